@@ -1,0 +1,40 @@
+// The integer type of all sizes, and arithmetic on it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/core/error.hpp"
+
+namespace weft {
+
+/// Sizes, strides, offsets and tile numbers. Signed, and 64 bits wide on every target, as in ONNX.
+using Index = std::int64_t;
+
+namespace detail {
+
+constexpr Index ceil_div(Index value, Index divisor) noexcept {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr Index round_up(Index value, Index multiple) noexcept {
+  return ceil_div(value, multiple) * multiple;
+}
+
+/// For the standard library, which counts in `size_t`. `value` is not negative.
+constexpr std::size_t to_size(Index value) noexcept { return static_cast<std::size_t>(value); }
+
+inline Index checked_product(Index a, Index b) {
+  Index product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) fail_invalid("size ", a, " x ", b, " overflows");
+  return product;
+}
+
+inline Index checked_sum(Index a, Index b) {
+  Index sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) fail_invalid("size ", a, " + ", b, " overflows");
+  return sum;
+}
+
+}  // namespace detail
+}  // namespace weft

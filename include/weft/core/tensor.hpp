@@ -1,0 +1,123 @@
+// Tensors as users see them: dense and row-major, viewed or owned.
+#pragma once
+
+#include <cstring>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <span>
+
+#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/data_type.hpp"
+#include "weft/core/shape.hpp"
+
+namespace weft {
+
+/// The bytes that a dense tensor takes. Throws if a size is negative or the product overflows.
+inline Index size_of(DataType type, const Shape& shape) {
+  return detail::checked_product(shape.elements(), size_of(type));
+}
+
+/// A read-only look at somebody else's dense, row-major memory, aligned for its element type.
+class TensorView {
+ public:
+  TensorView() = default;
+
+  TensorView(DataType type, const Shape& shape, const void* data)
+      : data_(data), shape_(shape), type_(type) {}
+
+  /// Views a vector, array or span. Throws unless it holds exactly the elements of `shape`.
+  template <class Range>
+    requires Element<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>
+  TensorView(const Shape& shape, const Range& values)
+      : TensorView(data_type_of<std::remove_pointer_t<decltype(std::data(values))>>, shape,
+                   std::data(values)) {
+    detail::require(std::ssize(values) == shape.elements(), "shape ", shape, " needs ",
+                    shape.elements(), " elements, but there are ", std::size(values));
+  }
+
+  [[nodiscard]] DataType type() const noexcept { return type_; }
+  [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
+  [[nodiscard]] const void* data() const noexcept { return data_; }
+
+  [[nodiscard]] std::span<const std::byte> bytes() const {
+    return {static_cast<const std::byte*>(data_), detail::to_size(size_of(type_, shape_))};
+  }
+
+  /// Throws unless T is the element type.
+  template <Element T>
+  [[nodiscard]] std::span<const T> values() const {
+    detail::require(type_ == data_type_of<T>, "the tensor holds ", type_, ", not ",
+                    data_type_of<T>);
+    return {static_cast<const T*>(data_), detail::to_size(shape_.elements())};
+  }
+
+ private:
+  const void* data_ = nullptr;
+  Shape shape_{0};
+  DataType type_ = DataType::f32;
+};
+
+/// A dense, row-major tensor that owns its memory. Copies share that memory, as with
+/// `std::shared_ptr`; `Tensor(tensor.view())` makes a separate one.
+class Tensor {
+ public:
+  Tensor() = default;
+
+  /// Filled with zeros.
+  Tensor(DataType type, const Shape& shape) : Tensor(uninitialized(type, shape)) {
+    std::memset(data(), 0, bytes().size());
+  }
+
+  /// A copy of `source`.
+  explicit Tensor(const TensorView& source) : Tensor(uninitialized(source.type(), source.shape())) {
+    std::copy_n(source.bytes().data(), bytes().size(), bytes().data());
+  }
+
+  static Tensor uninitialized(DataType type, const Shape& shape) {
+    Tensor tensor;
+    tensor.memory_ = std::make_shared<detail::AlignedBuffer>(size_of(type, shape));
+    tensor.view_ = {type, shape, tensor.memory_->data()};
+    return tensor;
+  }
+
+  /// For example `Tensor::of<float>({2, 2}, {1, 0, 0, 1})`.
+  template <Element T>
+  static Tensor of(const Shape& shape, std::initializer_list<T> values) {
+    return Tensor(TensorView(shape, values));
+  }
+
+  template <Element T>
+  static Tensor scalar(T value) {
+    return of<T>({}, {value});
+  }
+
+  [[nodiscard]] DataType type() const noexcept { return view_.type(); }
+  [[nodiscard]] const Shape& shape() const noexcept { return view_.shape(); }
+  [[nodiscard]] const TensorView& view() const noexcept { return view_; }
+
+  // NOLINTNEXTLINE(google-explicit-constructor): as a string converts to a string_view.
+  operator TensorView() const noexcept { return view_; }
+
+  [[nodiscard]] const void* data() const noexcept { return view_.data(); }
+  void* data() noexcept { return memory_ ? memory_->data() : nullptr; }
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return view_.bytes(); }
+  std::span<std::byte> bytes() { return {static_cast<std::byte*>(data()), view_.bytes().size()}; }
+
+  /// Throws unless T is the element type.
+  template <Element T>
+  [[nodiscard]] std::span<const T> values() const {
+    return view_.values<T>();
+  }
+  template <Element T>
+  std::span<T> values() {
+    return {static_cast<T*>(data()), view_.values<T>().size()};
+  }
+
+ private:
+  std::shared_ptr<detail::AlignedBuffer> memory_;
+  TensorView view_;
+};
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+// A network as plain data: nodes that name their inputs and outputs. Operators mean what they mean
+// in ONNX. Nothing here checks a graph or knows an operator; making a Model of it does.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "weft/graph/attributes.hpp"
+
+namespace weft {
+
+/// The newest ONNX operator set whose meanings Weft knows.
+inline constexpr int newest_opset = 26;
+
+/// What a graph declares about one of its inputs or outputs.
+struct ValueInfo {
+  std::string name;
+  std::optional<DataType> type{};  ///< The inputs of a model have one.
+  std::optional<Shape> shape{};    ///< Absent if even the rank is open. May hold `open_size`.
+};
+
+struct Node {
+  /// The ONNX name, such as "Conv". One from another domain has that in front:
+  /// "com.microsoft.QGemm".
+  std::string op;
+  std::vector<std::string> inputs{};   ///< An empty name is an optional input that is left out.
+  std::vector<std::string> outputs{};  ///< An empty name is an output that nobody wants.
+  Attributes attributes{};
+  std::string name{};        ///< For messages. May be empty.
+  int opset = newest_opset;  ///< The version of the operator's domain.
+};
+
+/// A subgraph may also read the values of the graphs around it.
+struct Graph {
+  std::vector<ValueInfo> inputs{};  ///< Without those that are constants.
+  std::vector<ValueInfo> outputs{};
+  std::unordered_map<std::string, Tensor> constants{};
+  std::vector<Node> nodes{};
+};
+
+/// For messages: `node "conv_3" (Conv)`. A node with no name goes by its first output.
+inline std::string to_string(const Node& node) {
+  const bool by_output = node.name.empty() && !node.outputs.empty();
+  const std::string op = detail::quote(node.op);
+  return detail::cat("node ", detail::quote(by_output ? node.outputs.front() : node.name), " (",
+                     op.substr(1, op.size() - 2), ")");
+}
+
+}  // namespace weft

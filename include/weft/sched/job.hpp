@@ -1,0 +1,108 @@
+// The contract between work that is cut into tiles and the threads that run it.
+//
+// A tile is short (10-50 µs), never waits, never allocates and does not throw. No thread owns a
+// job: any number of workers may enter and leave between tiles, and one alone can finish it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/status.hpp"
+
+namespace weft {
+
+/// A worker's own memory. It is dead when the tile ends, except as a tagged cache: the next tile
+/// may ask whether what an earlier one left is still there, and must be able to rebuild it.
+class Scratch {
+ public:
+  /// In bytes. Pages that no tile touches cost nothing.
+  static constexpr Index capacity = Index{1} << 21;
+
+  /// Names cached contents. `owner` is unique to one run of one job, and never 0.
+  struct Tag {
+    std::uint64_t owner = 0;
+    Index part = 0;
+    friend bool operator==(const Tag&, const Tag&) = default;
+  };
+
+  /// The memory, on a cache-line boundary. Forgets the tag.
+  template <class T = std::byte>
+  T* take() noexcept {
+    tag_ = {};
+    return memory_.data<T>();
+  }
+
+  [[nodiscard]] bool holds(Tag tag) const noexcept { return tag == tag_; }
+
+  /// Says what the memory now holds. Call it after `take`.
+  void mark(Tag tag) noexcept { tag_ = tag; }
+
+ private:
+  detail::AlignedBuffer memory_{capacity};
+  Tag tag_;
+};
+
+/// The thread that is inside a job, as the job sees it.
+class Worker {
+ public:
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// Ask after every tile. When it says yes, leave the job with `Progress::yielded`: something more
+  /// urgent is ready, the turn is over, or the request was cancelled or has timed out.
+  virtual bool should_yield() noexcept = 0;
+
+  /// The same question for use between tiles of about a microsecond: one relaxed load, which sees
+  /// new submissions but not the clock. Still call `should_yield` every 10-50 µs.
+  virtual bool is_wanted_elsewhere() noexcept = 0;
+
+  /// Call after making `tiles` more tiles claimable than this worker is about to take itself.
+  /// Brings back workers that left with `Progress::starved`.
+  virtual void announce(Index tiles) noexcept = 0;
+
+  /// Stays the same for a thread, so that it can keep to the same rows from step to step. A hint
+  /// only: two threads may share one.
+  [[nodiscard]] unsigned lane() const noexcept { return lane_; }
+
+  [[nodiscard]] Scratch& scratch() const noexcept { return *scratch_; }
+
+ protected:
+  Worker(unsigned lane, Scratch& scratch) noexcept : lane_(lane), scratch_(&scratch) {}
+  ~Worker() = default;
+
+ private:
+  unsigned lane_;
+  Scratch* scratch_;
+};
+
+/// Why a worker left a job.
+enum class Progress : std::uint8_t {
+  yielded,   ///< It was asked to. Tiles may be left.
+  starved,   ///< Nothing to claim now. Other workers hold tiles, and will announce or finish.
+  finished,  ///< The last tile is done. At least one worker gets this answer.
+};
+
+/// Work in tiles. A run is `begin`, any number of `advance` calls, and `end`; a job may be run
+/// again after that. A suspended job is only its data.
+class Job {
+ public:
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
+
+  /// Resets the job for a run on up to `workers` threads. Quick, and before any worker enters.
+  /// One worker enters first; others come only once it announces tiles or has yielded.
+  virtual void begin(unsigned workers) noexcept = 0;
+
+  /// Claims and runs tiles until there is a reason to leave. Called from many threads at once.
+  /// Runs at least one tile if it can claim one.
+  virtual Progress advance(Worker& worker) noexcept = 0;
+
+  /// Ends a run, once the last worker has left. `status` is ok if the job finished, or else says
+  /// why it was cut short, possibly before `begin`. Returns the status for the request.
+  virtual Status end(Status status) noexcept { return status; }
+};
+
+}  // namespace weft

@@ -1,0 +1,15 @@
+# Tests mirror include/weft: the *_test.cpp files of each folder make one program, test_<folder>.
+add_library(test_support OBJECT support/main.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC weft::weft)
+
+file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(sources)
+    add_executable(test_${folder} ${sources})
+    target_link_libraries(test_${folder} PRIVATE test_support)
+    target_include_directories(test_${folder} SYSTEM PRIVATE /usr/include/eigen3)
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+endforeach()
