@@ -1,0 +1,54 @@
+// Write a kernel once, over a vector of floats, and choose its instruction set at run time.
+//
+// The body goes in an .inl file with no includes, no guard and no namespace:
+//
+//   inline void twice(float* x, Index n) {
+//     for (; n >= lanes; n -= lanes, x += lanes) store(x, load(x) * 2.0F);
+//     store_partial(x, load_partial(x, n) * 2.0F, n);
+//   }
+//   inline constexpr TwiceKernels twice_kernels = {.twice = twice};
+//
+// Its header declares the table's type, with no vector in it, and then:
+//
+//   #define WEFT_ISA_BODY "weft/kernels/twice.inl"
+//   #include "weft/kernels/simd/for_each_isa.inl"
+//   ...
+//   const TwiceKernels& kernels = WEFT_FOR_ISA(best_isa(), twice_kernels);
+//
+// simd/portable.hpp states what every vector type offers; common.inl, math.inl and activate.inl
+// build on that. A function that takes or returns a vector must itself be defined in a body, so
+// never hand one to std::min, std::bit_cast or the like. A lambda that does so needs a capture.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include "weft/kernels/activation.hpp"
+#include "weft/kernels/simd/avx2.hpp"
+#include "weft/kernels/simd/avx512.hpp"
+#include "weft/kernels/simd/neon.hpp"
+#include "weft/kernels/simd/portable.hpp"
+#include "weft/platform/isa.hpp"
+
+#define WEFT_ISA_BODY "weft/kernels/simd/common.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+#define WEFT_ISA_BODY "weft/kernels/simd/math.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+#define WEFT_ISA_BODY "weft/kernels/simd/activate.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+
+/// The object or function `name` of a body, for the widest vector type that `isa` includes.
+#if WEFT_X86
+#define WEFT_FOR_ISA(isa, ...)                                        \
+  ((isa) >= ::weft::Isa::avx512 ? ::weft::detail::avx512::__VA_ARGS__ \
+   : (isa) >= ::weft::Isa::avx2 ? ::weft::detail::avx2::__VA_ARGS__   \
+                                : ::weft::detail::portable::__VA_ARGS__)
+#elif WEFT_NEON
+#define WEFT_FOR_ISA(isa, ...)                                    \
+  ((isa) >= ::weft::Isa::neon ? ::weft::detail::neon::__VA_ARGS__ \
+                              : ::weft::detail::portable::__VA_ARGS__)
+#else
+#define WEFT_FOR_ISA(isa, ...) (static_cast<void>(isa), ::weft::detail::portable::__VA_ARGS__)
+#endif
