@@ -92,6 +92,15 @@ class Tensor {
     return of<T>({}, {value});
   }
 
+  /// The same memory under another shape. Throws unless the element counts agree.
+  [[nodiscard]] Tensor reshaped(const Shape& new_shape) const {
+    detail::require(new_shape.elements() == shape().elements(), "cannot reshape ", shape(), " to ",
+                    new_shape);
+    Tensor tensor = *this;
+    tensor.view_ = {type(), new_shape, data()};
+    return tensor;
+  }
+
   [[nodiscard]] DataType type() const noexcept { return view_.type(); }
   [[nodiscard]] const Shape& shape() const noexcept { return view_.shape(); }
   [[nodiscard]] const TensorView& view() const noexcept { return view_; }

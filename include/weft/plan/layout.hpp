@@ -1,0 +1,44 @@
+// How an operator gets an operand in the layout that it needs. Each function returns a view where
+// it can, and otherwise adds a copy.
+#pragma once
+
+#include "weft/plan/copy.hpp"
+
+namespace weft {
+
+/// `operand` without gaps, its axes in memory in `order`, outermost first.
+inline Operand packed(Planner& planner, const Operand& operand, const Shape& order) {
+  if (operand.is_packed(order)) {
+    return operand.restrided(operand.shape(), detail::packed_strides(operand.shape(), order));
+  }
+  Operand result = planner.allocate(operand.type(), operand.shape(), order);
+  copy(planner, operand, result);
+  return result;
+}
+
+/// `operand` row-major and without gaps. One that is absent stays so.
+inline Operand dense(Planner& planner, const Operand& operand) {
+  return operand ? packed(planner, operand, detail::natural_order(operand.rank())) : operand;
+}
+
+/// The elements of `operand` in row-major order under another shape. A copy keeps as much of the
+/// layout as the reshape allows, so channels-last data stays so through a channel shuffle.
+inline Operand reshape(Planner& planner, const Operand& operand, const Shape& shape) {
+  if (auto view = operand.try_reshape(shape)) return *view;
+  const Shape groups = detail::reshape_groups(operand.shape(), shape);
+  Shape keys = operand.strides();  // for each axis, the smallest stride in its group
+  for (Index axis = 0; axis < operand.rank(); ++axis) {
+    keys[axis] = 0;
+    for (Index other = 0; other < operand.rank(); ++other) {
+      const Index stride = std::abs(operand.strides()[other]);
+      if (groups[other] != groups[axis] || operand.shape()[other] == 1 || stride == 0) continue;
+      keys[axis] = keys[axis] == 0 ? stride : std::min(keys[axis], stride);
+    }
+  }
+  const Shape order = detail::memory_order(Shape::filled(operand.rank(), 2), keys);
+  auto view = packed(planner, operand, order).try_reshape(shape);
+  if (!view) detail::fail_invalid("cannot reshape ", operand.shape(), " to ", shape);
+  return *view;
+}
+
+}  // namespace weft

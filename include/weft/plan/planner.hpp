@@ -1,0 +1,150 @@
+// What an operator lowers itself into: it asks for memory and adds steps.
+//
+//     const Operand y = planner.allocate(DataType::f32, x.shape());
+//     const auto from = planner.read<float>(dense(planner, x));
+//     const auto to = planner.write<float>(y);
+//     planner.add_step("negate", {.items = y.elements(), .bytes = 8}, [=](const Tile& tile) {
+//       for (Index i = tile.begin; i < tile.end; ++i) tile[to][i] = -tile[from][i];
+//     });
+//
+// `read` and `write` speak for the next step that is added, and the lifetimes in the arena follow
+// from them. So arrange every layout first, then ask for the Refs, then add the step. A step that
+// reads only constants runs while planning, and what it wrote is a constant from then on.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/plan/segment.hpp"
+#include "weft/plan/tiling.hpp"
+#include "weft/sched/run_inline.hpp"
+
+namespace weft {
+namespace detail {
+class PlanAssembler;
+}
+
+class Planner {
+ public:
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+
+  /// Uninitialized, dense and row-major.
+  Operand allocate(DataType type, const Shape& shape) {
+    return allocate(type, shape, detail::natural_order(shape.rank()));
+  }
+
+  /// Uninitialized, with its axes in memory in `order`, outermost first.
+  Operand allocate(DataType type, const Shape& shape, const Shape& order) {
+    const Index bytes = size_of(type, shape);
+    const Index slot = segment_.first_slot + std::ssize(segment_.slots);
+    segment_.slots.push_back({.bytes = bytes});
+    storages_.push_back(
+        std::make_shared<detail::Storage>(detail::Storage{type, shape.elements(), slot}));
+    return {storages_.back(), shape, order};
+  }
+
+  /// Says that the next step reads `operand`, which may be absent. Throws if T is an element type
+  /// and not the operand's; `std::byte` and `void` fit all.
+  template <class T>
+  Ref<const T> read(const Operand& operand) {
+    return refer<const T>(operand, false);
+  }
+
+  /// Says that the next step writes `operand`: one that this operator allocated, or a view of it.
+  template <class T>
+  Ref<T> write(const Operand& operand) {
+    return refer<T>(operand, true);
+  }
+
+  /// Adds a step that calls `body(const Tile&)`, on many threads at once. The body depends on
+  /// nothing but what it captured and reads, and neither waits, allocates nor throws. `kernel` is a
+  /// string literal that names it in profiles. A step without items or rounds is left out.
+  template <class Body>
+  void add_step(const char* kernel, const Work& work, Body body) {
+    add(kernel, work, std::make_unique<detail::StepBodyOf<Body>>(std::move(body)), nullptr);
+  }
+
+  /// Adds a step that is a job of its own. `work` only describes it in profiles.
+  void add_runner(const char* kernel, const Work& work, StepRunnerFactory factory) {
+    add(kernel, work, nullptr, std::make_shared<const StepRunnerFactory>(std::move(factory)));
+  }
+
+ private:
+  friend class detail::PlanAssembler;
+
+  struct Access {
+    Index step;
+    Index slot;  ///< Counted from the segment's first, so negative for inputs and earlier segments.
+    bool writes;
+  };
+
+  explicit Planner(Index first_slot) { segment_.first_slot = first_slot; }
+  ~Planner() = default;
+
+  static Operand input(Index slot, DataType type, const Shape& shape) {
+    return {std::make_shared<detail::Storage>(detail::Storage{type, shape.elements(), slot}), shape,
+            detail::natural_order(shape.rank())};
+  }
+
+  /// The slot of this segment that `operand` covers whole and dense, if there is one.
+  detail::Slot* own_slot(const Operand& operand) {
+    const Index slot = operand.storage_->slot - segment_.first_slot;
+    const bool is_own = !operand.is_constant() && slot >= 0 && operand.is_whole();
+    return is_own ? &segment_.slots[detail::to_size(slot)] : nullptr;
+  }
+
+  template <class T>
+  Ref<T> refer(const Operand& operand, bool writes) {
+    Ref<T> ref;
+    if (!operand) return ref;
+    if constexpr (Element<T>) {
+      detail::require(operand.type() == data_type_of<T>, data_type_of<T>, " is expected, not ",
+                      operand.type());
+    }
+    ref.offset_ = operand.elements() == 0 ? 0 : operand.offset_ * size_of(operand.type());
+    ref.constant_ = note_access(operand, writes, ref.offset_);
+    if (!operand.is_constant()) ref.slot_ = operand.storage_->slot;
+    return ref;
+  }
+
+  /// Returns the address of a constant, and otherwise null.
+  const std::byte* note_access(const Operand& operand, bool writes, Index offset) {
+    const detail::Storage& storage = *operand.storage_;
+    if (!storage.constant) {
+      accesses_.push_back({std::ssize(segment_.steps), storage.slot - segment_.first_slot, writes});
+      return nullptr;
+    }
+    detail::require(!writes, "an operator writes to a constant");
+    constants_read_.emplace_back(std::ssize(segment_.steps), operand.storage_);
+    return storage.constant->bytes().data() + offset;
+  }
+
+  void add(const char* kernel, const Work& work, std::unique_ptr<const detail::StepBody> body,
+           std::shared_ptr<const StepRunnerFactory> runner) {
+    detail::PlanStep step{.body = std::move(body),
+                          .runner = std::move(runner),
+                          .work = work,
+                          .kernel = kernel,
+                          .node = node_};
+    if (step.body && !is_idle(step)) detail::cut_into_tiles(step);
+    segment_.steps.push_back(std::move(step));
+  }
+
+  static bool is_idle(const detail::PlanStep& step) noexcept {
+    return step.body && (step.work.items <= 0 || step.work.rounds <= 0);
+  }
+
+  detail::Segment segment_;
+  std::vector<std::shared_ptr<detail::Storage>> storages_;  ///< One for each slot.
+  const std::string* node_ = nullptr;
+
+  // What the current node's steps touch, by step.
+  std::vector<Access> accesses_;
+  std::vector<std::pair<Index, std::shared_ptr<const detail::Storage>>> constants_read_;
+};
+
+}  // namespace weft

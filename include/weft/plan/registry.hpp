@@ -1,0 +1,134 @@
+// The operators that a model may use, and the passes that rewrite graphs of them.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/plan/operator.hpp"
+
+namespace weft {
+
+/// How many inputs or outputs a node may have. The first `least` inputs cannot be left out.
+struct Arity {
+  static constexpr Index any = INT64_MAX;
+  Index least = 1;
+  Index most = least;
+};
+
+/// How an operator meets float16.
+enum class HalfRule : std::uint8_t {
+  widen,    ///< It sees float32 in its place, and its float32 outputs then stand for float16.
+  move,     ///< It only moves data, and sees float16 as it is unless other inputs are widened.
+  convert,  ///< It decides types itself: it sees inputs as they are and marks its own outputs.
+};
+
+struct OperatorTraits {
+  Arity inputs{};
+  Arity outputs{};
+  /// The inputs that decide shapes or branches, whose values `plan` may read. Unless they are
+  /// constants there is a plan for each value, so list only what cannot wait for a tile.
+  std::vector<Index> value_inputs{};
+  HalfRule half = HalfRule::widen;
+  bool folds_after_passes = false;  ///< Passes see its nodes even if their inputs are constant.
+  std::string note{};               ///< Limits that users should know, for the manual.
+};
+
+/// Rewrites a graph into one with the same results. The graph is valid and sorted, and stays so;
+/// its constants are folded and none is float16. Nodes and constants left unused are dropped.
+struct Pass {
+  std::string name;
+  int stage = 0;  ///< Lower stages run first.
+  std::function<void(Graph&)> run;
+};
+
+namespace detail {
+
+class AnyOperator {
+ public:
+  AnyOperator() = default;
+  AnyOperator(const AnyOperator&) = delete;
+  AnyOperator& operator=(const AnyOperator&) = delete;
+  virtual ~AnyOperator() = default;
+  virtual Lowered plan(Planner& planner, const Operands& inputs) const = 0;
+};
+
+template <class Op>
+class OperatorOf final : public AnyOperator {
+ public:
+  template <class... Arguments>
+  explicit OperatorOf(Setup& setup, const Arguments&... arguments)
+      : op_(make(setup, arguments...)) {}
+
+  Lowered plan(Planner& planner, const Operands& inputs) const override {
+    return op_.plan(planner, inputs);
+  }
+
+ private:
+  template <class... Arguments>
+  static Op make(Setup& setup, const Arguments&... arguments) {
+    if constexpr (std::is_constructible_v<Op, Setup&, const Arguments&...>) {
+      return Op(setup, arguments...);
+    } else {
+      return Op{arguments...};
+    }
+  }
+
+  Op op_;
+};
+
+}  // namespace detail
+
+/// A value: copy the standard one to add to it. Only loading needs it; a Model does not keep it.
+class OperatorRegistry {
+ public:
+  struct Entry {
+    OperatorTraits traits;
+    std::function<std::unique_ptr<const detail::AnyOperator>(Setup&)> make;
+  };
+
+  /// Each node named `name` becomes `Op(setup, arguments...)`, or `Op{arguments...}` if it needs no
+  /// Setup. Replaces an earlier operator of that name. Names that begin with "weft." are those that
+  /// passes introduce.
+  template <Operator Op, class... Arguments>
+  void add(const std::string& name, OperatorTraits traits = {}, Arguments... arguments) {
+    insert(name, std::move(traits), [=](Setup& setup) {
+      return std::unique_ptr<const detail::AnyOperator>(
+          new detail::OperatorOf<Op>(setup, arguments...));
+    });
+  }
+
+  void add_pass(Pass pass) {
+    std::erase_if(passes_, [&](const Pass& other) { return other.name == pass.name; });
+    const auto later = [&](const Pass& other) { return other.stage > pass.stage; };
+    const auto position = std::find_if(passes_.begin(), passes_.end(), later);
+    passes_.insert(position, std::move(pass));
+  }
+
+  /// Null if there is none.
+  [[nodiscard]] const Entry* find(std::string_view name) const {
+    const auto found = operators_.find(name);
+    return found == operators_.end() ? nullptr : &found->second;
+  }
+
+  /// By name.
+  [[nodiscard]] const auto& operators() const noexcept { return operators_; }
+
+  /// In the order in which they run.
+  [[nodiscard]] const std::vector<Pass>& passes() const noexcept { return passes_; }
+
+ private:
+  [[gnu::noinline]] void insert(const std::string& name, OperatorTraits&& traits,
+                                decltype(Entry::make)&& make) {
+    operators_[name] = {std::move(traits), std::move(make)};
+  }
+
+  std::map<std::string, Entry, std::less<>> operators_;
+  std::vector<Pass> passes_;
+};
+
+}  // namespace weft

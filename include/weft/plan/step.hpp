@@ -1,0 +1,145 @@
+// One step of a plan, and what its tiles see when they run.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "weft/sched/job.hpp"
+
+namespace weft {
+
+/// Stands for the address of an operand's first element in whichever request is running. A step's
+/// body captures it by value, and `tile[ref]` gives the pointer. The default gives null.
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+
+ private:
+  friend class Planner;
+  friend class Frame;
+
+  const std::byte* constant_ = nullptr;
+  Index slot_ = -1;
+  Index offset_ = 0;  ///< In bytes.
+};
+
+/// The memory of one request.
+class Frame {
+ public:
+  explicit Frame(std::byte* const* slots) noexcept : slots_(slots) {}
+
+  template <class T>
+  T* operator[](const Ref<T>& ref) const noexcept {
+    // Only `Planner::read`, which adds const, makes a Ref to a constant.
+    void* address =
+        ref.slot_ < 0 ? const_cast<std::byte*>(ref.constant_) : slots_[ref.slot_] + ref.offset_;
+    return static_cast<T*>(address);
+  }
+
+ private:
+  std::byte* const* slots_;
+};
+
+/// A step's body does the items from `begin` up to, but not including, `end`.
+class Tile : public Frame {
+ public:
+  Tile(const Frame& frame, Scratch& memory) noexcept : Frame(frame), scratch_(&memory) {}
+
+  Index begin = 0;
+  Index end = 0;
+  Index round = 0;
+
+  /// `Scratch::capacity` bytes that are dead when the tile ends.
+  template <class T>
+  [[nodiscard]] T* scratch() const noexcept {
+    return scratch_->take<T>();
+  }
+
+  /// Fails the request as invalid once this step is over. `cause` is a string literal.
+  void fail(const char* cause) const noexcept { failure_ = cause; }
+  [[nodiscard]] const char* failure() const noexcept { return failure_; }
+
+ private:
+  Scratch* scratch_;
+  mutable const char* failure_ = nullptr;
+};
+
+/// How much a step does. The planner groups its items into tiles of about 20 µs by these
+/// estimates, so one item should take no longer than that. An item's result must not depend on the
+/// tile that it falls into.
+struct Work {
+  Index items = 1;  ///< Independent of each other within a round.
+  /// The body runs over all items this many times, each round after the last has ended: the time
+  /// steps of a recurrence, or the pieces of a long reduction.
+  Index rounds = 1;
+  Index flops = 0;    ///< Per item and round: operations per element that run on vectors.
+  Index scalars = 0;  ///< Per item and round: operations that do not.
+  Index bytes = 0;    ///< Per item and round: read and written.
+};
+
+/// A step whose tiles depend on each other in ways of their own. Each workspace has one instance.
+class StepRunner {
+ public:
+  StepRunner() = default;
+  StepRunner(const StepRunner&) = delete;
+  StepRunner& operator=(const StepRunner&) = delete;
+  virtual ~StepRunner() = default;
+
+  /// Returns the job that does the step in `frame`, which outlives the run. May throw.
+  virtual Job& bind(const Frame& frame) = 0;
+};
+
+using StepRunnerFactory = std::function<std::unique_ptr<StepRunner>()>;
+
+namespace detail {
+
+class StepBody {
+ public:
+  StepBody() = default;
+  StepBody(const StepBody&) = delete;
+  StepBody& operator=(const StepBody&) = delete;
+  virtual ~StepBody() = default;
+  virtual void run(const Tile& tile) const noexcept = 0;
+};
+
+template <class Function>
+class StepBodyOf final : public StepBody {
+ public:
+  explicit StepBodyOf(Function&& function) : function_(std::move(function)) {}
+  void run(const Tile& tile) const noexcept override { function_(tile); }
+
+ private:
+  Function function_;
+};
+
+/// Has a body or a runner.
+struct PlanStep {
+  std::unique_ptr<const StepBody> body;
+  std::shared_ptr<const StepRunnerFactory> runner;
+  Work work;
+  Index tiles = 1;
+  std::chrono::nanoseconds tile_time{};  ///< Estimated.
+  const char* kernel = "";               ///< What it does, for profiles.
+  const std::string* node = nullptr;     ///< Whom for. The model owns the text.
+
+  /// Returns the cause of a failure, or null.
+  const char* run(Index tile_number, Index round, const Frame& frame,
+                  Scratch& scratch) const noexcept {
+    Tile tile(frame, scratch);
+    const auto bound = [&](Index n) {
+      return work.items / tiles * n + work.items % tiles * n / tiles;
+    };
+    tile.begin = tiles == 1 ? 0 : bound(tile_number);
+    tile.end = tiles == 1 ? work.items : bound(tile_number + 1);
+    tile.round = round;
+    body->run(tile);
+    return tile.failure();
+  }
+};
+
+}  // namespace detail
+}  // namespace weft

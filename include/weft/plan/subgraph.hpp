@@ -1,0 +1,42 @@
+// What the runtime offers to operators that hold graphs of their own.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "weft/core/tensor.hpp"
+#include "weft/sched/job.hpp"
+
+namespace weft {
+
+/// Runs a subgraph again and again, on shapes that may change.
+class SubgraphRun {
+ public:
+  SubgraphRun() = default;
+  SubgraphRun(const SubgraphRun&) = delete;
+  SubgraphRun& operator=(const SubgraphRun&) = delete;
+  virtual ~SubgraphRun() = default;
+
+  /// Returns the job for one run, on the subgraph's own inputs followed by its captures.
+  virtual Job& bind(std::span<const TensorView> inputs) = 0;
+
+  /// A result of the last run, valid until the next begins. Float16 results are float32 here.
+  [[nodiscard]] virtual TensorView output(Index position) const = 0;
+};
+
+class CompiledSubgraph {
+ public:
+  CompiledSubgraph() = default;
+  CompiledSubgraph(const CompiledSubgraph&) = delete;
+  CompiledSubgraph& operator=(const CompiledSubgraph&) = delete;
+  virtual ~CompiledSubgraph() = default;
+
+  /// The values of the graphs around it that it reads, as positions among its node's Operands,
+  /// where they follow those that `Setup::node` lists.
+  [[nodiscard]] virtual const std::vector<Index>& captures() const noexcept = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<SubgraphRun> make_run() const = 0;
+};
+
+}  // namespace weft
