@@ -66,6 +66,15 @@ class PlanAssembler {
     }
   }
 
+  /// Before `end_node`: the size of all that was allocated and that an Operand still refers to.
+  [[nodiscard]] Index retained_bytes() const noexcept {
+    Index bytes = 0;
+    for (const auto& storage : planner_.storages_) {
+      if (storage.use_count() > 1) bytes += storage->elements * size_of(storage->type);
+    }
+    return bytes;
+  }
+
   /// Has `operand` computed straight into the buffer of the model's output `position`, if it can.
   bool place_in_output(const Operand& operand, Index position) {
     Slot* slot = planner_.own_slot(operand);
@@ -104,7 +113,8 @@ class PlanAssembler {
     }
     late_.clear();
     for (auto slot = to_size(first_slot_); slot < segment().slots.size(); ++slot) {
-      late_.push_back(segment().slots[slot].bytes > fold_limit_);
+      const Slot& memory = segment().slots[slot];
+      late_.push_back(memory.bytes > fold_limit_ || memory.output >= 0);
     }
     for (bool changed = true; changed;) {
       changed = false;

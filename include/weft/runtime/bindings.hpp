@@ -1,0 +1,121 @@
+// The inputs and outputs of one request, in the model's order and checked against it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/core/status.hpp"
+#include "weft/runtime/io.hpp"
+#include "weft/runtime/program.hpp"
+
+namespace weft::detail {
+
+/// Reused from request to request, so that it stops allocating.
+class Bindings {
+ public:
+  /// Throws if an input is missing, repeated or wrong, or if buffers overlap.
+  void bind(const Program& program, const Inputs& given, const OutputBuffers& buffers) {
+    inputs_.resize(program.inputs.size());
+    outputs_.resize(program.outputs.size());
+    clear();
+    for (std::size_t i = 0; i < given.size(); ++i) bind_input(program, given[i], i);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!inputs_[i].is_given)
+        fail_invalid("input ", quote(program.inputs[i].name), " is missing");
+    }
+    for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, buffers[i], i);
+  }
+
+  /// Lets go of the caller's tensors.
+  void clear() noexcept {
+    for (BoundInput& input : inputs_) {
+      input.owner = {};
+      input.is_given = false;
+    }
+    for (BoundOutput& output : outputs_) {
+      output.buffer = {};
+      output.view = {};
+    }
+  }
+
+  [[nodiscard]] std::size_t input_count() const noexcept { return inputs_.size(); }
+  [[nodiscard]] const TensorView& input(std::size_t position) const noexcept {
+    return inputs_[position].view;
+  }
+
+  [[nodiscard]] std::size_t output_count() const noexcept { return outputs_.size(); }
+  [[nodiscard]] const TensorView& output(std::size_t position) const noexcept {
+    return outputs_[position].view;
+  }
+
+  /// Finds memory for each output. One whose buffer is too small gets its shape and no data.
+  Status place_outputs(const Program& program, const std::vector<TensorType>& types) {
+    Status status;
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      const auto& [type, shape] = types[i];
+      const OutputBuffer& buffer = outputs_[i].buffer;
+      const std::string& name = program.outputs[i].name;
+      const Index bytes = size_of(type, shape);
+      const std::byte* data = buffer.bytes.data();
+      if (!buffer.is_given) {
+        outputs_[i].own.reserve(bytes);
+        data = outputs_[i].own.data();
+      } else if (buffer.type && buffer.type != type) {
+        fail_invalid("output ", quote(name), " is ", type, ", but its buffer is ", *buffer.type);
+      } else if (!is_aligned(data, type)) {
+        fail_invalid("the buffer for output ", quote(name), " is not aligned for ", type);
+      } else if (std::ssize(buffer.bytes) < bytes) {
+        data = nullptr;
+        status = {StatusCode::output_too_small,
+                  cat("output ", quote(name), " is ", type, " ", shape, " and needs ", bytes,
+                      " bytes, but its buffer has ", buffer.bytes.size())};
+      }
+      outputs_[i].view = {type, shape, data};
+    }
+    return status;
+  }
+
+ private:
+  struct BoundInput {
+    TensorView view;
+    Tensor owner;
+    bool is_given = false;
+  };
+
+  struct BoundOutput {
+    OutputBuffer buffer;
+    AlignedBuffer own;
+    TensorView view;
+  };
+
+  void bind_input(const Program& program, const Input& input, std::size_t position) {
+    const std::size_t at = find_value(program.inputs, input.name, position, "input");
+    const std::string& name = program.inputs[at].name;
+    if (inputs_[at].is_given) fail_invalid("input ", quote(name), " is given twice");
+    check_input(program.inputs[at], input.view.type(), input.view.shape());
+    if (!input.view.bytes().empty() &&
+        (input.view.data() == nullptr || !is_aligned(input.view.data(), input.view.type()))) {
+      fail_invalid("the data of input ", quote(name), " is null or not aligned for its type");
+    }
+    inputs_[at] = {input.view, input.owner, true};
+  }
+
+  void bind_output(const Program& program, const OutputBuffer& buffer, std::size_t position) {
+    if (!buffer.is_given) return;
+    const std::size_t at = find_value(program.outputs, buffer.name, position, "output");
+    const std::string& name = program.outputs[at].name;
+    if (outputs_[at].buffer.is_given) fail_invalid("output ", quote(name), " has two buffers");
+    bool overlaps = false;
+    for (const BoundInput& input : inputs_) overlaps |= overlap(input.view.bytes(), buffer.bytes);
+    for (const BoundOutput& other : outputs_) overlaps |= overlap(other.buffer.bytes, buffer.bytes);
+    if (overlaps) {
+      fail_invalid("the buffer for output ", quote(name), " overlaps an input or another output");
+    }
+    outputs_[at].buffer = buffer;
+  }
+
+  std::vector<BoundInput> inputs_;
+  std::vector<BoundOutput> outputs_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,33 @@
+// The choices that are made when a graph becomes a Model.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/core/arithmetic.hpp"
+
+namespace weft {
+
+struct ModelOptions {
+  /// Optimizations to leave out, by name: any of the registry's passes, "fold_constants" or
+  /// "winograd". Results then differ by rounding only.
+  std::vector<std::string> disabled{};
+
+  /// Treats denormal numbers as zero while the model runs. They can cost a hundred cycles each.
+  bool flush_denormals = true;
+
+  /// How many sets of input shapes keep their plans; the least recently used makes room. Plans for
+  /// shapes that depend on data have sixteen times as many places.
+  Index max_plans = 32;
+
+  /// Constants are folded until they have grown by this much; requests compute the rest.
+  Index max_folded_bytes = Index{1} << 30;
+
+  /// The most memory that one request may need, with its outputs.
+  Index max_workspace_bytes = Index{1} << 32;
+
+  /// How deep subgraphs may nest.
+  int max_nesting = 32;
+};
+
+}  // namespace weft

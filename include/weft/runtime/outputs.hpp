@@ -1,0 +1,38 @@
+// The results of a request.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "weft/runtime/inference.hpp"
+
+namespace weft {
+
+/// Views of a request's outputs, in the caller's buffers or else in memory that lives as long as
+/// this object. They hold values only if the request ended ok. After `output_too_small` each has
+/// the shape that it needs.
+class Outputs {
+ public:
+  Outputs() = default;
+  explicit Outputs(std::shared_ptr<const detail::Inference> source) : source_(std::move(source)) {}
+
+  [[nodiscard]] std::size_t size() const noexcept {
+    return source_ ? source_->bindings().output_count() : 0;
+  }
+
+  /// Throws if there is no such output.
+  const TensorView& operator[](std::size_t position) const { return find({}, position); }
+  const TensorView& operator[](std::string_view name) const { return find(name, size()); }
+
+ private:
+  [[nodiscard]] const TensorView& find(std::string_view name, std::size_t position) const {
+    detail::require(size() > 0, "there are no outputs, since no request has run");
+    return source_->bindings().output(
+        detail::find_value(source_->program().outputs, name, position, "output"));
+  }
+
+  std::shared_ptr<const detail::Inference> source_;
+};
+
+}  // namespace weft

@@ -1,0 +1,47 @@
+// The runtime's answer to what operators ask of a subgraph.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/runtime/inference.hpp"
+#include "weft/runtime/lowering.hpp"
+
+namespace weft::detail {
+
+class Subprogram final : public InlinableSubgraph {
+ public:
+  Subprogram(std::shared_ptr<const CompiledProgram> program, std::vector<Index> positions)
+      : program_(std::move(program)), captures_(std::move(positions)) {}
+
+  [[nodiscard]] const Code& code() const noexcept override { return program_->code; }
+  [[nodiscard]] const std::vector<Index>& captures() const noexcept override { return captures_; }
+
+  [[nodiscard]] std::unique_ptr<SubgraphRun> make_run() const override {
+    return std::make_unique<Run>(program_);
+  }
+
+ private:
+  class Run final : public SubgraphRun {
+   public:
+    explicit Run(std::shared_ptr<const Program> program) : inference_(std::move(program)) {}
+
+    Job& bind(std::span<const TensorView> inputs) override {
+      inference_.bind(inputs, {});
+      return inference_;
+    }
+
+    [[nodiscard]] TensorView output(Index position) const override {
+      return inference_.bindings().output(to_size(position));
+    }
+
+   private:
+    SelfContainedInference inference_;
+  };
+
+  std::shared_ptr<const CompiledProgram> program_;
+  std::vector<Index> captures_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+// Runs a model with no executor.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "weft/runtime/model.hpp"
+#include "weft/runtime/outputs.hpp"
+#include "weft/sched/run_inline.hpp"
+
+namespace weft {
+
+/// The memory and the cursor for one request at a time. Give each thread its own; they share the
+/// Model. Once it has seen a set of shapes, running them allocates nothing.
+class Workspace {
+ public:
+  explicit Workspace(const Model& model)
+      : inference_(
+            std::make_shared<detail::SelfContainedInference>(detail::ModelAccess::program(model))),
+        outputs_(inference_) {}
+
+  Workspace(Workspace&&) noexcept = default;
+  Workspace& operator=(Workspace&&) noexcept = default;
+  ~Workspace() = default;
+
+  /// Runs on the calling thread. Wrong inputs give the status `invalid`, with the cause.
+  [[nodiscard]] Status run(const Inputs& inputs, const OutputBuffers& buffers = {}) {
+    return run_inline(job(inputs, buffers));
+  }
+
+  /// The same request as a Job, for an executor to run, once or repeatedly. The workspace must
+  /// outlive those runs, and is not to be used otherwise during one.
+  [[nodiscard]] Job& job(const Inputs& inputs, const OutputBuffers& buffers = {}) noexcept {
+    inference_->bind(inputs, buffers);
+    return *inference_;
+  }
+
+  /// Those of the last run. The next run overwrites them.
+  [[nodiscard]] const Outputs& outputs() const noexcept { return outputs_; }
+
+  /// Times each step of the runs from now on, which costs some 50 ns a step.
+  void start_profile() {
+    profiler_ = std::make_unique<detail::Profiler>();
+    inference_->set_profiler(profiler_.get());
+  }
+
+  /// The steps in the order in which they ran since `start_profile`.
+  [[nodiscard]] std::span<const StepProfile> profile() const noexcept {
+    return profiler_ ? std::span(profiler_->rows()) : std::span<const StepProfile>();
+  }
+
+ private:
+  std::shared_ptr<detail::Inference> inference_;
+  Outputs outputs_;
+  std::unique_ptr<detail::Profiler> profiler_;
+};
+
+}  // namespace weft
