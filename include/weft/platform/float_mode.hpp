@@ -66,27 +66,32 @@ inline void write_float_mode(FloatMode /*mode*/) noexcept {}
 
 #endif
 
-/// While it lives, the thread rounds to nearest and flushes denormals exactly if `flush` is set,
-/// whatever its mode was before. That mode then returns.
-class FlushDenormals {
+/// While it lives, the thread rounds and flushes as in `mode`. Its own mode then returns.
+class FloatModeGuard {
  public:
-  explicit FlushDenormals(bool flush) noexcept : before_(read_float_mode()) {
-    const FloatMode wanted =
-        (before_ & ~(float_flush_bits | float_rounding_bits)) | (flush ? float_flush_bits : 0);
-    changed_ = wanted != before_;
-    if (changed_) write_float_mode(wanted);
+  explicit FloatModeGuard(FloatMode mode) noexcept
+      : before_(read_float_mode()), changed_(((before_ ^ mode) & controls) != 0) {
+    if (changed_) write_float_mode((before_ & ~controls) | (mode & controls));
   }
 
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  FloatModeGuard(const FloatModeGuard&) = delete;
+  FloatModeGuard& operator=(const FloatModeGuard&) = delete;
 
-  ~FlushDenormals() {
+  ~FloatModeGuard() {
     if (changed_) write_float_mode(before_);
   }
 
  private:
+  static constexpr FloatMode controls = float_flush_bits | float_rounding_bits;
+
   FloatMode before_;
-  bool changed_ = false;
+  bool changed_;
+};
+
+/// Rounds to nearest, and flushes denormals exactly if `flush` is set.
+class FlushDenormals : public FloatModeGuard {
+ public:
+  explicit FlushDenormals(bool flush) noexcept : FloatModeGuard(flush ? float_flush_bits : 0) {}
 };
 
 }  // namespace weft::detail

@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "weft/platform/clock.hpp"
+
 namespace weft::detail {
 
 using FutexWord = std::atomic<std::uint32_t>;
@@ -26,10 +28,8 @@ inline int futex_operation(int operation, FutexScope scope) noexcept {
 
 /// Sleeps if `word` holds `expected`, until it is woken or `until` has come. It may also return for
 /// no reason, so check the condition again.
-inline void futex_wait(
-    const FutexWord& word, std::uint32_t expected,
-    std::chrono::steady_clock::time_point until = std::chrono::steady_clock::time_point::max(),
-    FutexScope scope = FutexScope::process) noexcept {
+inline void futex_wait(const FutexWord& word, std::uint32_t expected, TimePoint until = never,
+                       FutexScope scope = FutexScope::process) noexcept {
   // SYS_futex takes two longs even where the C library's timespec has 64-bit seconds.
   using Long = decltype(syscall(0));
   struct {

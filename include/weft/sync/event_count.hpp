@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 
 #include "weft/platform/futex.hpp"
@@ -12,13 +11,11 @@ namespace weft::detail {
 
 class EventCount {
  public:
-  using TimePoint = std::chrono::steady_clock::time_point;
-
   /// Returns true once `condition()` does, or false at `until`.
   template <class Condition>
-  bool await(Condition condition, TimePoint until = TimePoint::max()) {
+  bool await(Condition condition, TimePoint until = never) {
     while (!condition()) {
-      if (until != TimePoint::max() && std::chrono::steady_clock::now() >= until) return false;
+      if (until != never && Clock::now() >= until) return false;
       // Pairs with the addition in `notify_all`: either that sees this flag, or this sees the
       // change that came before it.
       const std::uint32_t seen = word_.fetch_or(has_sleepers, std::memory_order_acq_rel);

@@ -1,0 +1,79 @@
+// Returns requests in the order in which they end.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "weft/sched/request.hpp"
+#include "weft/sync/event_count.hpp"
+#include "weft/sync/mutex.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The inside of a completion queue, which requests in flight keep alive.
+class Mailbox {
+ public:
+  Mailbox() = default;
+  Mailbox(const Mailbox&) = delete;
+  Mailbox& operator=(const Mailbox&) = delete;
+
+  ~Mailbox() {
+    ended_.for_each([](RequestState& request) { request.release(); });
+  }
+
+  /// Publishes the request and queues it, as one step. Returns whether it woke a thread.
+  bool deliver(RequestState& request, Result&& result) noexcept {
+    bool woke = false;
+    {
+      const Lock lock(mutex_);
+      request.retain();
+      woke = request.publish(std::move(result));
+      ended_.push_back(request);
+    }
+    return arrivals_.notify_all() || woke;
+  }
+
+  /// The oldest request with one reference, or null at `until`.
+  RequestState* take(TimePoint until) noexcept {
+    RequestState* request = nullptr;
+    arrivals_.await(
+        [&] {
+          const Lock lock(mutex_);
+          request = ended_.front();
+          if (request != nullptr) ended_.remove(*request);
+          return request != nullptr;
+        },
+        until);
+    return request;
+  }
+
+ private:
+  Mutex mutex_;
+  RequestList ended_;
+  EventCount arrivals_;
+};
+
+}  // namespace detail
+
+/// Name it in `RequestOptions::completions`. Any number of threads and executors may share one, and
+/// it may be destroyed with requests in flight.
+class CompletionQueue {
+ public:
+  CompletionQueue() = default;
+  CompletionQueue(const CompletionQueue&) = delete;
+  CompletionQueue& operator=(const CompletionQueue&) = delete;
+  ~CompletionQueue() = default;
+
+  /// The next request to end, which is done. An empty handle if none ends within `timeout`.
+  [[nodiscard]] Request next(Duration timeout = Duration::max()) noexcept {
+    return Request(mailbox_->take(detail::later(Clock::now(), timeout)));
+  }
+
+ private:
+  friend class ExecutorBase;
+
+  std::shared_ptr<detail::Mailbox> mailbox_ = std::make_shared<detail::Mailbox>();
+};
+
+}  // namespace weft

@@ -1,0 +1,312 @@
+// An executor without its policies' types: its threads, and the path of a submission.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "weft/sched/run_inline.hpp"
+#include "weft/sched/worker_loop.hpp"
+#include "weft/sync/event_count.hpp"
+
+namespace weft::detail {
+
+/// Checks the options and fills in the number of workers.
+inline ExecutorOptions resolve(ExecutorOptions options) {
+  constexpr unsigned most_workers = 1024;
+  require(options.workers <= most_workers, "an executor can have at most ", most_workers,
+          " workers, not ", options.workers);
+  require(options.quantum > Duration::zero(), "an executor's quantum must be positive");
+  require(options.trace_capacity >= 0, "an executor's trace_capacity must not be negative");
+  for (const Priority level : all_priorities) {
+    require(options.queues[level].capacity >= 1, "the capacity of the ", level,
+            " queue must be at least 1, not ", options.queues[level].capacity);
+  }
+  if (options.workers == 0) {
+    options.workers = std::min(usable_cpu_count(chosen_cpus(options.threads)), most_workers);
+  }
+  if (options.turn == Turn::whole_job || confines_work(options.threads)) {
+    options.borrow_callers = false;
+  }
+  return options;
+}
+
+class Engine final : public RequestHost {
+ public:
+  Engine(const ExecutorOptions& options, std::unique_ptr<Policies> policies)
+      : shop_(options, std::move(policies)) {}
+
+  /// Starts the workers one by one. If that throws, `abandon` stops those that did start.
+  void start() {
+    const std::vector<unsigned> cpus = chosen_cpus(shop_.options.threads);
+    threads_.reserve(shop_.options.workers);
+    for (unsigned index = 0; index < shop_.options.workers; ++index) {
+      try {
+        threads_.emplace_back(
+            [this, alive = shared_from_this(), &cpus, index] { work(cpus, index); });
+      } catch (const std::system_error& error) {
+        fail(ErrorKind::system, "cannot start worker ", index, ": ", error.what());
+      }
+      // Pairs with the release in `work`.
+      progress_.await([&] { return configured_.load(std::memory_order_acquire) > index; });
+      if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    }
+    // Enough that a few requests that overlap by chance do not allocate long after the start.
+    for (int i = 0; i < 16; ++i) spares.give(std::make_unique<RequestState>(shared_from_this()));
+  }
+
+  /// Waits for the workers, unless the caller is doing their work.
+  void shut_down(Shutdown how) noexcept {
+    if (fork.in_child()) return;
+    shop_.dispatcher.shut_down(how);
+    if (!is_inside()) join();
+  }
+
+  /// If one of the executor's own tasks does this, the last worker tidies up.
+  void abandon() noexcept override {
+    if (fork.in_child()) return;
+    shop_.dispatcher.shut_down(Shutdown::drain);
+    if (!is_inside()) {
+      join();
+      spares.close();
+      return;
+    }
+    const Lock lock(threads_mutex_);
+    abandoned_.store(true, std::memory_order_relaxed);
+    for (std::thread& thread : threads_) thread.detach();
+  }
+
+  void submit(RequestState& request, const RequestOptions& options, bool lend) noexcept override {
+    const bool timed = describe(request, options);
+    if (const char* fault = fault_in(request, options)) {
+      shop_.refuse(request, {StatusCode::invalid, fault});
+      return;
+    }
+    if (fork.in_child()) {
+      refuse_in_child(request);
+      return;
+    }
+    const bool inside = is_inside();
+    if (!inside && options.release <= request.submitted) expect_caller(request);
+    Scratch* const scratch =
+        lend && (inside || shop_.options.borrow_callers) ? own_scratch() : nullptr;
+    if (!timed && scratch == nullptr && !shop_.policies->orders &&
+        shop_.dispatcher.try_push(request, options.bounded)) {
+      return;
+    }
+    if (options.stop.stop_possible()) request.on_stop.emplace(options.stop, CancelOnStop{&request});
+    const Admission admission = shop_.dispatcher.admit(
+        request, {options.bounded, options.may_block, inside, scratch != nullptr});
+    if (admission.dropped != nullptr) shop_.refuse(*admission.dropped, StatusCode::dropped);
+    if (admission.shut_down) {
+      shop_.refuse(request, {admission.refusal, "the executor has shut down"});
+    } else if (admission.refusal != StatusCode::ok) {
+      shop_.refuse(request, admission.refusal);
+    } else if (admission.assignment.request != nullptr && inside) {
+      serve_inside(admission.assignment, *scratch);
+    } else if (admission.assignment.request != nullptr) {
+      serve_as_guest(admission.assignment, *scratch);
+    }
+  }
+
+  void cancel(RequestState& request) noexcept override { shop_.dispatcher.cancel(request); }
+
+  void help(RequestState& request) noexcept override {
+    if (!is_inside()) return;
+    while (!request.is_done()) {
+      const TimePoint now = Clock::now();
+      const Assignment assignment = shop_.dispatcher.take(request, now);
+      if (assignment.request != nullptr) {
+        serve_inside(assignment, thread_scratch());
+      } else {
+        request.sleep_until_done(now + std::chrono::microseconds(200));
+      }
+    }
+  }
+
+  void attach(Source& source) override { shop_.sources.attach(source); }
+
+  void detach(Source& source) noexcept override {
+    if (!fork.in_child()) shop_.sources.detach(source);
+  }
+
+  void wake() noexcept override {
+    if (!fork.in_child()) shop_.dispatcher.wake_one();
+  }
+
+  [[nodiscard]] ExecutorStats stats() {
+    require(!fork.in_child(), forked);
+    ExecutorStats total;
+    for (Journal& journal : shop_.journals) journal.add_to(total);
+    return total;
+  }
+
+  void reset_stats() {
+    require(!fork.in_child(), forked);
+    for (Journal& journal : shop_.journals) journal.reset_stats();
+  }
+
+  [[nodiscard]] std::string trace() {
+    require(!fork.in_child(), forked);
+    require(shop_.is_tracing(), "tracing is off: set the executor's trace_capacity");
+    TraceWriter writer(born_);
+    for (unsigned index = 0; index < shop_.options.workers; ++index) {
+      writer.name_track(static_cast<int>(index));
+    }
+    std::vector<int> callers;
+    for (Journal& journal : shop_.journals) {
+      for (const Slice& slice : journal.slices()) {
+        if (slice.track < 0 && std::ranges::find(callers, slice.track) == callers.end()) {
+          writer.name_track(callers.emplace_back(slice.track));
+        }
+        writer.add(slice);
+      }
+    }
+    return writer.json();
+  }
+
+ private:
+  static constexpr const char* forked =
+      "this executor's workers stayed in the parent process: make a new executor after fork";
+
+  static inline thread_local Presence presence;
+
+  void work(const std::vector<unsigned>& cpus, unsigned index) noexcept {
+    Scratch* scratch = nullptr;
+    try {
+      configure_thread(shop_.options.threads, cpus, index);
+      scratch = &thread_scratch();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    running_.fetch_add(1, std::memory_order_relaxed);
+    configured_.store(index + 1, std::memory_order_release);
+    progress_.notify_all();
+    if (scratch != nullptr) {
+      presence = {&shop_, index, true};
+      WorkerLoop(shop_, presence, *scratch).run();
+    }
+    // Acquires the same subtraction of the worker that abandoned the executor.
+    if (running_.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
+        abandoned_.load(std::memory_order_relaxed)) {
+      spares.close();
+    }
+  }
+
+  void join() noexcept {
+    const Lock lock(threads_mutex_);
+    for (std::thread& thread : threads_) thread.join();
+    threads_.clear();
+  }
+
+  [[nodiscard]] bool is_inside() const noexcept { return presence.shop == &shop_; }
+
+  /// Null if there is no memory for it.
+  static Scratch* own_scratch() noexcept {
+    try {
+      return &thread_scratch();
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
+
+  /// Copies the options. Returns whether the request has times or a stop token.
+  bool describe(RequestState& request, const RequestOptions& options) noexcept {
+    request.priority = std::min(options.priority, Priority::low);
+    request.submitted = Clock::now();
+    request.due = options.release > TimePoint{} ? options.release : request.submitted;
+    request.place = Place::outside;
+    if (request.cancelled.load(std::memory_order_relaxed)) {
+      request.cancelled.store(false, std::memory_order_relaxed);
+    }
+    if (shop_.is_tracing()) {
+      request.name = to_trace_name(options.name);
+      request.serial = serials_.fetch_add(1, std::memory_order_relaxed) + 1;
+    }
+    const bool timed = options.timeout != Duration::max() || options.deadline != never ||
+                       request.due > request.submitted || options.period != Duration::zero() ||
+                       options.stop.stop_possible();
+    if (!timed && options.tag == 0) return false;
+    request.has_extras = true;
+    request.tag = options.tag;
+    request.schedule = {
+        .timeout = options.timeout,
+        .series_deadline = options.deadline,
+        .period = options.period,
+        .runs_left = options.runs,
+        .deadline = std::min(options.deadline, later(request.due, options.timeout))};
+    return timed;
+  }
+
+  static const char* fault_in(const RequestState& request, const RequestOptions& options) noexcept {
+    if (request.job == nullptr && !request.task) return "the request's job or task is empty";
+    if (options.priority > Priority::low) return "a request's priority must be high, medium or low";
+    if (options.period < Duration::zero()) return "a request's period must not be negative";
+    if (options.runs < 0) return "a request's number of runs must not be negative";
+    if (options.runs > 1 && options.period == Duration::zero()) {
+      return "a request with several runs needs a period";
+    }
+    return options.release == never ? "a request's release time must come some day" : nullptr;
+  }
+
+  /// The parent's threads may have held any lock, so this uses a journal of its own.
+  void refuse_in_child(RequestState& request) noexcept {
+    Journal journal;
+    request.schedule.period = {};
+    shop_.conclude(request, {StatusCode::rejected, forked}, request.submitted, request.submitted,
+                   journal);
+  }
+
+  /// A thread that has submitted once will probably wake and do so again.
+  void expect_caller(const RequestState& request) noexcept {
+    constexpr std::chrono::seconds memory(2);
+    std::atomic<TimePoint>& until = shop_.callers_expected[request.priority];
+    if (until.load(std::memory_order_relaxed) < request.submitted + memory) {
+      until.store(request.submitted + 2 * memory, std::memory_order_relaxed);
+    }
+  }
+
+  void serve_inside(const Assignment& assignment, Scratch& scratch) noexcept {
+    Runner runner(shop_, Runner::Role::bound, presence, scratch);
+    runner.now = Clock::now();
+    runner.serve(assignment);
+  }
+
+  void serve_as_guest(const Assignment& assignment, Scratch& scratch) noexcept {
+    Parking& parking = shop_.dispatcher.parking;
+    const Priority level = assignment.request->priority;
+    const Presence outer = std::exchange(presence, {&shop_, parking.spare_worker(), false});
+    Runner runner(shop_, Runner::Role::guest, presence, scratch);
+    parking.add_guest();
+    const Runner::Outcome outcome = runner.serve(assignment);
+    parking.remove_guest();
+    presence = outer;
+    if (outcome == Runner::Outcome::over) return;
+    if (outcome == Runner::Outcome::yielded) {
+      runner.journal().count(level, &LevelStats::preemptions);
+      shop_.dispatcher.summon(level, 1);
+    }
+    shop_.dispatcher.review(runner.now);
+  }
+
+  Workshop shop_;
+  const TimePoint born_ = Clock::now();
+  std::atomic<std::uint64_t> serials_{0};
+
+  Mutex threads_mutex_;
+  std::vector<std::thread> threads_;
+  std::atomic<unsigned> configured_{0};
+  std::atomic<unsigned> running_{0};
+  std::atomic<bool> abandoned_{false};
+  std::exception_ptr failure_;
+  EventCount progress_;
+};
+
+}  // namespace weft::detail

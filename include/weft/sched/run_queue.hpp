@@ -1,0 +1,310 @@
+// The requests that an executor holds, and the rules for which runs next. It has no thread, lock or
+// clock of its own: the dispatcher guards it and tells it the time, and so can a test.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "weft/sched/executor_options.hpp"
+#include "weft/sched/policies.hpp"
+#include "weft/sched/request_state.hpp"
+
+namespace weft::detail {
+
+/// An executor's two policies, with their types erased.
+class Policies {
+ public:
+  explicit Policies(bool ordering) noexcept : orders(ordering) {}
+  Policies(const Policies&) = delete;
+  Policies& operator=(const Policies&) = delete;
+  virtual ~Policies() = default;
+
+  virtual Priority next_turn(Levels ready) noexcept = 0;
+  [[nodiscard]] virtual bool precedes(const Urgency& a, const Urgency& b) const noexcept = 0;
+  [[nodiscard]] virtual bool keep_spinning(Duration idle) const noexcept = 0;
+
+  const bool orders;  ///< Whether `precedes` is ever true.
+};
+
+template <SchedulingPolicy Scheduling, WaitPolicy Wait>
+class PoliciesOf final : public Policies {
+ public:
+  PoliciesOf(Scheduling scheduling, Wait wait)
+      : Policies(OrderingPolicy<Scheduling>),
+        scheduling_(std::move(scheduling)),
+        wait_(std::move(wait)) {}
+
+  Priority next_turn(Levels ready) noexcept override { return scheduling_.next_turn(ready); }
+
+  [[nodiscard]] bool precedes([[maybe_unused]] const Urgency& a,
+                              [[maybe_unused]] const Urgency& b) const noexcept override {
+    if constexpr (OrderingPolicy<Scheduling>) return scheduling_.precedes(a, b);
+    return false;
+  }
+
+  [[nodiscard]] bool keep_spinning(Duration idle) const noexcept override {
+    return wait_.keep_spinning(idle);
+  }
+
+ private:
+  Scheduling scheduling_;
+  Wait wait_;
+};
+
+/// The turn that one worker is in.
+struct CurrentTurn {
+  Priority level = Priority::low;
+  /// The levels that end it at the next tile: those above, unless they were passed over for it.
+  Levels rivals;
+  TimePoint end = TimePoint::min();
+
+  [[nodiscard]] bool is_over(Levels ready, TimePoint now) const noexcept {
+    return now >= end || !(ready & rivals).empty();
+  }
+};
+
+/// A request that a thread is to deal with.
+struct Assignment {
+  enum class Duty : std::uint8_t { none, begin, join, end, exit };
+
+  Duty duty = Duty::none;
+  bool is_expiry_turn = false;  ///< It opens a turn for which a more urgent level was passed over.
+  RequestState* request = nullptr;
+  JobGate::View seen{};
+};
+
+class RunQueue {
+ public:
+  RunQueue(Policies& policies, const ExecutorOptions& options) noexcept
+      : policies_(&policies),
+        workers_(options.workers),
+        turn_(options.turn),
+        quantum_(options.quantum) {}
+
+  /// Takes a request for its next run.
+  void add(RequestState& request, TimePoint now) noexcept {
+    request.begun = false;
+    request.gate.arm();
+    if (request.due > now) {
+      request.place = Place::scheduled;
+      set_alarm(request, std::min(request.due, request.schedule.deadline));
+    } else {
+      enqueue(request);
+    }
+  }
+
+  /// Takes requests that are armed, marked as queued, and have no times.
+  void append(Priority level, RequestList& arrivals) noexcept { queues_[level].append(arrivals); }
+
+  /// Releases what is due and stops what is late.
+  void advance_to(TimePoint now) noexcept {
+    while (next_alarm() <= now) {
+      RequestState& request = *timers_.front();
+      clear_alarm(request);
+      if (request.schedule.deadline <= now) {
+        stop(request, StatusCode::timed_out);
+      } else {
+        enqueue(request);
+      }
+    }
+  }
+
+  /// Cuts a request short. The last thread inside ends it, or else the next to ask for work.
+  void stop(RequestState& request, StatusCode why) noexcept {
+    if (request.place != Place::scheduled && request.place != Place::queued) return;
+    if (request.gate.look().is_over()) return;
+    request.cut_short_by.store(why, std::memory_order_relaxed);
+    if (!request.gate.close()) return;
+    remove(request);
+    request.place = Place::ending;
+    ending_.push_back(request);
+  }
+
+  /// Cancels all requests, or only those that are not yet due.
+  void cancel_all(bool due_too) noexcept {
+    const auto cancel = [this](RequestState& request) { stop(request, StatusCode::cancelled); };
+    timers_.for_each([&](RequestState& request) {
+      if (request.place == Place::scheduled) cancel(request);
+    });
+    if (!due_too) return;
+    for (const Priority level : all_priorities) queues_[level].for_each(cancel);
+  }
+
+  void remove(RequestState& request) noexcept {
+    if (request.place == Place::queued) queues_[request.priority].remove(request);
+    if (request.place == Place::ending) ending_.remove(request);
+    request.place = Place::outside;
+    clear_alarm(request);
+    free_room(request);
+  }
+
+  /// What a worker in `turn` does next. It begins a new turn if that one is over.
+  Assignment next(CurrentTurn& turn, TimePoint now) noexcept {
+    if (!ending_.empty()) return take(*ending_.front());
+    if (turn_ == Turn::whole_job) return next_whole_job();
+    // A job can stop admitting threads at any moment, which takes another round.
+    for (Levels levels = ready(); !levels.empty(); levels = ready()) {
+      const bool renew = !levels.contains(turn.level) || turn.is_over(levels, now);
+      if (renew) {
+        const Priority level = choose(levels);
+        turn = {level, Levels::above(level) - levels, later(now, quantum_)};
+      }
+      Assignment assignment = take_from(turn.level);
+      assignment.is_expiry_turn = renew && turn.level != levels.most_urgent();
+      if (assignment.request != nullptr) return assignment;
+    }
+    turn = {};
+    return {};
+  }
+
+  /// Assigns this very request, if there is anything to do for it.
+  Assignment take(RequestState& request) noexcept {
+    using enum Assignment::Duty;
+    if (request.place == Place::ending) {
+      remove(request);
+      return {.duty = end, .request = &request};
+    }
+    if (request.place != Place::queued) return {};
+    if (request.job == nullptr) {
+      remove(request);
+      return {.duty = begin, .request = &request};
+    }
+    JobGate::View seen = request.gate.look();
+    if (!request.gate.try_enter(seen, workers_)) return {};
+    free_room(request);
+    const bool begun = std::exchange(request.begun, true);
+    return {.duty = begun ? join : begin, .request = &request, .seen = seen};
+  }
+
+  [[nodiscard]] bool is_ready(Priority level) const noexcept { return first(level) != nullptr; }
+  [[nodiscard]] bool has_several(Priority level) const noexcept {
+    return queues_[level].has_several();
+  }
+
+  [[nodiscard]] Levels ready() const noexcept {
+    Levels levels;
+    for (const Priority level : all_priorities) {
+      if (is_ready(level)) levels.insert(level);
+    }
+    return levels;
+  }
+
+  /// Whether some request makes no progress until another thread comes.
+  [[nodiscard]] bool has_unattended() const noexcept {
+    const auto unattended = [](RequestState& each) { return each.gate.look().is_unattended(); };
+    return std::ranges::any_of(
+        all_priorities, [&](Priority level) { return queues_[level].find(unattended) != nullptr; });
+  }
+
+  /// Whether a new request at `level` would get a worker at the next tile.
+  [[nodiscard]] bool would_start(Priority level) const noexcept {
+    unsigned ahead = 0;
+    const auto blocks = [&](RequestState& each) {
+      return ++ahead >= workers_ || each.gate.look().admits(workers_);
+    };
+    return std::ranges::none_of(all_priorities, [&](Priority each) {
+      return each <= level && queues_[each].find(blocks) != nullptr;
+    });
+  }
+
+  /// The ready request of `level` that has waited longest for its start, or null.
+  [[nodiscard]] RequestState* oldest_waiting(Priority level) noexcept {
+    RequestState* oldest = queues_[level].find([](RequestState& each) { return each.takes_room; });
+    if (oldest != nullptr && policies_->orders) {
+      queues_[level].for_each([&](RequestState& each) {
+        if (each.takes_room && each.due < oldest->due) oldest = &each;
+      });
+    }
+    return oldest;
+  }
+
+  [[nodiscard]] bool has_ending() const noexcept { return !ending_.empty(); }
+
+  [[nodiscard]] bool empty() const noexcept {
+    return ending_.empty() && timers_.empty() && queues_.high.empty() && queues_.medium.empty() &&
+           queues_.low.empty();
+  }
+
+  [[nodiscard]] TimePoint next_alarm() const noexcept {
+    return timers_.empty() ? never : timers_.front()->schedule.alarm;
+  }
+
+  /// How many requests have ever given up their room at `level`.
+  [[nodiscard]] Index departures(Priority level) const noexcept { return departures_[level]; }
+
+  /// How often a request has been put ahead of others in its level.
+  [[nodiscard]] unsigned overtakings() const noexcept { return overtakings_; }
+
+ private:
+  [[nodiscard]] RequestState* first(Priority level) const noexcept {
+    return queues_[level].find(
+        [&](RequestState& each) { return each.gate.look().admits(workers_); });
+  }
+
+  Assignment take_from(Priority level) noexcept {
+    RequestState* request = first(level);
+    return request != nullptr ? take(*request) : Assignment{};
+  }
+
+  Priority choose(Levels levels) noexcept {
+    const Priority level = policies_->next_turn(levels);
+    return levels.contains(level) ? level : levels.most_urgent();
+  }
+
+  /// Helping a job that has had its turn comes before a new turn.
+  Assignment next_whole_job() noexcept {
+    for (Levels levels = ready(); !levels.empty(); levels = ready()) {
+      const auto* running = std::ranges::find_if(all_priorities, [this](Priority level) {
+        const RequestState* request = first(level);
+        return request != nullptr && request->begun;
+      });
+      const bool renew = running == all_priorities.end();
+      const Priority level = renew ? choose(levels) : *running;
+      Assignment assignment = take_from(level);
+      assignment.is_expiry_turn = renew && level != levels.most_urgent();
+      if (assignment.request != nullptr) return assignment;
+    }
+    return {};
+  }
+
+  void enqueue(RequestState& request) noexcept {
+    request.place = Place::queued;
+    set_alarm(request, request.schedule.deadline);
+    const auto precedes = [this](const RequestState& a, const RequestState& b) {
+      return policies_->precedes({a.due, a.schedule.deadline, a.tag},
+                                 {b.due, b.schedule.deadline, b.tag});
+    };
+    if (queues_[request.priority].insert_sorted(request, precedes)) ++overtakings_;
+  }
+
+  void set_alarm(RequestState& request, TimePoint alarm) noexcept {
+    if (alarm == never) return;
+    request.schedule.alarm = alarm;
+    timers_.insert_sorted(request, [](const RequestState& a, const RequestState& b) {
+      return a.schedule.alarm < b.schedule.alarm;
+    });
+  }
+
+  void clear_alarm(RequestState& request) noexcept {
+    if (timers_.empty() || request.schedule.alarm == never) return;
+    timers_.remove(request);
+    request.schedule.alarm = never;
+  }
+
+  void free_room(RequestState& request) noexcept {
+    if (std::exchange(request.takes_room, false)) ++departures_[request.priority];
+  }
+
+  PerLevel<RequestList> queues_;
+  RequestList ending_;
+  IntrusiveList<RequestState, &RequestState::in_timers> timers_;
+  PerLevel<Index> departures_;
+  unsigned overtakings_ = 0;
+  Policies* policies_;
+  unsigned workers_;
+  Turn turn_;
+  Duration quantum_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,48 @@
+// What a worker reads between tiles to learn that it is wanted: one cache line, seldom written.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "weft/core/aligned_buffer.hpp"
+#include "weft/platform/clock.hpp"
+#include "weft/sched/priority.hpp"
+
+namespace weft::detail {
+
+/// Hints that may be set in vain, but are never missing. The run queue has the truth.
+struct alignas(cache_line) Signals {
+  using Flags = std::uint32_t;
+
+  /// The run queue has a request that admits a thread.
+  static constexpr Flags ready(Levels levels) noexcept { return levels.bits(); }
+  /// The intake has requests.
+  static constexpr Flags arrived(Levels levels) noexcept { return levels.bits() << 3; }
+  /// The run queue has more than one request.
+  static constexpr Flags several(Levels levels) noexcept { return levels.bits() << 6; }
+  /// A request was cut short with nobody inside.
+  static constexpr Flags ending = 1U << 9;
+  /// The executor has shut down and is empty.
+  static constexpr Flags exit = 1U << 10;
+
+  static constexpr Flags any_arrived = 0b111'000;
+  static constexpr Flags any_work = 0b111'111 | ending | exit;
+
+  static constexpr Flags work(Levels levels) noexcept { return ready(levels) | arrived(levels); }
+
+  /// Reads first, so that flags that are already up leave the line shared.
+  void raise(Flags wanted) noexcept {
+    if ((flags.load() & wanted) != wanted) flags.fetch_or(wanted);
+  }
+
+  /// For polling. Whoever acts on the answer takes the dispatcher's lock.
+  [[nodiscard]] bool any(Flags wanted) const noexcept {
+    return (flags.load(std::memory_order_relaxed) & wanted) != 0;
+  }
+
+  std::atomic<Flags> flags{0};
+  std::atomic<unsigned> overtakings{0};
+  std::atomic<TimePoint> next_alarm{never};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,104 @@
+// All that the threads of one executor share, and the ending of requests, which any of them may do.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/sched/completion_queue.hpp"
+#include "weft/sched/dispatcher.hpp"
+#include "weft/sched/journal.hpp"
+#include "weft/sched/source_set.hpp"
+
+namespace weft::detail {
+
+struct Workshop {
+  /// `settings.workers` is not 0.
+  Workshop(const ExecutorOptions& settings, std::unique_ptr<Policies> chosen)
+      : options(settings),
+        policies(std::move(chosen)),
+        journals(options.workers + 1),
+        dispatcher(*policies, options),
+        sources(options.workers) {
+    for (Journal& journal : journals) journal.keep_slices(options.trace_capacity);
+  }
+
+  [[nodiscard]] bool is_tracing() const noexcept { return options.trace_capacity > 0; }
+  [[nodiscard]] Journal& callers_journal() noexcept { return journals.back(); }
+
+  /// Reports a run of a request that is `outside`, and then ends the request or schedules its next
+  /// run. Returns whether it woke a thread that waited for it.
+  bool conclude(RequestState& request, Status status, TimePoint started, TimePoint ended,
+                Journal& journal) noexcept {
+    if (request.job != nullptr) status = request.job->end(std::move(status));
+    Result result{.status = std::move(status),
+                  .submitted = request.submitted,
+                  .due = request.due,
+                  .started = started,
+                  .ended = ended,
+                  .tag = request.tag,
+                  .skipped = request.schedule.skipped};
+    result.last = !repeats(request, result);
+    journal.count(request.priority, result, request.schedule.deadline);
+    if (request.callback) {
+      try {
+        request.callback(result);
+      } catch (...) {  // NOLINT(bugprone-empty-catch): the request has ended, and has its status.
+      }
+    }
+    if (!result.last) {
+      schedule_next_run(request);
+      return false;
+    }
+    request.task.reset();
+    request.callback.reset();
+    if (request.on_stop) request.on_stop.reset();
+    if (!request.mailbox) return request.publish(std::move(result));
+    return std::exchange(request.mailbox, nullptr)->deliver(request, std::move(result));
+  }
+
+  /// Ends a request that never started.
+  void refuse(RequestState& request, Status status) noexcept {
+    const TimePoint now = Clock::now();
+    if (request.has_extras) request.schedule.period = {};
+    conclude(request, std::move(status), now, now, callers_journal());
+  }
+
+  const ExecutorOptions options;
+  const std::unique_ptr<Policies> policies;
+  std::vector<Journal> journals;
+  Dispatcher dispatcher;
+  alignas(cache_line) SourceSet sources;
+
+  /// Until when workers expect a thread of the application to submit again, at each level.
+  alignas(cache_line) PerLevel<std::atomic<TimePoint>> callers_expected;
+
+ private:
+  static bool repeats(const RequestState& request, const Result& result) noexcept {
+    const Schedule& schedule = request.schedule;
+    return schedule.period > Duration::zero() && schedule.runs_left != 1 &&
+           (result.ok() || result.status == StatusCode::timed_out) &&
+           std::max(later(request.due, schedule.period), result.ended) < schedule.series_deadline;
+  }
+
+  void schedule_next_run(RequestState& request) noexcept {
+    Schedule& schedule = request.schedule;
+    const TimePoint now = Clock::now();
+    if (schedule.runs_left > 0) --schedule.runs_left;
+    schedule.skipped = std::max<Index>((now - request.due) / schedule.period - 1, 0);
+    request.due = later(request.due, (schedule.skipped + 1) * schedule.period);
+    schedule.deadline = std::min(schedule.series_deadline, later(request.due, schedule.timeout));
+    dispatcher.readmit(request, now);
+  }
+};
+
+/// Says whose work a thread is in the middle of, if anyone's, and as what.
+struct Presence {
+  const Workshop* shop = nullptr;
+  unsigned lane = 0;
+  bool is_worker = false;  ///< If so, `lane` is its number.
+};
+
+}  // namespace weft::detail
