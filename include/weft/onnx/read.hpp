@@ -1,0 +1,77 @@
+// Reads ONNX models into graphs, and ONNX tensors (`.pb` files) into tensors.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/graph.hpp"
+#include "weft/onnx/model_reader.hpp"
+#include "weft/onnx/options.hpp"
+
+namespace weft {
+namespace detail::onnx {
+
+/// Calls `read`, and puts `path` in front of its error.
+template <class Read>
+auto naming_file(const std::filesystem::path& path, Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    const std::string quoted = quote(path.string());
+    throw error.within(quoted.substr(1, quoted.size() - 2));
+  }
+}
+
+/// Throws one `unsupported` error that lists all that the model lacks, if it lacks anything.
+inline Graph complete_graph(ReadModel model) {
+  if (model.lacks.empty()) return std::move(model.graph);
+  if (model.lacks.size() == 1) fail_unsupported(model.lacks.front());
+  std::string list = cat(model.lacks.size(), " things are not supported:");
+  for (const std::string& lack : model.lacks) list += cat("\n  ", lack);
+  fail_unsupported(list);
+}
+
+inline Tensor read_tensor(Source source, const OnnxOptions& options) {
+  Reading reading(std::move(source), options);
+  return TensorMessage(reading.source().bytes()).read(reading);
+}
+
+}  // namespace detail::onnx
+
+/// Reads a model's file, and its external data. Each weight is copied once, from the file into its
+/// tensor. Constant nodes become constants, model-local functions are inlined, and an input that
+/// has an initializer is a constant.
+///
+/// Throws an Error that names the file and the cause. An `unsupported` one lists every element
+/// type, sequence and opset that Weft lacks. Operators are checked only when a Model is made.
+inline Graph read_onnx(const std::filesystem::path& path, const OnnxOptions& options = {}) {
+  using namespace detail::onnx;
+  return naming_file(path, [&] {
+    return complete_graph(ModelReader(Source(path, Message::model), options).read());
+  });
+}
+
+/// The same from memory, which the graph does not refer to afterwards.
+inline Graph read_onnx(std::span<const std::byte> bytes, const OnnxOptions& options = {}) {
+  using namespace detail::onnx;
+  return complete_graph(ModelReader(Source(bytes), options).read());
+}
+
+/// Reads a file that holds one TensorProto, such as `test_data_set_0/input_0.pb`. Throws an Error
+/// that names the file and the cause.
+inline Tensor read_onnx_tensor(const std::filesystem::path& path, const OnnxOptions& options = {}) {
+  using namespace detail::onnx;
+  return naming_file(path, [&] { return read_tensor(Source(path, Message::tensor), options); });
+}
+
+/// The same from memory.
+inline Tensor read_onnx_tensor(std::span<const std::byte> bytes, const OnnxOptions& options = {}) {
+  using namespace detail::onnx;
+  return read_tensor(Source(bytes), options);
+}
+
+}  // namespace weft
