@@ -1,15 +1,83 @@
-# Tests mirror include/weft: the *_test.cpp files of each folder make one program, test_<folder>.
-add_library(test_support OBJECT support/main.cpp)
-target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC weft::weft)
+# Tests mirror include/weft. For each folder here:
+#
+#   test_<folder>         is one program of all its *_test.cpp files;
+#   test_<folder>_<name>  is built on request, from <name>_test.cpp alone;
+#   other .cpp files      are helpers for both;
+#   tests.cmake           if there is one, may add to these targets and add other tests.
+#
+# CTest has an entry <folder>/<name> for each file, labelled with the folder.
 
-file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
-foreach(folder IN LISTS folders)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  if(sources)
-    add_executable(test_${folder} ${sources})
-    target_link_libraries(test_${folder} PRIVATE test_support)
-    target_include_directories(test_${folder} SYSTEM PRIVATE /usr/include/eigen3)
-    add_test(NAME ${folder} COMMAND test_${folder})
+# These folders need no operator, so they do not wait for that library.
+set(folders_without_operators async burst compute core graph kernels onnx platform sched sync)
+# These compile kernels, and so test them at the configuration's own optimization level.
+set(folders_with_kernels compute kernels)
+
+find_package(Catch2 QUIET)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER support_sources EXCLUDE REGEX "/graphs\\.cpp$")
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+target_link_libraries(test_support PUBLIC weft_components
+                      $<TARGET_NAME_IF_EXISTS:Catch2::Catch2WithMain>)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_library(test_graphs STATIC support/graphs.cpp)
+target_compile_options(test_graphs PRIVATE -O1)
+target_link_libraries(test_graphs PUBLIC weft_operators test_support)
+
+function(add_test_folder folder)
+  # What all the folder's files are compiled and linked with.
+  set(settings test_${folder}.settings)
+  add_library(${settings} INTERFACE)
+  if(NOT folder IN_LIST folders_without_operators)
+    target_link_libraries(${settings} INTERFACE test_graphs)
   endif()
+  target_link_libraries(${settings} INTERFACE test_support)
+  if(NOT folder IN_LIST folders_with_kernels)
+    target_compile_options(${settings} INTERFACE -O1)
+  endif()
+
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER helpers EXCLUDE REGEX "_test\\.cpp$")
+  set(libraries ${settings})
+  if(helpers)
+    add_library(test_${folder}.helpers STATIC EXCLUDE_FROM_ALL ${helpers})
+    target_link_libraries(test_${folder}.helpers PUBLIC ${settings})
+    set(libraries test_${folder}.helpers)
+  endif()
+
+  if(tests)
+    add_executable(test_${folder})
+  else()
+    add_custom_target(test_${folder} ALL)
+  endif()
+  foreach(source IN LISTS tests)
+    string(REGEX REPLACE "^.*/(.*)_test\\.cpp$" "\\1" name ${source})
+    set(part test_${folder}_${name})
+    add_library(${part}.object OBJECT EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${part}.object PUBLIC ${libraries})
+    add_executable(${part} EXCLUDE_FROM_ALL)
+    target_link_libraries(${part} PRIVATE ${part}.object)
+    target_link_libraries(test_${folder} PRIVATE ${part}.object)
+    add_test(NAME ${folder}/${name}
+             COMMAND test_${folder} --filenames-as-tags "[#${name}_test]~[.]")
+  endforeach()
+
+  include(${folder}/tests.cmake OPTIONAL)
+endfunction()
+
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+     */*_test.cpp */tests.cmake)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  add_test_folder(${folder})
+endforeach()
+
+get_directory_property(all_tests TESTS)
+foreach(test IN LISTS all_tests)
+  string(REGEX REPLACE "/.*" "" folder ${test})
+  set_property(TEST ${test} APPEND PROPERTY LABELS ${folder})
 endforeach()

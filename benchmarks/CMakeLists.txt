@@ -1,0 +1,35 @@
+# Each folder's CMakeLists.txt makes the target bench_<folder>, which leaves bin/bench_<folder>.
+# Its needs.txt lists the Debian packages, and the peers as peer:<name>, for `./dev bench`.
+
+set(peers $ENV{WEFT_PEERS})
+if(NOT peers)
+  set(peers ${PROJECT_SOURCE_DIR}/build/peers)
+endif()
+set(WEFT_PEERS ${peers} CACHE PATH "Where benchmarks/support/install_peers.sh has put the peers")
+
+# Defines peer::<name> if its library is installed. The peers bring a newer libstdc++ than the
+# compiler's: the linker cannot see its symbols, and the loader finds it beside them.
+function(add_peer name library_pattern include_dir)
+  file(GLOB library CONFIGURE_DEPENDS ${WEFT_PEERS}/${library_pattern})
+  if(library)
+    add_library(peer::${name} SHARED IMPORTED)
+    set_target_properties(peer::${name} PROPERTIES IMPORTED_LOCATION ${library})
+    target_include_directories(peer::${name} INTERFACE ${WEFT_PEERS}/${include_dir})
+    target_link_options(peer::${name} INTERFACE LINKER:--allow-shlib-undefined)
+  endif()
+endfunction()
+
+add_peer(onednn conda/lib/libdnnl.so conda/include)
+add_peer(openblas conda/lib/libopenblas.so conda/include)
+add_peer(onnxruntime conda/lib/libonnxruntime.so conda/include/onnxruntime/core/session)
+add_peer(openvino openvino/openvino/libs/libopenvino.so.* openvino/openvino/include)
+
+add_library(bench_support STATIC support/options.cpp support/report.cpp support/timing.cpp)
+target_include_directories(bench_support PUBLIC .)
+target_compile_definitions(bench_support PUBLIC WEFT_PEERS="${WEFT_PEERS}")
+target_link_libraries(bench_support PUBLIC weft_components)
+set_source_files_properties(support/options.cpp support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+foreach(benchmark IN LISTS WEFT_BENCHMARKS)
+  add_subdirectory(${benchmark})
+endforeach()
