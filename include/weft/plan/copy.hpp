@@ -1,57 +1,94 @@
 // The one step that moves elements between layouts.
 #pragma once
 
-#include <cstring>
+#include <algorithm>
+#include <utility>
+#include <vector>
 
-#include "weft/plan/loop_nest.hpp"
 #include "weft/plan/planner.hpp"
+#include "weft/plan/strided_copy.hpp"
 
 namespace weft {
 namespace detail {
 
-template <class From, class To>
-void add_copy_step(Planner& planner, const Operand& source, const Operand& target) {
-  const LoopNest<2> nest(target.shape(), {target.strides(), source.strides()});
-  const auto from = planner.read<void>(source);
-  const auto to = planner.write<void>(target);
-  const Work work{.items = nest.elements(), .bytes = 2 * sizeof(To)};
-  planner.add_step("copy", work, [=](const Tile& tile) {
-    const auto [to_column, from_column] = nest.loop(0).strides;
-    const auto [to_row, from_row] = nest.loop(1).strides;
-    nest.for_each_block(tile.begin, tile.end,
-                        [&, to_column = to_column, from_column = from_column, to_row = to_row,
-                         from_row = from_row](const auto& at, Index rows, Index columns) {
-                          for (Index row = 0; row < rows; ++row) {
-                            To* out = static_cast<To*>(tile[to]) + at[0] + row * to_row;
-                            const From* in =
-                                static_cast<const From*>(tile[from]) + at[1] + row * from_row;
-                            for (Index i = 0; i < columns; ++i)
-                              out[i * to_column] = static_cast<To>(in[i * from_column]);
-                          }
-                        });
-  });
+/// Collects copies whose targets are disjoint, and adds them as one step. A tile does the same
+/// fraction of each, so the parts of a concatenation reach a row of the target together.
+class CopyStep {
+ public:
+  /// No other step may be added between the first `add` and `finish`.
+  explicit CopyStep(Planner& planner) : planner_(&planner) {}
+
+  /// As `weft::copy`.
+  [[gnu::noinline]] void add(const Operand& source, const Operand& target) {
+    const auto is_single_or_half = [](DataType type) {
+      return type == DataType::f16 || type == DataType::f32;
+    };
+    require(source.type() == target.type() ||
+                (is_single_or_half(source.type()) && is_single_or_half(target.type())),
+            "types ", source.type(), " and ", target.type(), " differ");
+    const Operand from = source.broadcast_to(target.shape());
+    const Index elements = target.elements();
+    if (elements == 0) return;
+    const LoopNest<2> nest(target.shape(), {target.strides(), from.strides()});
+    parts_.push_back({planner_->write<std::byte>(target), planner_->read<std::byte>(from),
+                      StridedCopy(nest, size_of(target.type()), size_of(source.type()))});
+    const StridedCopy& added = parts_.back().copy;
+    bytes_ = checked_sum(bytes_, size_of(target.type(), target.shape()));
+    scalars_ = checked_sum(scalars_, added.is_scalar() ? elements : added.blocks());
+  }
+
+  [[gnu::noinline]] void finish(const char* kernel = "copy") {
+    if (parts_.empty()) return;
+    const Index items = std::clamp<Index>(bytes_ / 4096, 1, Index{1} << 20);
+    const Work work{.items = items, .scalars = scalars_ / items, .bytes = bytes_ / items * 2};
+    planner_->add_step(kernel, work, [parts = std::move(parts_), items](const Tile& tile) {
+      const bool is_all = tile.end - tile.begin == items;
+      Index phase = 0;  // Spreads parts with few blocks over the tiles.
+      for (const auto& [to, from, copy] : parts) {
+        Index begin = 0;
+        Index end = copy.blocks();
+        if (!is_all) {
+          begin = (tile.begin * end + phase) / items;
+          end = (tile.end * end + phase) / items;
+          phase = (phase + copy.blocks()) % items;
+        }
+        copy.run(tile[to], tile[from], begin, end);
+      }
+    });
+  }
+
+ private:
+  struct Part {
+    Ref<std::byte> to;
+    Ref<const std::byte> from;
+    StridedCopy copy;
+  };
+
+  Planner* planner_;
+  std::vector<Part> parts_;
+  Index bytes_ = 0;
+  Index scalars_ = 0;
+};
+
+inline void add_copy_step(Planner& planner, const Operand& source, const Operand& target) {
+  CopyStep step(planner);
+  step.add(source, target);
+  step.finish(source.type() == target.type() ? "copy" : "convert");
 }
 
 }  // namespace detail
 
 /// Adds a step that copies `source`, broadcast if need be, into `target`. Their types are the same,
 /// or float16 and float32.
-inline void copy(Planner& planner, const Operand& source, const Operand& target) {
-  const Operand from = source.broadcast_to(target.shape());
-  if (source.type() == DataType::f16 && target.type() == DataType::f32) {
-    return detail::add_copy_step<Float16, float>(planner, from, target);
+[[gnu::noinline]] inline void copy(Planner& planner, const Operand& source, const Operand& target) {
+  if (source.type() == target.type() ||
+      source.broadcast_to(target.shape()).is_packed(target.order())) {
+    return detail::add_copy_step(planner, source, target);
   }
-  if (source.type() == DataType::f32 && target.type() == DataType::f16) {
-    return detail::add_copy_step<float, Float16>(planner, from, target);
-  }
-  detail::require(source.type() == target.type(), "types ", source.type(), " and ", target.type(),
-                  " differ");
-  switch (size_of(target.type())) {
-    case 1: return detail::add_copy_step<std::uint8_t, std::uint8_t>(planner, from, target);
-    case 2: return detail::add_copy_step<std::uint16_t, std::uint16_t>(planner, from, target);
-    case 4: return detail::add_copy_step<std::uint32_t, std::uint32_t>(planner, from, target);
-    default: return detail::add_copy_step<std::uint64_t, std::uint64_t>(planner, from, target);
-  }
+  // Rearranging and converting each run on vectors, but not both at once.
+  const Operand staged = planner.allocate(source.type(), target.shape(), target.order());
+  detail::add_copy_step(planner, source, staged);
+  detail::add_copy_step(planner, staged, target);
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "weft/plan/axes.hpp"
 
@@ -62,14 +63,31 @@ class LoopNest {
   /// Covers the elements from `begin` to `end` with calls of `block(offsets, rows, columns)`.
   template <class Block>
   void for_each_block(Index begin, Index end, const Block& block) const {
+    if (begin >= end) return;
+    // Divisions find the first block only, and a tile that starts at 0 needs none.
+    std::array<Index, Shape::max_rank> position{};
+    Offsets at{};
+    const auto move = [&](std::size_t level, Index distance) {
+      position[level] += distance;
+      for (std::size_t k = 0; k < N; ++k) at[k] += distance * loops_[level].strides[k];
+    };
+    Index rest = begin;
+    for (std::size_t level = 0; rest != 0; rest /= loops_[level++].size) {
+      move(level, rest % loops_[level].size);
+    }
     const Index width = loops_[0].size;
-    const Index height = loops_[1].size;
-    while (begin < end) {
-      const Index columns = std::min(width - begin % width, end - begin);
-      const Index rows =
-          columns < width ? 1 : std::min(height - begin / width % height, (end - begin) / width);
-      block(offsets(begin), rows, columns);
-      begin += rows * columns;
+    for (Index left = end - begin;;) {
+      const Index columns = std::min(width - position[0], left);
+      Index rows = columns < width ? 1 : loops_[1].size - position[1];
+      if (rows * columns > left) rows = left / width;
+      block(std::as_const(at), rows, columns);
+      left -= rows * columns;
+      if (left == 0) return;
+      move(0, -position[0]);
+      move(1, rows);
+      for (std::size_t level = 1; position[level] == loops_[level].size; move(++level, 1)) {
+        move(level, -position[level]);
+      }
     }
   }
 

@@ -1,0 +1,19 @@
+// The operators that resize images and pick out detections.
+#pragma once
+
+#include "weft/ops/image/non_zero.hpp"
+#include "weft/ops/image/resize.hpp"
+#include "weft/ops/image/suppression.hpp"
+#include "weft/plan/registry.hpp"
+
+namespace weft {
+
+/// Adds Resize, Upsample, NonMaxSuppression and NonZero.
+inline void add_image_operators(OperatorRegistry& registry) {
+  registry.add<detail::ResizeOp>("Resize", {.inputs = {1, 4}, .value_inputs = {1, 2, 3}}, false);
+  registry.add<detail::ResizeOp>("Upsample", {.inputs = {1, 2}, .value_inputs = {1}}, true);
+  registry.add<detail::NonMaxSuppressionOp>("NonMaxSuppression", {.inputs = {2, 5}});
+  registry.add<detail::NonZeroOp>("NonZero", {.half = HalfRule::move});
+}
+
+}  // namespace weft
