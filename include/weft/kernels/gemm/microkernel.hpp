@@ -1,0 +1,168 @@
+// The contract between GEMM microkernels and the code that drives them.
+//
+// A microkernel owns its tile size and packing formats, and handles its own edges. It never
+// allocates or schedules, and touches no memory outside its operands. Its types are erased here, so
+// one driver serves them all. Strides count elements, unless their name says bytes.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string_view>
+
+#include "weft/core/arithmetic.hpp"
+#include "weft/kernels/activation.hpp"
+#include "weft/platform/isa.hpp"
+
+namespace weft::detail {
+
+struct Conversion;
+
+/// A matrix in the caller's memory.
+struct Strided {
+  const void* data = nullptr;
+  Index row_stride = 0;
+  Index column_stride = 1;
+};
+
+/// Where a microkernel finds A.
+struct LeftOperand {
+  const void* data = nullptr;
+  Index row_stride = 0;
+  Index panel_bytes = 0;               ///< Not 0 if A is packed.
+  const void* const* table = nullptr;  ///< Not null if A is indirect.
+  Index taps = 1;
+  Index tap_stride = 0;
+  Index offset = 0;
+
+  /// Each row is contiguous.
+  static LeftOperand in_place(const void* data, Index row_stride) noexcept {
+    return {.data = data, .row_stride = row_stride};
+  }
+
+  /// As `pack_a` left it.
+  static LeftOperand packed(const void* data, Index panel_bytes) noexcept {
+    return {.data = data, .panel_bytes = panel_bytes};
+  }
+
+  /// Row r is `taps` pieces, each as long as the call's depth. Piece t starts `offset` elements
+  /// after `table[r * row_stride + t * tap_stride]`. B then has `taps` times the depth in rows.
+  static LeftOperand indirect(const void* const* table, Index row_stride, Index taps,
+                              Index tap_stride, Index offset = 0) noexcept {
+    return {.row_stride = row_stride,
+            .table = table,
+            .taps = taps,
+            .tap_stride = tap_stride,
+            .offset = offset};
+  }
+};
+
+/// Where a microkernel finds B.
+struct RightOperand {
+  const void* data = nullptr;
+  Index panel_bytes = 0;  ///< Not 0 if B is packed.
+  Index row_stride = 0;
+
+  /// As `pack_b` left it, from the start of any panel.
+  static RightOperand packed(const void* data, Index panel_bytes) noexcept {
+    return {.data = data, .panel_bytes = panel_bytes};
+  }
+
+  /// Each row is contiguous, and the call's columns are a multiple of `in_place_columns`.
+  static RightOperand in_place(const void* data, Index row_stride) noexcept {
+    return {.data = data, .row_stride = row_stride};
+  }
+};
+
+/// C = activation(alpha A B + bias + beta C + residual). Pointers are to the call's first row and
+/// column, and to elements of the type of the sums. With a beta of 0, C is not read.
+struct Epilogue {
+  float alpha = 1;
+  float beta = 0;
+  const void* bias = nullptr;  ///< One per column.
+  const void* residual = nullptr;
+  Index residual_stride = 0;
+  Activation activation = {};
+  const Conversion* conversion = nullptr;  ///< For 8-bit and 16-bit operands.
+};
+
+/// A product of any size, 0 included. It is fastest when `depth` rows of B stay in the L2 cache.
+/// An element's value does not depend on the rows and columns that are computed with it.
+struct GemmCall {
+  Index rows = 0;
+  Index columns = 0;
+  Index depth = 0;
+  LeftOperand a = {};
+  RightOperand b = {};
+  void* c = nullptr;
+  Index c_stride = 0;
+  Epilogue epilogue = {};
+};
+
+/// A packed operand is a sequence of panels, each of `width` rows of A or columns of B.
+struct PanelFormat {
+  Index width = 1;
+  Index element_bytes = 4;
+  Index depth_multiple = 1;  ///< The depth is padded to a multiple of this.
+  Index extra_bytes = 0;     ///< Per panel, for such things as sums.
+
+  [[nodiscard]] constexpr Index panel_bytes(Index depth) const noexcept {
+    return round_up(depth, depth_multiple) * width * element_bytes + extra_bytes;
+  }
+
+  /// For `count` rows of A or columns of B.
+  [[nodiscard]] constexpr Index bytes(Index depth, Index count) const noexcept {
+    return ceil_div(count, width) * panel_bytes(depth);
+  }
+};
+
+/// What a driver must know to feed a microkernel.
+struct GemmKernelTraits {
+  std::string_view name;
+  Isa isa = Isa::portable;
+  PanelFormat a = {};
+  PanelFormat b = {};
+  /// Multiply-adds per cycle on a typical core, to size tiles by.
+  Index speed = 1;
+  /// Packing A pays from this many columns on. 0 if A must always be packed.
+  Index pack_a_from_columns = 0;
+  /// 0 if B must always be packed.
+  Index in_place_columns = 0;
+};
+
+/// `pack_a(a, rows, depth, out)` and `pack_b(b, depth, columns, out)` write whole panels.
+template <class K>
+concept Microkernel = requires(const Strided& matrix, Index size, void* out, const GemmCall& call) {
+  { K::traits } -> std::convertible_to<GemmKernelTraits>;
+  { K::pack_a(matrix, size, size, out) } noexcept;
+  { K::pack_b(matrix, size, size, out) } noexcept;
+  { K::multiply(call) } noexcept;
+};
+
+/// A microkernel as a value.
+struct GemmKernel : GemmKernelTraits {
+  void (*pack_a)(const Strided& a, Index rows, Index depth, void* out) noexcept;
+  void (*pack_b)(const Strided& b, Index depth, Index columns, void* out) noexcept;
+  void (*multiply)(const GemmCall& call) noexcept;
+
+  [[nodiscard]] constexpr Index mr() const noexcept { return a.width; }
+  [[nodiscard]] constexpr Index nr() const noexcept { return b.width; }
+};
+
+template <Microkernel K>
+inline constexpr GemmKernel gemm_kernel_of = {K::traits, K::pack_a, K::pack_b, K::multiply};
+
+/// Each pair of operand types specializes this with `Sum`, the type that it accumulates in, and
+/// `all`, an array of pointers to its kernels from the fastest to the portable one.
+template <class A, class B>
+struct GemmKernels;
+
+/// The fastest kernel that `is_available` under `cap`.
+template <class A, class B = A>
+const GemmKernel& best_gemm_kernel(std::optional<Isa> cap = std::nullopt) {
+  for (const GemmKernel* kernel : GemmKernels<A, B>::all) {
+    if (is_available(kernel->isa, cap)) return *kernel;
+  }
+  return *GemmKernels<A, B>::all.back();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,60 @@
+// Sixteen bytes as a vector that every CPU has, for work that only moves data.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "weft/core/arithmetic.hpp"
+#include "weft/kernels/simd/target.hpp"
+
+namespace weft::detail {
+
+using Bytes16 = std::uint8_t __attribute__((vector_size(16)));
+
+WEFT_INLINE Bytes16 load_16_bytes(const std::byte* from) {
+  Bytes16 bytes;
+  std::memcpy(&bytes, from, sizeof bytes);
+  return bytes;
+}
+
+/// Units of `Unit` bytes from `a` and `b` in turn, from byte `First` of each on.
+template <std::size_t Unit, std::size_t First, std::size_t... Byte>
+WEFT_INLINE Bytes16 zip_units(Bytes16 a, Bytes16 b, std::index_sequence<Byte...> /*bytes*/) {
+  return __builtin_shufflevector(
+      a, b, (First + Byte / (2 * Unit) * Unit + Byte % Unit + Byte / Unit % 2 * 16)...);
+}
+
+/// Afterwards the vectors hold the first unit of each row, then the second of each, and so on.
+template <std::size_t Unit, std::size_t Rows>
+WEFT_INLINE void interleave_units(std::array<Bytes16, Rows>& rows) {
+  constexpr std::make_index_sequence<16> bytes;
+  WEFT_UNROLL
+  for (std::size_t done = 1; done < Rows; done *= 2) {
+    const std::array<Bytes16, Rows> before = rows;
+    WEFT_UNROLL
+    for (std::size_t i = 0; i != Rows / 2; ++i) {
+      rows[2 * i] = zip_units<Unit, 0>(before[i], before[i + Rows / 2], bytes);
+      rows[2 * i + 1] = zip_units<Unit, 8>(before[i], before[i + Rows / 2], bytes);
+    }
+  }
+}
+
+/// The sum of `count` unsigned bytes, each xor-ed with `flip`. `count` is a multiple of 16, and at
+/// most 2048.
+inline std::uint32_t sum_bytes(const std::byte* from, Index count, std::uint8_t flip) noexcept {
+  using Words = std::uint16_t __attribute__((vector_size(16)));
+  Words sums{};
+  for (Index i = 0; i < count; i += 16) {
+    const auto pairs = __builtin_bit_cast(Words, load_16_bytes(from + i) ^ flip);
+    sums += (pairs & 0xff) + (pairs >> 8);
+  }
+  std::uint32_t sum = 0;
+  WEFT_UNROLL
+  for (int i = 0; i < 8; ++i) sum += sums[i];
+  return sum;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,140 @@
+// Brings the rows of a band of A into the form that its tiles read.
+
+/// Sums wrap around, which signed lanes may not.
+using WordVec = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
+
+template <class V>
+WEFT_INLINE V load_as(const void* from) {
+  V v;
+  std::memcpy(&v, from, sizeof v);
+  return v;
+}
+
+template <class V>
+WEFT_INLINE void store_as(void* to, V v) {
+  std::memcpy(to, &v, sizeof v);
+}
+
+/// In pieces of one size, of which the last overlaps the one before.
+template <class Piece>
+WEFT_INLINE void copy_pieces(std::byte* to, const std::byte* from, Index count, Piece flip) {
+  const Index last = count - Index{sizeof(Piece)};
+  for (Index i = 0; i < last; i += Index{sizeof(Piece)}) {
+    store_as(to + i, load_as<Piece>(from + i) ^ flip);
+  }
+  store_as(to + last, load_as<Piece>(from + last) ^ flip);
+}
+
+/// Copies exactly `count` bytes, each xor-ed with `flip`.
+WEFT_INLINE void copy_flipped(std::byte* to, const std::byte* from, Index count,
+                              std::uint8_t flip = 0) {
+  const std::uint32_t flips = flip * 0x01010101U;
+  if (count >= Index{sizeof(Vec)}) return copy_pieces(to, from, count, WordVec{} + flips);
+  if (count >= 16) return copy_pieces(to, from, count, Bytes16{} + flip);
+  if (count >= 4) return copy_pieces(to, from, count, flips);
+  for (Index i = 0; i < count; ++i) to[i] = from[i] ^ std::byte{flip};
+}
+
+/// Joins the taps of each row, and pads it with zeros.
+inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Index size,
+                        std::uint8_t flip, std::byte* to) noexcept {
+  const LeftOperand a = call.a;
+  const Index rows = band.rows;
+  const Index bytes = chunk.depth * size;
+  if (a.table == nullptr) {
+    const Index stride = (a.panel_bytes != 0 ? call.depth : a.row_stride) * size;
+    const std::byte* from =
+        static_cast<const std::byte*>(a.data) + band.row * stride + chunk.first * size;
+    for (Index r = 0; r < rows; ++r)
+      copy_flipped(to + r * staged_stride, from + r * stride, bytes, flip);
+  } else if (bytes > 0) {
+    const Index tap_bytes = call.depth * size;
+    const Index tap = chunk.first == 0 ? 0 : chunk.first / call.depth;
+    const void* const* entry = a.table + band.row * a.row_stride + tap * a.tap_stride;
+    Index skipped = chunk.first * size - tap * tap_bytes;
+    for (Index done = 0; done < bytes; entry += a.tap_stride, skipped = 0) {
+      const Index count = std::min(tap_bytes - skipped, bytes - done);
+      for (Index r = 0; r < rows; ++r) {
+        const auto* from = static_cast<const std::byte*>(entry[r * a.row_stride]);
+        copy_flipped(to + r * staged_stride + done, from + a.offset * size + skipped, count, flip);
+      }
+      done += count;
+    }
+  }
+  for (Index r = 0; r < rows; ++r)
+    std::memset(to + r * staged_stride + bytes, 0, 2 * chunk_multiple);
+}
+
+/// `Convert` turns elements of `From` bytes into a vector of elements of `To` bytes.
+template <auto Convert, Index From, Index To>
+void stage_rows(ByteRows from, Index rows, Index depth, std::byte* to) noexcept {
+  constexpr Index count = Index{sizeof(Convert(to))} / To;
+  static_assert(chunk_multiple % count == 0);
+  for (Index r = 0; r < rows; ++r, from.data += from.stride, to += staged_stride) {
+    for (Index k = 0; k < depth; k += chunk_multiple) {
+      WEFT_UNROLL
+      for (Index i = 0; i < chunk_multiple; i += count) {
+        store_as(to + (k + i) * To, Convert(from.data + (k + i) * From));
+      }
+    }
+  }
+}
+
+/// The same for instructions that multiply by a lane: `Unit` bytes of each of 8 rows in turn.
+template <auto Convert, Index From, Index To, std::size_t Unit>
+void stage_interleaved(ByteRows from, Index rows, Index depth, std::byte* to) noexcept {
+  std::array<const std::byte*, band_rows> starts{};
+  WEFT_UNROLL
+  for (Index r = 0; r < band_rows; ++r)
+    starts[to_size(r)] = from.data + std::min(r, rows - 1) * from.stride;
+  for (Index k = 0; k < depth; k += 16 / To) {
+    std::array<Bytes16, band_rows> block;
+    WEFT_UNROLL
+    for (std::size_t r = 0; r < block.size(); ++r) {
+      block[r] = __builtin_bit_cast(Bytes16, Convert(starts[r] + k * From));
+    }
+    interleave_units<Unit>(block);
+    WEFT_UNROLL
+    for (std::size_t r = 0; r < block.size(); ++r, to += 16) store_as(to, block[r]);
+  }
+}
+
+/// Calls `visit(row, column, sums)` for each vector of a band's sums.
+template <class Visit>
+WEFT_INLINE void for_each_sum(const Band& band, std::byte* sums, const Visit& visit) {
+  const Index rows = band.rows;
+  const Index columns = band.columns;
+  for (Index r = 0; r < rows; ++r, sums += sums_stride) {
+    for (Index n = 0; n < columns; n += lanes) visit(r, n, sums + 4 * n);
+  }
+}
+
+/// The lanes from `column` on of a row of `columns` 32-bit elements.
+template <class V>
+WEFT_INLINE V load_columns(const void* row, Index column, Index columns) {
+  const std::byte* from = static_cast<const std::byte*>(row) + 4 * column;
+  if (column + lanes <= columns) return load_as<V>(from);
+  V v{};
+  std::memcpy(&v, from, to_size(4 * (columns - column)));
+  return v;
+}
+
+/// Writes a band of C, of elements of `Size` bytes. `write(to, column, sums)` writes a vector.
+template <Index Size, class Write>
+WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::byte* sums,
+                            const Write& write) {
+  const Index stride = call.c_stride * Size;
+  const Index rows = band.rows;
+  const Index whole = band.columns / lanes * lanes;
+  const Index rest = band.columns - whole;
+  std::byte* c = static_cast<std::byte*>(call.c) + band.row * stride + band.column * Size;
+  for (Index n = 0; n < whole; n += lanes) {
+    for (Index r = 0; r < rows; ++r)
+      write(c + r * stride + n * Size, n, sums + r * sums_stride + 4 * n);
+  }
+  for (Index r = 0; r < rows && rest > 0; ++r) {
+    StackBuffer<sizeof(Vec)> last{};
+    write(last.data(), whole, sums + r * sums_stride + 4 * whole);
+    copy_flipped(c + r * stride + whole * Size, last.data(), rest * Size);
+  }
+}

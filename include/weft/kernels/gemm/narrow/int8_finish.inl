@@ -1,0 +1,141 @@
+// Products of bytes, around their tiles: zero points, the epilogue and requantization.
+//
+// With a and b as the kernel sees them, the sum of (a - a_zero) (b - b_zero) over the depth is
+//
+//   sum(a b) - a_zero sum(b) - b_zero sum(a - a_zero)
+
+/// What each column of a band adds and multiplies by.
+struct alignas(cache_line) ColumnTerms {
+  std::array<std::uint32_t, band_columns> offset;
+  std::array<std::uint32_t, band_columns> b_zero;
+  std::array<float, band_columns> scale;
+  std::array<float, band_columns> bias;
+};
+
+inline void find_column_terms(const ByteCall& bytes, const Band& band, const std::byte* panels,
+                              ColumnTerms& terms) noexcept {
+  const Conversion& conversion = bytes.conversion;
+  const Index nr = bytes.scheme.nr;
+  const Index end = band.column + band.columns;
+  const std::byte* sums = panels + bytes.call.b.panel_bytes - 4 * nr;
+  for (Index n = 0, lane = 0; n < band.columns; n += lanes, lane += lanes) {
+    if (lane == nr) {
+      lane = 0;
+      sums += bytes.call.b.panel_bytes;
+    }
+    const auto words = [&](const void* values) {
+      return values != nullptr ? load_columns<WordVec>(values, band.column + n, end) : WordVec{};
+    };
+    const WordVec shift = load_as<WordVec>(sums + 4 * lane) * bytes.a_zero;
+    store_as(&terms.offset[to_size(n)], words(bytes.call.epilogue.bias) - shift);
+    store_as(&terms.b_zero[to_size(n)], words(conversion.b_zeros) + bytes.b_zero);
+    store_as(&terms.bias[to_size(n)], words(conversion.float_bias));
+    const Vec scales = conversion.scales != nullptr
+                           ? __builtin_bit_cast(Vec, words(conversion.scales))
+                           : broadcast(1);
+    store_as(&terms.scale[to_size(n)], scales * conversion.scale);
+  }
+}
+
+/// Adds a matrix of 32-bit integers, which starts at the band's first element.
+inline void add_words(const Band& band, std::byte* sums, const void* matrix,
+                      Index stride) noexcept {
+  for_each_sum(band, sums, [&](Index r, Index n, std::byte* sum) {
+    const std::byte* row = static_cast<const std::byte*>(matrix) + 4 * r * stride;
+    store_as(sum, load_as<WordVec>(sum) + load_columns<WordVec>(row, n, band.columns));
+  });
+}
+
+WEFT_INLINE Vec real_value(const ColumnTerms& terms, Index n, const std::byte* sum) {
+  const WordVec total = load_as<WordVec>(sum) + load_as<WordVec>(&terms.offset[to_size(n)]);
+  return fma(to_float(__builtin_bit_cast(IntVec, total)), load(&terms.scale[to_size(n)]),
+             load(&terms.bias[to_size(n)]));
+}
+
+inline void write_requantized(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
+                              std::byte* sums) noexcept {
+  const float multiplier = bytes.conversion.c_multiplier;
+  const float low = bytes.low;
+  const float high = bytes.high;
+  const std::int32_t zero = bytes.conversion.c_zero;
+  const auto write = [&](std::byte* to, Vec real) __attribute__((always_inline)) {
+    // Beside 1.5 * 2^23, a float's last bit weighs 1: the addition rounds, into the low bits.
+    store_low_bytes(to, as_int(clamp(real * multiplier, low, high) + 0x1.8p23F) + zero);
+  };
+  const Activation& activation = bytes.call.epilogue.activation;
+  if (activation.kind == ActivationKind::none) {
+    return write_band<1>(bytes.call, band, sums, [&](std::byte* to, Index n, const std::byte* sum) {
+      write(to, real_value(terms, n, sum));
+    });
+  }
+  for_each_sum(band, sums,
+               [&](Index, Index n, std::byte* sum) { store_as(sum, real_value(terms, n, sum)); });
+  auto* reals = static_cast<float*>(static_cast<void*>(sums));
+  activate(activation, reals, reals, band.columns, band.rows, band_columns);
+  write_band<1>(bytes.call, band, sums,
+                [&](std::byte* to, Index, const std::byte* sum) { write(to, load_as<Vec>(sum)); });
+}
+
+inline void finish_bytes(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
+                         std::byte* sums) noexcept {
+  const GemmCall& call = bytes.call;
+  const Epilogue& epilogue = call.epilogue;
+  const auto corner = [&](const void* matrix, Index stride) {
+    return static_cast<const std::byte*>(matrix) + 4 * (band.row * stride + band.column);
+  };
+  if (epilogue.beta != 0) add_words(band, sums, corner(call.c, call.c_stride), call.c_stride);
+  if (const Index stride = epilogue.residual_stride; epilogue.residual != nullptr) {
+    add_words(band, sums, corner(epilogue.residual, stride), stride);
+  }
+  const DataType output = bytes.conversion.output;
+  if (output == DataType::u8 || output == DataType::s8) {
+    write_requantized(bytes, band, terms, sums);
+  } else if (output == DataType::f32) {
+    write_band<4>(call, band, sums, [&](std::byte* to, Index n, const std::byte* sum) {
+      store_as(to, real_value(terms, n, sum));
+    });
+    if (epilogue.activation.kind == ActivationKind::none) return;
+    float* c = static_cast<float*>(call.c) + band.row * call.c_stride + band.column;
+    activate(epilogue.activation, c, c, band.columns, band.rows, call.c_stride);
+  } else {
+    write_band<4>(call, band, sums, [&](std::byte* to, Index n, const std::byte* sum) {
+      store_as(to, load_as<WordVec>(sum) + load_as<WordVec>(&terms.offset[to_size(n)]));
+    });
+  }
+}
+
+inline void multiply_byte_band(const ByteCall& bytes, const Band& band, const std::byte* panels,
+                               const ColumnTerms& terms, BandMultiplier& multiplier) noexcept {
+  std::array<std::uint32_t, band_rows> row_sums{};
+  std::byte* sums = multiplier.multiply(
+      band, panels,
+      [&](std::byte* to, const std::byte* from) { add_words(band, to, from, band_columns); },
+      [&](ByteRows rows, Index depth) {
+        for (Index r = 0; r < band.rows && bytes.has_b_zero; ++r) {
+          row_sums[to_size(r)] += bytes.row_sum(rows.data + r * rows.stride, depth);
+        }
+      });
+  if (bytes.has_b_zero) {
+    for_each_sum(band, sums, [&](Index r, Index n, std::byte* sum) {
+      const WordVec shift = load_as<WordVec>(&terms.b_zero[to_size(n)]) * row_sums[to_size(r)];
+      store_as(sum, load_as<WordVec>(sum) - shift);
+    });
+  }
+  finish_bytes(bytes, band, terms, sums);
+}
+
+inline void multiply_bytes(const ByteCall& bytes) noexcept {
+  const GemmCall& call = bytes.call;
+  BandMultiplier multiplier(bytes.scheme, call, bytes.a_flip);
+  ColumnTerms terms;  // NOLINT(*-member-init): filled for each band's columns.
+  for (Index column = 0; column < call.columns; column += band_columns) {
+    Band band = {.column = column, .columns = std::min(band_columns, call.columns - column)};
+    const std::byte* panels =
+        static_cast<const std::byte*>(call.b.data) + column / bytes.scheme.nr * call.b.panel_bytes;
+    find_column_terms(bytes, band, panels, terms);
+    for (; band.row < call.rows; band.row += band.rows) {
+      band.rows = std::min(bytes.scheme.mr, call.rows - band.row);
+      multiply_byte_band(bytes, band, panels, terms, multiplier);
+    }
+  }
+}

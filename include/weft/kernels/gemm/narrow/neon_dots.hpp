@@ -1,0 +1,48 @@
+// What the `Dot`s of AArch64 share. They read A with its 8 rows interleaved, and multiply by a
+// lane.
+#pragma once
+
+#include "weft/kernels/gemm/narrow/common.hpp"
+
+#if defined(__aarch64__)
+
+// An intrinsic's lane must be a literal. Unrolling leaves one arm of these.
+#define WEFT_BY_LANE_OF_4(first, lane, intrinsic, ...)     \
+  ((lane) % 4 == 0   ? intrinsic(__VA_ARGS__, (first))     \
+   : (lane) % 4 == 1 ? intrinsic(__VA_ARGS__, (first) + 1) \
+   : (lane) % 4 == 2 ? intrinsic(__VA_ARGS__, (first) + 2) \
+                     : intrinsic(__VA_ARGS__, (first) + 3))
+#define WEFT_BY_LANE_OF_8(lane, ...) \
+  ((lane) < 4 ? WEFT_BY_LANE_OF_4(0, lane, __VA_ARGS__) : WEFT_BY_LANE_OF_4(4, lane, __VA_ARGS__))
+
+WEFT_BEGIN_NEON
+namespace weft::detail::neon {
+
+template <class SumVec, Index Rows, Index Vectors, Index Group, Index Size, Index StagedSize>
+struct LaneDot : RowDot<SumVec, Rows, Vectors, Group, Size, StagedSize> {
+  static constexpr Index a_step = band_rows * Group * StagedSize;
+};
+
+/// For smmla and bfmmla: a register holds 8 bytes of 2 rows or columns, or 2 x 2 sums.
+template <class SumVec, Index Size>
+struct MatrixDot : LaneDot<SumVec, 8, 3, 8 / Size, Size, Size> {
+  static constexpr Index rows = 4;
+  static constexpr Index vectors = 6;
+  static constexpr auto stage = stage_interleaved<load_16_bytes, Size, Size, 8>;
+
+  WEFT_INLINE static Bytes16 left(const std::byte* a, Index r, Index /*part*/) {
+    return load_16_bytes(a + 16 * r);
+  }
+  WEFT_INLINE static Bytes16 right(const std::byte* b, Index v, Index /*part*/) {
+    return load_16_bytes(b + 16 * v);
+  }
+  WEFT_INLINE static void write(std::byte* sums, Index r, Index v, SumVec sum) {
+    const auto pairs = __builtin_bit_cast(uint64x2_t, sum);
+    store_as(sums + 2 * r * sums_stride + 8 * v, vget_low_u64(pairs));
+    store_as(sums + (2 * r + 1) * sums_stride + 8 * v, vget_high_u64(pairs));
+  }
+};
+
+}  // namespace weft::detail::neon
+WEFT_END_TARGET
+#endif

@@ -1,0 +1,156 @@
+// Packs matrices of 8-bit and 16-bit elements.
+//
+// A panel of B is a sequence of steps. A step holds, for each of `Width` columns in turn, the
+// `Group` consecutive elements that one lane multiplies at once. A panel of A is its rows.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "weft/kernels/gemm/microkernel.hpp"
+#include "weft/kernels/gemm/narrow/bytes.hpp"
+
+namespace weft::detail {
+
+template <Index Size>
+void pack_narrow_rows(const Strided& a, Index rows, Index depth, void* out) noexcept {
+  auto* to = static_cast<std::byte*>(out);
+  for (Index row = 0; row < rows; ++row) {
+    const std::byte* from = static_cast<const std::byte*>(a.data) + row * a.row_stride * Size;
+    for (Index k = 0; k < depth; ++k, to += Size) {
+      std::memcpy(to, from + k * a.column_stride * Size, Size);
+    }
+  }
+}
+
+/// For elements of `Size` bytes.
+template <Index Size, Index Width, Index Group>
+class NarrowPacker {
+ public:
+  /// Panels of bytes end with the sum of each column.
+  static constexpr PanelFormat format = {.width = Width,
+                                         .element_bytes = Size,
+                                         .depth_multiple = Group,
+                                         .extra_bytes = Size == 1 ? 4 * Width : 0};
+
+  /// Each byte is xor-ed with `flip`, which turns unsigned bytes into signed ones.
+  static void pack(const Strided& b, Index depth, Index columns, std::uint8_t flip,
+                   void* out) noexcept {
+    const NarrowPacker packer(b, depth, columns, flip, out);
+    const Index whole_depth = depth / Group * Group;
+    Index done = 0;
+    if (b.column_stride == 1) {
+      done = columns / strip * strip;
+      packer.interleave_rows(whole_depth, done);
+    } else if (b.row_stride == 1) {
+      done = columns;
+      packer.copy_columns(whole_depth);
+    }
+    packer.copy_elements(whole_depth, 0, done);
+    packer.copy_elements(0, done, round_up(columns, Width));
+    if constexpr (Size == 1) {
+      for (Index column = 0; column < columns; column += Width) packer.flip_and_sum(column);
+    }
+  }
+
+ private:
+  static constexpr Index strip = 16 / Size;  // Columns in a vector.
+  static constexpr Index unit = Group * Size;
+  static constexpr Index step_bytes = Width * unit;
+
+  NarrowPacker(const Strided& b, Index depth, Index columns, std::uint8_t flip, void* out) noexcept
+      : b_(b), depth_(depth), columns_(columns), out_(static_cast<std::byte*>(out)), flip_(flip) {}
+
+  [[nodiscard]] const std::byte* source(Index k, Index column) const noexcept {
+    return static_cast<const std::byte*>(b_.data) +
+           (k * b_.row_stride + column * b_.column_stride) * Size;
+  }
+
+  /// In the first step.
+  [[nodiscard]] std::byte* target(Index column) const noexcept {
+    return out_ + column / Width * format.panel_bytes(depth_) + column % Width * unit;
+  }
+
+  void interleave_rows(Index depth, Index columns) const noexcept {
+    constexpr Index rows_at_once = 16;  // Few enough to stay in L1, whatever their stride.
+    constexpr Index piece = std::min<Index>(16, step_bytes);
+    constexpr Index pieces = 16 * Group / piece;
+    const Index stride = b_.row_stride * Size;
+    for (Index first = 0; first < depth; first += rows_at_once) {
+      const Index last = std::min(first + rows_at_once, depth);
+      for (Index column = 0; column < columns; column += strip) {
+        std::array<std::byte*, to_size(pieces)> to{};
+        WEFT_UNROLL
+        for (Index i = 0; i < pieces; ++i) to[to_size(i)] = target(column + i * piece / unit);
+        const std::byte* from = source(0, column);
+        for (Index k = first; k < last; k += Group) {
+          std::array<Bytes16, to_size(Group)> rows{};
+          WEFT_UNROLL
+          for (Index i = 0; i < Group; ++i)
+            rows[to_size(i)] = load_16_bytes(from + (k + i) * stride);
+          interleave_units<to_size(Size)>(rows);
+          const auto* bytes = static_cast<const std::byte*>(static_cast<const void*>(rows.data()));
+          WEFT_UNROLL
+          for (Index i = 0; i < pieces; ++i) {
+            std::memcpy(to[to_size(i)] + k * Width * Size, bytes + i * piece, piece);
+          }
+        }
+      }
+    }
+  }
+
+  void copy_columns(Index depth) const noexcept {
+    for (Index column = 0; column < columns_; ++column) {
+      const std::byte* from = source(0, column);
+      std::byte* to = target(column);
+      for (Index k = 0; k < depth; k += Group) {
+        std::memcpy(to + k * Width * Size, from + k * Size, unit);
+      }
+    }
+  }
+
+  /// From row `first` on, with the padding, which is zero once it is flipped.
+  void copy_elements(Index first, Index first_column, Index end_column) const noexcept {
+    const Index end = round_up(depth_, Group);
+    for (Index column = first_column; column < end_column && first < end; ++column) {
+      std::byte* top = target(column);
+      for (Index k = first; k < end; ++k) {
+        std::byte* to = top + k / Group * step_bytes + k % Group * Size;
+        if (k < depth_ && column < columns_) {
+          std::memcpy(to, source(k, column), Size);
+        } else {
+          std::memset(to, flip_, Size);
+        }
+      }
+    }
+  }
+
+  void flip_and_sum(Index column) const noexcept {
+    constexpr Index most_steps = 256;  // Their sums fit 16 bits.
+    const std::uint8_t flip = flip_;
+    auto* step = static_cast<std::uint8_t*>(static_cast<void*>(target(column)));
+    std::array<std::uint32_t, to_size(Width)> sums{};
+    for (Index left = ceil_div(depth_, Group); left > 0; left -= most_steps) {
+      std::array<std::int16_t, to_size(step_bytes)> parts{};
+      for (Index n = std::min(left, most_steps); n > 0; --n, step += step_bytes) {
+        for (std::size_t i = 0; i < parts.size(); ++i) {
+          step[i] ^= flip;
+          parts[i] = static_cast<std::int16_t>(parts[i] + static_cast<std::int8_t>(step[i]));
+        }
+      }
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        sums[i / to_size(Group)] += static_cast<std::uint32_t>(parts[i]);
+      }
+    }
+    std::memcpy(step, sums.data(), sizeof sums);
+  }
+
+  Strided b_;
+  Index depth_;
+  Index columns_;
+  std::byte* out_;
+  std::uint8_t flip_;
+};
+
+}  // namespace weft::detail

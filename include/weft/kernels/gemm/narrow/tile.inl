@@ -1,0 +1,78 @@
+// The tiles of a narrow kernel. Include it in the namespace and target region of a `Dot`, which
+// describes one multiplying instruction:
+//
+//   Sum                      a register of sums
+//   rows, vectors            how many of them the full tile has, down and across
+//   mr, nr, group            the tile in elements, and the depth of one step
+//   parts                    instructions per step and register
+//   a_step, b_step           bytes per step
+//   left(a, r, part)         loads from staged A
+//   right(b, v, part)        loads from a panel of B
+//   add(sum, left, right, r) multiplies and adds
+//   write(sums, r, v, sum)   stores as 32-bit elements
+
+/// `Rows` x `Vectors` registers in each of `Panels` panels.
+template <class Dot, Index Rows, Index Vectors, Index Panels>
+WEFT_INLINE void multiply_tile(const std::byte* a, const std::byte* const (&b)[to_size(Panels)],
+                               Index steps, std::byte* out) {
+  constexpr Index width = Panels * Vectors;
+  typename Dot::Sum sums[to_size(Rows)][to_size(width)];
+  WEFT_UNROLL
+  for (Index i = 0; i < Rows * width; ++i) sums[i / width][i % width] = typename Dot::Sum{};
+  const Index end = steps * Dot::b_step;
+  for (Index at = 0; at != end; at += Dot::b_step, a += Dot::a_step) {
+    WEFT_UNROLL
+    for (Index part = 0; part < Dot::parts; ++part) {
+      decltype(Dot::right(a, 0, 0)) right[to_size(width)];
+      WEFT_UNROLL
+      for (Index v = 0; v < width; ++v)
+        right[v] = Dot::right(b[v / Vectors] + at, v % Vectors, part);
+      WEFT_UNROLL
+      for (Index r = 0; r < Rows; ++r) {
+        const auto left = Dot::left(a, r, part);
+        WEFT_UNROLL
+        for (Index v = 0; v < width; ++v) sums[r][v] = Dot::add(sums[r][v], left, right[v], r);
+      }
+    }
+  }
+  WEFT_UNROLL
+  for (Index i = 0; i < Rows * width; ++i)
+    Dot::write(out, i / width, i % width, sums[i / width][i % width]);
+}
+
+/// Columns `first` to `end`. With few rows, a tile spans several panels to hide the latency; where
+/// those run out, it repeats the last.
+template <class Dot, Index Rows, Index Vectors = Dot::vectors>
+[[gnu::noinline]] void multiply_tiles(const BandProduct& product, Index first, Index end) noexcept {
+  constexpr Index panels =
+      Rows < Dot::rows && Rows * Vectors <= 4 ? 4 / Rows / (Vectors > 2 ? 2 : 1) : 1;
+  const Index steps = ceil_div(product.depth, Dot::group);
+  const Index last = (end - 1) / Dot::nr;
+  for (Index panel = first / Dot::nr; panel <= last; panel += panels) {
+    const std::byte* b[to_size(panels)];
+    WEFT_UNROLL
+    for (Index i = 0; i < panels; ++i)
+      b[i] = product.b + std::min(panel + i, last) * product.panel_bytes;
+    multiply_tile<Dot, Rows, Vectors, panels>(product.a, b, steps,
+                                              product.sums + 4 * Dot::nr * panel);
+  }
+}
+
+template <class Dot = Dot>
+struct Tiled : Dot {
+  static void multiply(const BandProduct& product) noexcept {
+    const Index rows = ceil_div(product.rows, Dot::mr / Dot::rows);
+    const Index columns = product.columns;
+    if (rows == 1) return multiply_tiles<Dot, 1>(product, 0, columns);
+    if (rows == 2) return multiply_tiles<Dot, 2>(product, 0, columns);
+    if constexpr (Dot::rows > 4) {
+      if (rows <= 4) return multiply_tiles<Dot, 4>(product, 0, columns);
+    }
+    Index wide = columns;
+    if constexpr (Dot::vectors == 2) {
+      wide = std::min(columns, (columns + Dot::nr / 2 - 1) / Dot::nr * Dot::nr);
+      if (wide < columns) multiply_tiles<Dot, Dot::rows, 1>(product, wide, columns);
+    }
+    if (wide > 0) multiply_tiles<Dot, Dot::rows>(product, 0, wide);
+  }
+};

@@ -1,0 +1,32 @@
+// Target regions for the extensions that multiply narrow types. Each ends with WEFT_END_TARGET.
+#pragma once
+
+#include "weft/kernels/simd/target.hpp"
+
+#define WEFT_BEGIN_AVX_VNNI WEFT_BEGIN_TARGET("avx2,fma,f16c,avxvnni")
+#define WEFT_BEGIN_AVX512_VNNI \
+  WEFT_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512vnni")
+#define WEFT_BEGIN_AVX512_BF16 \
+  WEFT_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512bf16")
+
+// g++ inlines an intrinsic only into a region that has all of ARMv8.2 and all that the command line
+// asks for. So the region adds to a later architecture, and replaces an earlier one with ARMv8.2
+// and the only option that those have.
+#if defined(__clang__)
+#define WEFT_BEGIN_NEON_FP16 WEFT_BEGIN_TARGET("fullfp16")
+#define WEFT_BEGIN_NEON_DOT WEFT_BEGIN_TARGET("dotprod")
+#define WEFT_BEGIN_NEON_BF16 WEFT_BEGIN_TARGET("bf16")
+#define WEFT_BEGIN_NEON_I8MM WEFT_BEGIN_TARGET("i8mm")
+#elif defined(__ARM_FEATURE_DOTPROD) || defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC) || \
+    defined(__ARM_FEATURE_JCVT) || defined(__ARM_FEATURE_MATMUL_INT8) ||                 \
+    defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+#define WEFT_BEGIN_NEON_FP16 WEFT_BEGIN_TARGET("+fp16")
+#define WEFT_BEGIN_NEON_DOT WEFT_BEGIN_TARGET("+dotprod")
+#define WEFT_BEGIN_NEON_BF16 WEFT_BEGIN_TARGET("+bf16")
+#define WEFT_BEGIN_NEON_I8MM WEFT_BEGIN_TARGET("+i8mm")
+#else
+#define WEFT_BEGIN_NEON_FP16 WEFT_BEGIN_TARGET("arch=armv8.2-a+crypto+fp16")
+#define WEFT_BEGIN_NEON_DOT WEFT_BEGIN_TARGET("arch=armv8.2-a+crypto+dotprod")
+#define WEFT_BEGIN_NEON_BF16 WEFT_BEGIN_TARGET("arch=armv8.2-a+crypto+bf16")
+#define WEFT_BEGIN_NEON_I8MM WEFT_BEGIN_TARGET("arch=armv8.2-a+crypto+i8mm")
+#endif
