@@ -1,81 +1,9 @@
-// The runtime with operators of the test's own, which shows that it knows none by name.
 #include <vector>
 
+#include "runtime/toy_operators.hpp"
 #include "support/catch.hpp"
-#include "support/graphs.hpp"
-#include "weft/plan/registry.hpp"
 
 namespace weft::test {
-namespace {
-
-/// Adds its two inputs, and refuses negative sums.
-struct Plus {
-  static Lowered plan(Planner& planner, const Operands& in) {
-    detail::require(in[0].shape() == in[1].shape(), "the shapes differ");
-    const Operand left = dense(planner, in[0]);
-    const Operand right = dense(planner, in[1]);
-    const Operand sum = planner.allocate(DataType::f32, left.shape());
-    const auto a = planner.read<float>(left);
-    const auto b = planner.read<float>(right);
-    const auto y = planner.write<float>(sum);
-    planner.add_step("plus", {.items = sum.elements(), .bytes = 12}, [=](const Tile& tile) {
-      for (Index i = tile.begin; i < tile.end; ++i) {
-        tile[y][i] = tile[a][i] + tile[b][i];
-        if (tile[y][i] < -100) tile.fail("the sum is too low");
-      }
-    });
-    return sum;
-  }
-};
-
-/// The elements before the first zero.
-struct UntilZero {
-  static Lowered plan(Planner& planner, const Operands& in) {
-    const Operand data = dense(planner, in[0]);
-    const Operand count = planner.allocate(DataType::s64, {});
-    const auto x = planner.read<float>(data);
-    const auto n = planner.write<Index>(count);
-    planner.add_step("count", {}, [=, size = data.elements()](const Tile& tile) {
-      *tile[n] = std::find(tile[x], tile[x] + size, 0.0F) - tile[x];
-    });
-    return Lowered::when_known(count, [data](Planner&, const Operand& known) {
-      return data.sliced(0, 0, known.ints()[0]);
-    });
-  }
-};
-
-struct Choose {
-  explicit Choose(Setup& setup) : yes(setup.subgraph("yes")), no(setup.subgraph("no")) {}
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    return Lowered::inlined(in[0].ints()[0] != 0 ? *yes : *no);
-  }
-  std::shared_ptr<const CompiledSubgraph> yes, no;
-};
-
-const OperatorRegistry& toy_operators() {
-  static const OperatorRegistry operators = [] {
-    OperatorRegistry registry;
-    registry.add<Plus>("Plus", {.inputs = {2}});
-    registry.add<UntilZero>("UntilZero");
-    registry.add<Choose>("Choose", {.value_inputs = {0}});
-    return registry;
-  }();
-  return operators;
-}
-
-Graph graph_of(std::vector<Node> nodes, const Shape& shape = {open_size}) {
-  return {.inputs = {{"x", DataType::f32, shape}}, .outputs = {{"y"}}, .nodes = std::move(nodes)};
-}
-
-Model doubler(const ModelOptions& options = {}) {
-  return make_model(graph_of({{"Plus", {"x", "x"}, {"y"}}}), toy_operators(), options);
-}
-
-Tensor floats(std::initializer_list<float> values) {
-  return Tensor::of({std::ssize(values)}, values);
-}
-
-}  // namespace
 
 TEST_CASE("nodes run in the order of their dependencies, and constants fold") {
   Graph graph = graph_of({{"Plus", {"x", "twice"}, {"y"}}, {"Plus", {"c", "c"}, {"twice"}}}, {2});

@@ -21,6 +21,12 @@ inline Operand dense(Planner& planner, const Operand& operand) {
   return operand ? packed(planner, operand, detail::natural_order(operand.rank())) : operand;
 }
 
+/// `operand` with `axis` contiguous, whatever its other strides. One that is absent stays so.
+inline Operand with_unit_stride(Planner& planner, const Operand& operand, Index axis) {
+  if (!operand || operand.shape()[axis] <= 1 || operand.strides()[axis] == 1) return operand;
+  return packed(planner, operand, detail::order_with_last(operand.rank(), axis));
+}
+
 /// The elements of `operand` in row-major order under another shape. A copy keeps as much of the
 /// layout as the reshape allows, so channels-last data stays so through a channel shuffle.
 inline Operand reshape(Planner& planner, const Operand& operand, const Shape& shape) {

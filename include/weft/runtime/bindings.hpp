@@ -26,6 +26,15 @@ class Bindings {
     for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, buffers[i], i);
   }
 
+  void feed_back(const Program& program, std::size_t input, std::size_t output,
+                 const TensorView& state) {
+    if (outputs_[output].buffer.is_given) {
+      fail_invalid("output ", quote(program.outputs[output].name), " is state and takes no buffer");
+    }
+    check_input(program.inputs[input], state.type(), state.shape());
+    inputs_[input].view = state;
+  }
+
   /// Lets go of the caller's tensors.
   void clear() noexcept {
     for (BoundInput& input : inputs_) {

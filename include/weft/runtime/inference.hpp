@@ -27,6 +27,15 @@ class Inference : public StepJob {
     }
   }
 
+  /// After `bind`: replaces an input with `state`, which an earlier request left in that output.
+  void feed_back(std::size_t input, std::size_t output, const TensorView& state) noexcept {
+    try {
+      if (mistake_.ok()) bindings_.feed_back(*program_, input, output, state);
+    } catch (...) {
+      mistake_ = Status::from_current_exception();
+    }
+  }
+
   [[nodiscard]] const Program& program() const noexcept { return *program_; }
   [[nodiscard]] const Bindings& bindings() const noexcept { return bindings_; }
   Bindings& bindings() noexcept { return bindings_; }

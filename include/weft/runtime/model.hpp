@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/runtime/io.hpp"
-#include "weft/runtime/program.hpp"
+#include "weft/runtime/request_pool.hpp"
 
 namespace weft {
 namespace detail {
@@ -70,9 +69,11 @@ class Model {
  private:
   friend struct detail::ModelAccess;
 
-  explicit Model(std::shared_ptr<const detail::Program> program) : program_(std::move(program)) {}
+  explicit Model(std::shared_ptr<const detail::Program> program)
+      : program_(std::move(program)), pool_(std::make_shared<detail::RequestPool>(program_)) {}
 
   std::shared_ptr<const detail::Program> program_;
+  std::shared_ptr<detail::RequestPool> pool_;
 };
 
 namespace detail {
@@ -80,6 +81,7 @@ namespace detail {
 struct ModelAccess {
   static Model make(std::shared_ptr<const Program> program) { return Model(std::move(program)); }
   static const auto& program(const Model& model) noexcept { return model.program_; }
+  static RequestPool& pool(const Model& model) noexcept { return *model.pool_; }
 };
 
 }  // namespace detail

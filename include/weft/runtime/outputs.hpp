@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/runtime/inference.hpp"
+#include "weft/sched/request_options.hpp"
 
 namespace weft {
 
@@ -34,5 +35,13 @@ class Outputs {
 
   std::shared_ptr<const detail::Inference> source_;
 };
+
+/// How a request to run a model ended, and what it computed.
+struct InferenceResult : Result {
+  Outputs outputs{};
+};
+
+/// Any `void(const InferenceResult&)` callable. It is stored and called as a `Callback` is.
+using InferenceCallback = detail::UniqueFunction<const InferenceResult&>;
 
 }  // namespace weft

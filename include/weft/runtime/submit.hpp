@@ -1,0 +1,81 @@
+// Runs models on an executor, at a priority.
+//
+// Wrong inputs end the request as `invalid`, with the cause. These calls throw only
+// `std::bad_alloc`, and allocate only for new shapes or for more requests at once than ever before.
+#pragma once
+
+#include <utility>
+
+#include "weft/runtime/model.hpp"
+#include "weft/sched/executor_base.hpp"
+
+namespace weft {
+
+/// A Request whose result has outputs. It keeps them, and the model, alive.
+class InferenceRequest : public Request {
+ public:
+  InferenceRequest() noexcept = default;
+
+  /// For a request that comes out of a CompletionQueue. Throws unless it runs a model.
+  explicit InferenceRequest(Request request) : Request(std::move(request)) {
+    detail::require(*this && dynamic_cast<detail::PooledInference*>(job()) != nullptr,
+                    "the request does not run a model");
+  }
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): waiting is a use.
+  InferenceResult wait() const noexcept {
+    return {Request::wait(), static_cast<detail::PooledInference*>(job())->outputs()};
+  }
+};
+
+namespace detail {
+
+/// `then` runs after the inference's own callback, whether that throws or not.
+template <class Then>
+Callback report_to_callback(PooledInference* inference, Then then) {
+  return [inference, then = std::move(then)](const Result& result) {
+    try {
+      if (inference->callback) inference->callback({result, inference->outputs()});
+    } catch (...) {  // NOLINT(bugprone-empty-catch): discarded, as the executor does.
+    }
+    if (!result.last) return;
+    inference->callback = {};
+    then(result);
+  };
+}
+
+}  // namespace detail
+
+/// Queues one run of `model`, or with `options.period` a series of them on the same memory.
+inline InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs& inputs,
+                               const OutputBuffers& buffers, const RequestOptions& options,
+                               InferenceCallback callback = {}) {
+  auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
+  Callback report;
+  if (callback) report = detail::report_to_callback(inference.get(), [](const Result&) {});
+  inference->callback = std::move(callback);
+  return InferenceRequest(executor.submit(std::move(inference), options, std::move(report)));
+}
+
+/// The same, with all outputs in memory of the runtime's.
+inline InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs& inputs,
+                               const RequestOptions& options = {},
+                               InferenceCallback callback = {}) {
+  return submit(executor, model, inputs, OutputBuffers(), options, std::move(callback));
+}
+
+/// Runs `model` and waits. The calling thread may take a worker's place meanwhile.
+[[nodiscard]] inline InferenceResult run(ExecutorBase& executor, const Model& model,
+                                         const Inputs& inputs, const OutputBuffers& buffers,
+                                         const RequestOptions& options) {
+  const auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
+  return {executor.run(*inference, options), Outputs(inference)};
+}
+
+/// The same, with all outputs in memory of the runtime's.
+[[nodiscard]] inline InferenceResult run(ExecutorBase& executor, const Model& model,
+                                         const Inputs& inputs, const RequestOptions& options = {}) {
+  return run(executor, model, inputs, OutputBuffers(), options);
+}
+
+}  // namespace weft
