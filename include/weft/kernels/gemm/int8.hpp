@@ -28,14 +28,14 @@ struct GemmKernels<A, B> {
 
   static constexpr std::array all = {
 #if WEFT_X86
-      with<avx512::vnni::Tiled<>>,   with<avx2::vnni::Tiled<>>,
-      with<avx512::int8::Tiled<>>,   with<avx2::int8::Tiled<>>,
+      with<avx512::vnni::Tiled<avx512::vnni::Dot>>,     with<avx2::vnni::Tiled<avx2::vnni::Dot>>,
+      with<avx512::int8::Tiled<avx512::int8::Dot>>,     with<avx2::int8::Tiled<avx2::int8::Dot>>,
 #elif defined(__aarch64__)
-      with<neon::i8mm::Tiled<>>,
-      with<neon::dot::Tiled<>>,
-      with<neon::int8::Tiled<>>,
+      with<neon::i8mm::Tiled<neon::i8mm::Dot>>,
+      with<neon::dot::Tiled<neon::dot::Dot>>,
+      with<neon::int8::Tiled<neon::int8::Dot>>,
 #endif
-      with<portable::int8::Tiled<>>,
+      with<portable::int8::Tiled<portable::int8::Dot>>,
   };
 };
 

@@ -81,6 +81,11 @@ struct BandScheme {
   void (*multiply)(const BandProduct& product) noexcept = nullptr;
 };
 
+inline const std::byte* first_panel(const BandScheme& scheme, const GemmCall& call,
+                                    const Band& band) noexcept {
+  return static_cast<const std::byte*>(call.b.data) + band.column / scheme.nr * call.b.panel_bytes;
+}
+
 /// Runs the first three stages. It holds their buffers, and belongs on the stack.
 class BandMultiplier {
  public:
@@ -96,7 +101,8 @@ class BandMultiplier {
   /// Returns the band's sums. `add(to, from)` adds those of a later chunk, and `see(rows, depth)`
   /// may read each chunk of A.
   template <class Add, class See>
-  std::byte* multiply(const Band& band, const std::byte* panels, const Add& add, const See& see) {
+  std::byte* multiply(const Band& band, const Add& add, const See& see) {
+    const std::byte* panels = first_panel(scheme_, call_, band);
     Index first = 0;
     do {
       const Chunk chunk = {first, std::min(step_, depth_ - first)};

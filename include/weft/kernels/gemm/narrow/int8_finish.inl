@@ -12,12 +12,13 @@ struct alignas(cache_line) ColumnTerms {
   std::array<float, band_columns> bias;
 };
 
-inline void find_column_terms(const ByteCall& bytes, const Band& band, const std::byte* panels,
+inline void find_column_terms(const ByteCall& bytes, const Band& band,
                               ColumnTerms& terms) noexcept {
   const Conversion& conversion = bytes.conversion;
   const Index nr = bytes.scheme.nr;
   const Index end = band.column + band.columns;
-  const std::byte* sums = panels + bytes.call.b.panel_bytes - 4 * nr;
+  const std::byte* sums =
+      first_panel(bytes.scheme, bytes.call, band) + bytes.call.b.panel_bytes - 4 * nr;
   for (Index n = 0, lane = 0; n < band.columns; n += lanes, lane += lanes) {
     if (lane == nr) {
       lane = 0;
@@ -104,12 +105,11 @@ inline void finish_bytes(const ByteCall& bytes, const Band& band, const ColumnTe
   }
 }
 
-inline void multiply_byte_band(const ByteCall& bytes, const Band& band, const std::byte* panels,
-                               const ColumnTerms& terms, BandMultiplier& multiplier) noexcept {
+inline void multiply_byte_band(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
+                               BandMultiplier& multiplier) noexcept {
   std::array<std::uint32_t, band_rows> row_sums{};
   std::byte* sums = multiplier.multiply(
-      band, panels,
-      [&](std::byte* to, const std::byte* from) { add_words(band, to, from, band_columns); },
+      band, [&](std::byte* to, const std::byte* from) { add_words(band, to, from, band_columns); },
       [&](ByteRows rows, Index depth) {
         for (Index r = 0; r < band.rows && bytes.has_b_zero; ++r) {
           row_sums[to_size(r)] += bytes.row_sum(rows.data + r * rows.stride, depth);
@@ -130,12 +130,10 @@ inline void multiply_bytes(const ByteCall& bytes) noexcept {
   ColumnTerms terms;  // NOLINT(*-member-init): filled for each band's columns.
   for (Index column = 0; column < call.columns; column += band_columns) {
     Band band = {.column = column, .columns = std::min(band_columns, call.columns - column)};
-    const std::byte* panels =
-        static_cast<const std::byte*>(call.b.data) + column / bytes.scheme.nr * call.b.panel_bytes;
-    find_column_terms(bytes, band, panels, terms);
+    find_column_terms(bytes, band, terms);
     for (; band.row < call.rows; band.row += band.rows) {
       band.rows = std::min(bytes.scheme.mr, call.rows - band.row);
-      multiply_byte_band(bytes, band, panels, terms, multiplier);
+      multiply_byte_band(bytes, band, terms, multiplier);
     }
   }
 }

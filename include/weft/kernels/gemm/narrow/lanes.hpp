@@ -65,7 +65,10 @@ WEFT_INLINE void store_f16_lanes(std::byte* to, Vec v) {
 }
 
 WEFT_INLINE Vec load_bf16_lanes(const std::byte* from) {
-  return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load_128(from)), 16));
+  // Each pair of bytes moves to the top of a lane; an index of 0x80 gives zero.
+  const IntVec order = IntVec{0, 1, 2, 3, 4, 5, 6, 7} * 0x02020000 + 0x01008080;
+  return _mm256_castsi256_ps(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_128(from)),
+                                                 __builtin_bit_cast(__m256i, order)));
 }
 
 }  // namespace weft::detail::avx2

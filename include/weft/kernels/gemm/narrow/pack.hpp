@@ -74,7 +74,7 @@ class NarrowPacker {
 
   void interleave_rows(Index depth, Index columns) const noexcept {
     constexpr Index rows_at_once = 16;  // Few enough to stay in L1, whatever their stride.
-    constexpr Index piece = std::min<Index>(16, step_bytes);
+    constexpr Index piece = step_bytes % 16 == 0 ? 16 : 8;
     constexpr Index pieces = 16 * Group / piece;
     const Index stride = b_.row_stride * Size;
     for (Index first = 0; first < depth; first += rows_at_once) {

@@ -58,7 +58,7 @@ template <class Dot, Index Rows, Index Vectors = Dot::vectors>
   }
 }
 
-template <class Dot = Dot>
+template <class Dot>
 struct Tiled : Dot {
   static void multiply(const BandProduct& product) noexcept {
     const Index rows = ceil_div(product.rows, Dot::mr / Dot::rows);

@@ -1,0 +1,23 @@
+// Makes a microkernel for f16 or bf16 out of one multiplying instruction.
+#pragma once
+
+#include <type_traits>
+
+#include "weft/kernels/gemm/narrow/common.hpp"
+
+#define WEFT_ISA_BODY "weft/kernels/gemm/narrow/half_finish.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+
+namespace weft::detail {
+
+/// Beyond what tile.inl needs, `Dot` has `run`: its `multiply_halves`.
+template <class T, class Dot>
+struct HalfKernel : NarrowKernel<Dot, sizeof(T)> {
+  static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept {
+    HalfKernel::Packer::pack(b, depth, columns, 0, out);
+  }
+
+  static void multiply(const GemmCall& call) noexcept { Dot::run(HalfKernel::scheme, call); }
+};
+
+}  // namespace weft::detail
