@@ -1,0 +1,39 @@
+// Each step's time, beside the least that its arithmetic and its memory traffic would allow.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/json.hpp"
+#include "cli/runner.hpp"
+
+namespace cli {
+
+class Profile {
+ public:
+  /// `steps` holds the totals of `runs` requests. Takes a moment to measure the bounds.
+  Profile(std::span<const weft::StepProfile> steps, weft::Index runs, const Runner& runner);
+
+  void print() const;
+  void add_to(JsonValues& values) const;
+
+ private:
+  /// For one request.
+  struct Row {
+    std::string node;
+    std::string kernel;
+    double tiles = 0;
+    double us = 0;
+    double flops = 0;
+    double bytes = 0;
+  };
+
+  void print_rows(const char* subject, const std::vector<Row>& rows) const;
+
+  std::vector<Row> rows_;
+  double flops_per_us_;
+  double bytes_per_us_;
+};
+
+}  // namespace cli
