@@ -1,0 +1,57 @@
+// Kernels that slide a window along one row of a channels-last image, each channel by itself:
+// depthwise convolution and pooling.
+#pragma once
+
+#include <algorithm>
+
+#include "weft/kernels/simd.hpp"
+
+namespace weft::detail {
+
+/// One row of the input that the window covers.
+struct WindowRow {
+  const float* pixels;
+  const float* weights;  ///< For depthwise convolution: `kernel` times `weight_stride` floats.
+};
+
+/// Output pixel x reads the pixels `origin + x * stride + k * dilation` of each row, for k below
+/// `kernel`, and skips those outside `width`. Pixel strides count floats.
+struct WindowRowCall {
+  const WindowRow* rows = nullptr;
+  Index row_count = 0;
+  Index channels = 0;
+  Index width = 0;
+  Index pixel_stride = 0;
+  Index origin = 0;
+  Index kernel = 1;
+  Index stride = 1;
+  Index dilation = 1;
+
+  float* out = nullptr;
+  Index out_pixels = 0;
+  Index out_stride = 0;
+
+  Index weight_stride = 0;
+  const float* bias = nullptr;  ///< For depthwise convolution, and not null then.
+  Activation activation = {};
+};
+
+struct WindowKernels {
+  void (*depthwise)(const WindowRowCall&) noexcept;
+  void (*maximum)(const WindowRowCall&) noexcept;  ///< NaN wins.
+  void (*sum)(const WindowRowCall&) noexcept;
+  void (*divide)(float* values, Index count, float divisor) noexcept;
+};
+
+}  // namespace weft::detail
+
+#define WEFT_ISA_BODY "weft/kernels/window/rows.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+
+namespace weft::detail {
+
+inline const WindowKernels& best_window_kernels() {
+  return WEFT_FOR_ISA(best_isa(), window_kernels);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,151 @@
+// The steps that compute a convolution. Images are volumes with contiguous channels.
+#pragma once
+
+#include "weft/ops/linear/matrix_product.hpp"
+#include "weft/ops/pixel_table.hpp"
+#include "weft/ops/window_rows.hpp"
+
+namespace weft::detail {
+
+/// activation(convolution + bias + residual).
+struct ConvEpilogue {
+  Operand bias{};      ///< [channels], dense.
+  Operand residual{};  ///< Of the output's shape, channels-last without gaps.
+  Activation activation{};
+};
+
+/// `weights` is [taps, channels], dense. There is a bias and no residual.
+inline void add_depthwise(Planner& planner, const Window& window, const Operand& input,
+                          const Operand& weights, const ConvEpilogue& tail, const Operand& output) {
+  const WindowRows rows(window, input, output);
+  auto* const kernel = best_window_kernels().depthwise;
+  const auto x = planner.read<float>(input);
+  const auto w = planner.read<float>(weights);
+  const auto bias = planner.read<float>(tail.bias);
+  const auto y = planner.write<float>(output);
+  planner.add_step(
+      "depthwise f32", rows.work(), [=, activation = tail.activation](const Tile& tile) {
+        rows.for_each(tile, tile[x], tile[w], tile[y], [&](WindowRowCall& call, const auto& place) {
+          call.bias = tile[bias] + place.channel;
+          call.activation = activation;
+          kernel(call);
+        });
+      });
+}
+
+/// A volume as [pixels, channels], if its pixels are evenly spaced.
+inline std::optional<Operand> as_pixel_matrix(const Operand& volume) {
+  const Index channels = volume.shape()[1];
+  if (channels == 0) return std::nullopt;
+  return volume.transposed(channels_last()).try_reshape({volume.elements() / channels, channels});
+}
+
+/// A product for each group, of the output's pixels by its channels. `panels` is [groups, panels,
+/// taps, channels of a group, nr]; the output's pixels are evenly spaced.
+inline void add_indirect(Planner& planner, Window window, const Operand& input,
+                         const Operand& panels, const ConvEpilogue& tail, const Operand& output) {
+  const GemmKernel* kernel = &f32_kernel();
+  const Index groups = panels.shape()[0];
+  const Index group_inputs = panels.shape()[3];
+  const Index group_outputs = output.shape()[1] / groups;
+  const Index panel_floats = window.taps() * group_inputs * kernel->nr();
+  const Index group_floats = panels.shape()[1] * panel_floats;
+  const Index pixels = output.shape()[0] * window.pixels();
+  const Index out_stride = as_pixel_matrix(output).value_or(output).strides()[0];
+
+  // Where a row of the kernel covers adjacent pixels, it is one long tap.
+  Index depth = group_inputs;
+  WindowAxis& width = window[2];
+  if (groups == 1 && !width.is_padded() && width.dilation * input.strides()[4] == depth) {
+    depth *= std::exchange(width.kernel, 1);
+  }
+  const bool is_pointwise =
+      window.taps() == 1 && !window.is_padded() && depth == group_inputs &&
+      window.output_shape(input.shape()[0], input.shape()[1]) == input.shape();
+  const std::optional<Operand> matrix = is_pointwise ? as_pixel_matrix(input) : std::nullopt;
+  const Index in_stride = matrix ? matrix->strides()[0] : 0;
+  const PixelTable table(window, input);
+
+  // A round is several whole taps, or a piece of one.
+  const Index taps = window.taps();
+  const Index deepest = deepest_round(*kernel, pixels);
+  const Index piece = even_piece(depth, deepest);
+  const Index pieces = std::max<Index>(ceil_div(depth, piece), 1);
+  const Index tap_step = pieces > 1 ? 1 : even_piece(taps, std::min<Index>(deepest / piece, 1024));
+  const Index rounds = ceil_div(taps, tap_step) * pieces;
+  const ProductGrid grid(*kernel, groups, pixels, group_outputs, tap_step * piece);
+
+  const auto zeros =
+      planner.read<float>(window.is_padded() ? Operand(Tensor(DataType::f32, {piece})) : Operand());
+  const auto x = planner.read<float>(input);
+  const auto w = planner.read<float>(panels);
+  const auto bias = planner.read<float>(tail.bias);
+  const auto residual = planner.read<float>(tail.residual);
+  const auto y = planner.write<float>(output);
+  const Epilogue fixed{.residual_stride = output.shape()[1], .activation = tail.activation};
+  const auto body = [=, is_matrix = matrix.has_value()](const Tile& tile) {
+    const Index first_tap = tile.round / pieces * tap_step;
+    const Index tap_count = std::min(tap_step, taps - first_tap);
+    const Index k = tile.round % pieces * piece;
+    const Index most_rows = is_matrix ? INT32_MAX : PixelTable::most_pixels;
+    grid.for_each_block(tile, most_rows, [&](const ProductGrid::Block& block) {
+      const float* source = tile[x] + block.batch * group_inputs + k;
+      LeftOperand a = LeftOperand::in_place(source + block.row * in_stride, in_stride);
+      if (!is_matrix) {
+        const void** entries = tile.scratch<const void*>();
+        table.fill(entries, source, tile[zeros], first_tap, tap_count, block.row, block.rows);
+        a = LeftOperand::indirect(entries, 1, tap_count, block.rows);
+      }
+      const Index channel = block.batch * group_outputs + block.column;
+      Epilogue epilogue = fixed;
+      if (tile[bias] != nullptr) epilogue.bias = tile[bias] + channel;
+      if (tile[residual] != nullptr) {
+        epilogue.residual = tile[residual] + block.row * fixed.residual_stride + channel;
+      }
+      const float* weights = tile[w] + block.batch * group_floats + block.column * taps * depth +
+                             (first_tap * depth + k) * kernel->nr();
+      kernel->multiply({.rows = block.rows,
+                        .columns = block.columns,
+                        .depth = std::min(piece, depth - k),
+                        .a = a,
+                        .b = RightOperand::packed(weights, std::max<Index>(panel_floats, 1) * 4),
+                        .c = tile[y] + block.row * out_stride + channel,
+                        .c_stride = out_stride,
+                        .epilogue = epilogue_of_round(epilogue, tile.round, rounds)});
+    });
+  };
+  planner.add_step(matrix ? "pointwise f32" : "indirect f32", grid.work(rounds), body);
+}
+
+/// One output at a time. `weights` is [outputs, channels of a group, taps], dense, and the output
+/// is channels-last without gaps. There is neither residual nor activation.
+inline void add_conv_f64(Planner& planner, const Window& window, const Operand& input,
+                         const Operand& weights, const Operand& biases, const Operand& output) {
+  const Index outputs = output.shape()[1];
+  const Index depth = weights.shape()[1];
+  const Index group_outputs = depth == 0 ? outputs : outputs / (input.shape()[1] / depth);
+  const Index taps = window.taps();
+  const PixelTable table(window, input);
+  const auto x = planner.read<double>(input);
+  const auto w = planner.read<double>(weights);
+  const auto bias = planner.read<double>(biases);
+  const auto y = planner.write<double>(output);
+  const Work work{.items = output.elements(), .scalars = taps * (3 * depth + 50)};
+  planner.add_step("conv scalar", work, [=](const Tile& tile) {
+    for (Index i = tile.begin; i < tile.end; ++i) {
+      const Index channel = i % outputs;
+      double sum = tile[bias] != nullptr ? tile[bias][channel] : 0;
+      for (Index tap = 0; tap < taps; ++tap) {
+        const void* entry = nullptr;
+        table.fill<double>(&entry, tile[x] + channel / group_outputs * depth, nullptr, tap, 1,
+                           i / outputs, 1);
+        for (Index c = 0; c < depth && entry != nullptr; ++c) {
+          sum += static_cast<const double*>(entry)[c] * tile[w][(channel * depth + c) * taps + tap];
+        }
+      }
+      tile[y][i] = sum;
+    }
+  });
+}
+
+}  // namespace weft::detail

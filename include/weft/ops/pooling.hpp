@@ -1,0 +1,136 @@
+// MaxPool and AveragePool.
+#pragma once
+
+#include <limits>
+
+#include "weft/ops/window_rows.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+enum class PoolKind : std::uint8_t { maximum, average };
+
+/// What an average divides by along one axis.
+inline Index counted_taps(WindowAxis axis, Index out, bool counts_padding) noexcept {
+  if (counts_padding) axis.input += std::exchange(axis.pad, 0) + axis.pad_end;
+  const auto [first, end] = axis.taps_inside(out);
+  return end - first;
+}
+
+class Pool {
+ public:
+  Pool(Setup& setup, PoolKind kind)
+      : attributes_(setup.attributes()),
+        kind_(kind),
+        counts_padding_(setup.attributes().flag("count_include_pad")),
+        wants_indices_(setup.wants_output(1)),
+        column_major_(setup.attributes().flag("storage_order")) {
+    require(!attributes_.kernel.empty(), "attribute \"kernel_shape\" is missing");
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Window window = attributes_.over(in[0].shape(), Shape(attributes_.kernel));
+    const Operand input = with_unit_stride(planner, as_volume(in[0]), 1);
+    const Shape shape = window.output_shape(input.shape()[0], input.shape()[1]);
+    const Operand output = planner.allocate(input.type(), shape, channels_last());
+    const Operand indices =
+        wants_indices_ ? planner.allocate(DataType::s64, shape, channels_last()) : Operand();
+    const bool is_8_bit = input.type() == DataType::s8 || input.type() == DataType::u8;
+    require(is_floating(input.type()) || (is_8_bit && kind_ == PoolKind::maximum), "cannot pool ",
+            input.type());
+    if (input.type() == DataType::f32 && !indices) {
+      add_vector_step(planner, window, input, output);
+    } else if (input.type() == DataType::f32) {
+      add_scalar_step<float>(planner, window, input, output, indices);
+    } else if (input.type() == DataType::f64) {
+      add_scalar_step<double>(planner, window, input, output, indices);
+    } else if (input.type() == DataType::s8) {
+      add_scalar_step<std::int8_t>(planner, window, input, output, indices);
+    } else {
+      add_scalar_step<std::uint8_t>(planner, window, input, output, indices);
+    }
+    return {with_rank(output, in[0].rank()), indices ? with_rank(indices, in[0].rank()) : indices};
+  }
+
+ private:
+  void add_vector_step(Planner& planner, const Window& window, const Operand& input,
+                       const Operand& output) const {
+    const WindowRows rows(window, input, output);
+    const WindowKernels* kernels = &best_window_kernels();
+    const bool averages = kind_ == PoolKind::average;
+    const auto x = planner.read<float>(input);
+    const auto y = planner.write<float>(output);
+    const auto body = [=, padded = counts_padding_](const Tile& tile) {
+      rows.for_each(
+          tile, tile[x], nullptr, tile[y], [&](const WindowRowCall& call, const auto& at) {
+            if (!averages) return kernels->maximum(call);
+            kernels->sum(call);
+            const Index row_count = counted_taps(window[0], at.depth, padded) *
+                                    counted_taps(window[1], at.height, padded);
+            for (Index p = 0; p < call.out_pixels; ++p) {
+              const Index count = row_count * counted_taps(window[2], at.first + p, padded);
+              kernels->divide(call.out + p * call.out_stride, call.channels,
+                              static_cast<float>(count));
+            }
+          });
+    };
+    planner.add_step(averages ? "average pool f32" : "max pool f32", rows.work(), body);
+  }
+
+  /// One output at a time, for other types and for indices.
+  template <class T>
+  void add_scalar_step(Planner& planner, const Window& window, const Operand& input,
+                       const Operand& output, const Operand& indices) const {
+    const Shape strides = input.strides();
+    const Shape numbers =
+        packed_strides(input.shape(), column_major_ ? Shape{0, 1, 4, 3, 2} : natural_order(5));
+    const Shape shape = output.shape();
+    const auto x = planner.read<T>(input);
+    const auto y = planner.write<T>(output);
+    const auto found = planner.write<Index>(indices);
+    const bool averages = kind_ == PoolKind::average;
+    const Work work{.items = output.elements(), .scalars = 6 * window.taps() + 100};
+    planner.add_step("pool scalar", work, [=, padded = counts_padding_](const Tile& tile) {
+      for (Index i = tile.begin; i < tile.end; ++i) {
+        const Index channel = i % shape[1];
+        Index batch = i / shape[1];
+        std::array<WindowAxis::Range, 3> inside{};  // as positions in the input
+        Index count = 1;
+        for (std::size_t axis = 3; axis-- > 0; batch /= window[axis].output) {
+          const Index out = batch % window[axis].output;
+          const auto [first, end] = window[axis].taps_inside(out);
+          inside[axis] = {window[axis].position(out, first), window[axis].position(out, end)};
+          count *= counted_taps(window[axis], out, padded);
+        }
+        T best = std::numeric_limits<T>::lowest();
+        Index best_at = -1;
+        double sum = 0;
+        for (Index d = inside[0].first; d < inside[0].end; d += window[0].dilation) {
+          for (Index h = inside[1].first; h < inside[1].end; h += window[1].dilation) {
+            for (Index w = inside[2].first; w < inside[2].end; w += window[2].dilation) {
+              const auto offset = [&](const Shape& by) {
+                return batch * by[0] + channel * by[1] + d * by[2] + h * by[3] + w * by[4];
+              };
+              const T value = tile[x][offset(strides)];
+              sum += value;
+              // NOLINTNEXTLINE(misc-redundant-expression): the first NaN wins.
+              if (best_at >= 0 && (value <= best || best != best)) continue;
+              best = value;
+              best_at = offset(numbers);
+            }
+          }
+        }
+        tile[y][i] = averages ? static_cast<T>(sum / static_cast<double>(count)) : best;
+        if (tile[found] != nullptr) tile[found][i] = best_at;
+      }
+    });
+  }
+
+  WindowAttributes attributes_;
+  PoolKind kind_;
+  bool counts_padding_;
+  bool wants_indices_;
+  bool column_major_;
+};
+
+}  // namespace weft::detail
