@@ -20,6 +20,8 @@ namespace detail {
 template <class T>
 T& attachment(ExecutorBase& executor);
 
+struct TwoStepSubmit;
+
 }  // namespace detail
 
 /// What every `Executor<...>` is. Any thread may call any member, workers included.
@@ -36,20 +38,12 @@ class ExecutorBase {
   /// the request has ended and its last handle has gone.
   Request submit(std::shared_ptr<Job> job, const RequestOptions& options = {},
                  Callback callback = {}) {
-    Request request = make_request(job.get(), options);
-    request.state_->job_owner = std::move(job);
-    request.state_->callback = std::move(callback);
-    host_->submit(*request.state_, options, false);
-    return request;
+    return launch(prepare(std::move(job), options), options, std::move(callback));
   }
 
   /// Queues a task.
   Request submit(Task task, const RequestOptions& options = {}, Callback callback = {}) {
-    Request request = make_request(nullptr, options);
-    request.state_->task = std::move(task);
-    request.state_->callback = std::move(callback);
-    host_->submit(*request.state_, options, false);
-    return request;
+    return launch(prepare(std::move(task), options), options, std::move(callback));
   }
 
   /// Runs a job and waits for it. While nothing more urgent is ready the calling thread takes a
@@ -94,6 +88,7 @@ class ExecutorBase {
  private:
   template <class T>
   friend T& detail::attachment(ExecutorBase& executor);
+  friend struct detail::TwoStepSubmit;
 
   struct Attachment {
     const void* key;
@@ -111,10 +106,40 @@ class ExecutorBase {
     return Request(state.release());
   }
 
+  Request prepare(std::shared_ptr<Job>&& job, const RequestOptions& options) {
+    Request request = make_request(job.get(), options);
+    request.state_->job_owner = std::move(job);
+    return request;
+  }
+
+  Request prepare(Task&& task, const RequestOptions& options) {
+    Request request = make_request(nullptr, options);
+    request.state_->task = std::move(task);
+    return request;
+  }
+
+  /// Every prepared request must be launched.
+  Request launch(Request request, const RequestOptions& options, Callback&& callback) noexcept {
+    request.state_->callback = std::move(callback);
+    host_->submit(*request.state_, options, false);
+    return request;
+  }
+
   std::shared_ptr<detail::RequestHost> host_;
   unsigned workers_;
   detail::Mutex attachments_mutex_;
   std::vector<Attachment> attachments_;
+};
+
+/// For a caller that needs the handle before the request can end. `use_handle` must not throw.
+struct detail::TwoStepSubmit {
+  template <class Work, class UseHandle>
+  static void submit(ExecutorBase& executor, Work work, const RequestOptions& options,
+                     Callback callback, UseHandle use_handle) {
+    Request request = executor.prepare(std::move(work), options);
+    use_handle(request);
+    executor.launch(std::move(request), options, std::move(callback));
+  }
 };
 
 template <class T>

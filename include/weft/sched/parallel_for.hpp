@@ -129,6 +129,13 @@ class LoopJob final : public Job {
   std::atomic<Index> left_{0};
 };
 
+template <LoopBody Body>
+std::shared_ptr<Job> make_loop_job(ExecutorBase& executor, LoopRange range, Body body) {
+  auto job = attachment<Recycler<LoopJob>>(executor).acquire();
+  job->assign(range, std::move(body));
+  return job;
+}
+
 }  // namespace detail
 
 /// Runs a loop and waits for it, as `ExecutorBase::run` does. The first exception from `body` stops
@@ -149,9 +156,7 @@ Result parallel_for(ExecutorBase& executor, LoopRange range, Body&& body,
 template <LoopBody Body>
 Request submit_parallel_for(ExecutorBase& executor, LoopRange range, Body body,
                             const RequestOptions& options = {}, Callback callback = {}) {
-  auto job = detail::attachment<detail::Recycler<detail::LoopJob>>(executor).acquire();
-  job->assign(range, std::move(body));
-  return executor.submit(std::move(job), options, std::move(callback));
+  return executor.submit(detail::make_loop_job(executor, range, std::move(body)), options, std::move(callback));
 }
 
 }  // namespace weft
