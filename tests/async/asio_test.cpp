@@ -1,0 +1,107 @@
+// Weft's executors and operations, as Boost.Asio uses them.
+#include "weft/async/asio_executor.hpp"
+
+#include <string>
+
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include "sched/fixtures.hpp"
+#include "support/catch.hpp"
+#include "weft/async/async_submit.hpp"
+
+namespace weft::test {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+
+TEST_CASE("posted handlers run by priority, and a full queue loses none") {
+  Executor<StrictPriority> executor({.workers = 1, .queues = {.low = {1, Overflow::drop_oldest}}});
+  const AsioExecutor high(executor, Priority::high);
+  const asio::any_io_executor low = AsioExecutor(executor, Priority::low);
+  CHECK((high == AsioExecutor(executor, Priority::high) && high != AsioExecutor(executor)));
+  std::string order;
+  Blockade blockade(executor);
+  for (int i = 0; i < 3; ++i) asio::post(low, [&] { order += 'L'; });
+  asio::dispatch(high, [&, mark = std::make_unique<char>('H')] { order += *mark; });
+  blockade.lift();
+  executor.shutdown();
+  CHECK(order == "HLLL");
+}
+
+TEST_CASE("a strand keeps its handlers in order") {
+  Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
+  const auto strand = asio::make_strand(AsioExecutor(executor));
+  int next = 0;
+  for (int i = 0; i < 1000; ++i) asio::post(strand, [&next, i] { next += next == i ? 1 : 0; });
+  CHECK(asio::post(strand, asio::use_future([&] { return next; })).get() == 1000);
+}
+
+asio::awaitable<Index> sleep_then_sum(ExecutorBase& executor) {
+  asio::steady_timer timer(co_await asio::this_coro::executor, 1ms);
+  co_await timer.async_wait(asio::use_awaitable);
+  std::atomic<Index> sum{0};
+  const auto add = [&](Index i) { sum += i; };
+  const Result result = co_await async_parallel_for(executor, {100}, add, {}, asio::use_awaitable);
+  co_return result.ok() ? sum.load() : -1;
+}
+
+TEST_CASE("a coroutine runs on the workers, and awaits timers and loops") {
+  Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
+  const AsioExecutor high(executor, Priority::high);
+  CHECK(asio::co_spawn(high, sleep_then_sum(executor), asio::use_future).get() == 4950);
+  executor.shutdown();
+  CHECK(executor.stats().high.completed >= 3);
+}
+
+TEST_CASE("a deferred operation starts when it is given a token") {
+  Executor<> executor({.workers = 1});
+  int runs = 0;
+  auto operation = async_submit(executor, [&] { ++runs; }, {.tag = 5}, asio::deferred);
+  executor.submit([] {}).wait();
+  CHECK(runs == 0);
+  CHECK(std::move(operation)(asio::use_future).get().tag == 5);
+  CHECK(runs == 1);
+}
+
+TEST_CASE("an operation keeps its handler's context alive, and honours its cancellation slot") {
+  Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
+  asio::io_context io;
+  asio::cancellation_signal signal;
+  Status status;
+  std::thread::id thread;
+  const auto handler = [&](const Result& result) {
+    status = result.status;
+    thread = std::this_thread::get_id();
+  };
+  async_parallel_for(executor, endless, [](Index) {}, {},
+                     asio::bind_cancellation_slot(signal.slot(), asio::bind_executor(io, handler)));
+  io.poll();
+  CHECK_FALSE(io.stopped());
+  signal.emit(asio::cancellation_type::terminal);
+  CHECK(io.run() == 1);
+  CHECK((status == StatusCode::cancelled && thread == std::this_thread::get_id()));
+  CHECK_FALSE(signal.slot().has_handler());
+}
+
+TEST_CASE("a refusal neither blocks nor completes inside the initiating call") {
+  Executor<> executor({.workers = 1, .queues = {.medium = {.capacity = 1}}});
+  const Blockade blockade(executor);
+  executor.submit([] {});
+  std::promise<bool> outcome;
+  async_submit(executor, [] {}, {}, [&, caller = std::this_thread::get_id()](const Result& result) {
+    outcome.set_value(result.status == StatusCode::rejected && std::this_thread::get_id() != caller);
+  });
+  CHECK(outcome.get_future().get());
+}
+
+}  // namespace
+}  // namespace weft::test

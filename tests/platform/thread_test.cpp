@@ -1,0 +1,89 @@
+// The CPUs that a process may use, from made-up kernel files, and the floating-point mode.
+#include <unistd.h>
+
+#include <cfenv>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <map>
+
+#include "support/catch.hpp"
+#include "weft/platform/cpu_allowance.hpp"
+#include "weft/platform/float_mode.hpp"
+
+namespace weft::detail {
+namespace {
+
+using Files = std::map<std::string, std::string>;
+
+struct FakeRoot {
+  explicit FakeRoot(const Files& files) {
+    for (const auto& [name, text] : files) {
+      std::filesystem::create_directories((path / name).parent_path());
+      std::ofstream(path / name) << text << '\n';
+    }
+  }
+
+  ~FakeRoot() { std::filesystem::remove_all(path); }
+
+  std::filesystem::path path = std::filesystem::temp_directory_path() / cat("weft-root-", getpid());
+};
+
+TEST_CASE("the number of workers honours the cgroup quota") {
+  const auto workers = [](const std::string& groups, const Files& limits) {
+    Files files{{"proc/self/cgroup", groups}};
+    for (const auto& [name, text] : limits) files["sys/fs/cgroup/" + name] = text;
+    return usable_cpu_count({0, 1, 2, 3, 4, 5, 6, 7}, FakeRoot(files).path);
+  };
+  CHECK(workers("0::/", {{"cpu.max", "200000 100000"}}) == 2);
+  CHECK(workers("0::/", {{"cpu.max", "max 100000"}}) == 8);
+  CHECK(workers("0::/", {{"cpu.max", "5000 100000"}}) == 1);
+  CHECK(workers("0::/", {{"cpu.max", "6400000 100000"}}) == 8);
+  CHECK(workers("0::/a/b", {{"a/cpu.max", "250000 100000"}, {"a/b/cpu.max", "max 100000"}}) == 3);
+  CHECK(workers("5:cpuset:/x\n4:cpu,cpuacct:/box",
+                {{"cpu/box/cpu.cfs_quota_us", "400000"}, {"cpu/box/cpu.cfs_period_us", "100000"}}) ==
+        4);
+  CHECK(workers("1:cpu:/", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "1000"}}) == 8);
+  CHECK(workers("", {}) == 8);
+}
+
+TEST_CASE("big cores are all but the slowest kind") {
+  using Cpus = std::vector<unsigned>;
+  const auto big = [](const char* measure, const std::vector<int>& speeds) {
+    Files files;
+    for (const int speed : speeds) {
+      files[cat("sys/devices/system/cpu/cpu", files.size(), "/", measure)] = cat(speed);
+    }
+    return big_cores({0, 1, 2, 3}, FakeRoot(files).path);
+  };
+  CHECK(big("cpu_capacity", {400, 400, 870, 1024}) == Cpus{2, 3});
+  CHECK(big("cpufreq/cpuinfo_max_freq", {4700, 4800, 3300, 3300}) == Cpus{0, 1});
+  CHECK(big("cpufreq/cpuinfo_max_freq", {4700, 4800, 4700, 4700}) == Cpus{0, 1, 2, 3});
+  CHECK(big("cpu_capacity", {}) == Cpus{0, 1, 2, 3});
+}
+
+TEST_CASE("the floating-point mode is set for a scope and then restored") {
+  const auto flushes = [] {
+    const volatile float least_normal = std::numeric_limits<float>::min();
+    const volatile float half = least_normal / 2;
+    return half == 0;
+  };
+  std::fesetround(FE_UPWARD);
+  const FloatMode upward = read_float_mode() & float_rounding_bits;
+  {
+    const FlushDenormals outer(true);
+    CHECK(flushes());
+    CHECK((read_float_mode() & float_rounding_bits) == 0);
+    {
+      const FlushDenormals inner(false);
+      CHECK_FALSE(flushes());
+    }
+    CHECK(flushes());
+  }
+  CHECK_FALSE(flushes());
+  CHECK((upward != 0 && (read_float_mode() & float_rounding_bits) == upward));
+  std::fesetround(FE_TONEAREST);
+}
+
+}  // namespace
+}  // namespace weft::detail
