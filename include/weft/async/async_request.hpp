@@ -57,8 +57,7 @@ class PendingHandler {
         present_(std::move(present)) {}
 
   static Pointer make(Handler handler, Present present) {
-    Allocator allocator(
-        boost::asio::get_associated_allocator(handler, boost::asio::recycling_allocator<void>()));
+    Allocator allocator(allocator_of(handler));
     PendingHandler* memory = allocator.allocate(1);
     try {
       return Pointer(std::construct_at(memory, std::move(handler), std::move(present)),
@@ -73,7 +72,7 @@ class PendingHandler {
   static void complete(Pointer pending, const Result& result) {
     // The handler may run, and its context be destroyed, before the call below has returned.
     const auto work = pending->work_;
-    const Allocator allocator = pending.get_deleter().allocator;
+    const auto allocator = allocator_of(pending->handler_);
     auto call = boost::asio::bind_allocator(allocator, [self = std::move(pending), result]() mutable {
       Handler handler = std::move(self->handler_);
       auto value = std::move(self->present_)(result);
@@ -89,6 +88,10 @@ class PendingHandler {
   }
 
  private:
+  static auto allocator_of(const Handler& handler) noexcept {
+    return boost::asio::get_associated_allocator(handler, boost::asio::recycling_allocator<void>());
+  }
+
   boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler>> work_;
   Handler handler_;
   Present present_;
