@@ -150,7 +150,8 @@ class Suite {
             [](auto& pool) { return start_latency(pool, 2ms, 30); });
     for (const auto& [count, each] : {std::pair{2, 0us}, {1000, 0us}, {2, 5us}, {64, 1us}}) {
       compare(weft::detail::cat("fork-join, ", count, " x ", each.count(), " us"), "us",
-              Better::lower, [&, n = count, t = each](auto& pool) { return fork_join(pool, n, t); });
+              Better::lower,
+              [&, n = count, t = each](auto& pool) { return fork_join(pool, n, t); });
     }
     job("job of one 10 us tile", Staircase(1, 1, 10us), 1);
     job("job of 50 steps of 2 x 2 us", Staircase(50, 2, 2us), workers);
@@ -220,6 +221,7 @@ class Suite {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::run_main(argc, argv, "The executor's own costs, beside asio::thread_pool and oneTBB",
+  return bench::run_main(argc, argv,
+                         "The executor's own costs, beside asio::thread_pool and oneTBB",
                          [](const bench::Options& options) { bench::Suite(options).run(); });
 }

@@ -82,8 +82,9 @@ TEST_CASE("an operation keeps its handler's context alive, and honours its cance
     status = result.status;
     thread = std::this_thread::get_id();
   };
-  async_parallel_for(executor, endless, [](Index) {}, {},
-                     asio::bind_cancellation_slot(signal.slot(), asio::bind_executor(io, handler)));
+  async_parallel_for(
+      executor, endless, [](Index) {}, {},
+      asio::bind_cancellation_slot(signal.slot(), asio::bind_executor(io, handler)));
   io.poll();
   CHECK_FALSE(io.stopped());
   signal.emit(asio::cancellation_type::terminal);
@@ -97,9 +98,12 @@ TEST_CASE("a refusal neither blocks nor completes inside the initiating call") {
   const Blockade blockade(executor);
   executor.submit([] {});
   std::promise<bool> outcome;
-  async_submit(executor, [] {}, {}, [&, caller = std::this_thread::get_id()](const Result& result) {
-    outcome.set_value(result.status == StatusCode::rejected && std::this_thread::get_id() != caller);
-  });
+  async_submit(
+      executor, [] {}, {},
+      [&, caller = std::this_thread::get_id()](const Result& result) {
+        outcome.set_value(result.status == StatusCode::rejected &&
+                          std::this_thread::get_id() != caller);
+      });
   CHECK(outcome.get_future().get());
 }
 

@@ -38,8 +38,8 @@ int longest_wait(int rate, Priority waiter) {
   const auto state_of = [&](DynamicExpireRate policy) {
     return turns(policy, {high, medium, low}, detail::to_size((rate + 1) * (rate + 1)));
   };
-  const std::vector<Levels> situations{{high},      {medium},      {low},        {high, medium},
-                                       {high, low}, {medium, low}, {high, medium, low}};
+  const std::vector<Levels> situations{
+      {high}, {medium}, {low}, {high, medium}, {high, low}, {medium, low}, {high, medium, low}};
   std::deque<std::pair<DynamicExpireRate, int>> todo{{DynamicExpireRate(rate), 0}};
   std::set<std::pair<std::string, int>> seen;
   int longest = 0;
@@ -155,7 +155,8 @@ TEST_CASE("a histogram's percentiles are within 3.2%") {
   for (int i = 1; i <= 1000; ++i) histogram.add(i * i * 1us);
   for (int percent = 1; percent <= 100; ++percent) {
     const double exact = 100.0 * percent * percent * 1000;
-    CHECK(static_cast<double>(histogram.percentile(percent).count()) == Approx(exact).epsilon(0.032));
+    CHECK(static_cast<double>(histogram.percentile(percent).count()) ==
+          Approx(exact).epsilon(0.032));
   }
   histogram.add(Duration::max());
   CHECK(histogram.percentile(100) == Duration::max());

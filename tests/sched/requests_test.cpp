@@ -44,7 +44,8 @@ TEST_CASE("a throwing task or callback ends its request once, and the worker liv
     ++calls;
     throw std::runtime_error("in the callback");
   };
-  const Result result = executor.submit([] { throw std::runtime_error("oh"); }, {}, callback).wait();
+  const Result result =
+      executor.submit([] { throw std::runtime_error("oh"); }, {}, callback).wait();
   CHECK((result.status == failed && result.status.message() == "oh"));
   CHECK(executor.submit(nothing, {}, callback).wait().ok());
   CHECK(calls == 2);
@@ -145,7 +146,8 @@ TEST_CASE("a completion queue returns requests as they end") {
 
 TEST_CASE("shutdown drains or cancels, may be repeated, and rejects what follows") {
   const auto how = GENERATE(Shutdown::drain, Shutdown::cancel);
-  std::optional<Executor<>> executor(std::in_place, ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
+  std::optional<Executor<>> executor(std::in_place,
+                                     ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
   Blockade blockade(*executor);
   const Request queued = executor->submit([&] {
     if (!parallel_for(*executor, {100}, [](Index) {}).ok()) throw std::runtime_error("refused");

@@ -52,7 +52,8 @@ TEST_CASE("with whole-job turns, requests run to completion in the classic order
   Treadmill first(executor, {.priority = low});
   const Index tiles = first.hold();
   std::string order;
-  for (const auto& [level, letter, count] : {std::tuple{low, 'L', 1}, {medium, 'M', 3}, {high, 'H', 12}}) {
+  for (const auto& [level, letter, count] :
+       {std::tuple{low, 'L', 1}, {medium, 'M', 3}, {high, 'H', 12}}) {
     for (int i = 0; i < count; ++i) {
       executor.submit([&order, mark = letter] { order += mark; }, {.priority = level});
     }
@@ -105,7 +106,8 @@ TEST_CASE("timeouts and deadlines stop requests that run, wait, or are not yet d
   const Result lent = parallel_for(executor, endless, [](Index) {}, {.timeout = 2ms});
   CHECK((lent.status == timed_out && lent.latency() >= 2ms));
   const TimePoint soon = Clock::now() + 2ms;
-  CHECK(executor.submit([] {}, {.deadline = soon, .release = soon + 1h}).wait().status == timed_out);
+  CHECK(executor.submit([] {}, {.deadline = soon, .release = soon + 1h}).wait().status ==
+        timed_out);
 
   Treadmill urgent(executor, {.priority = high});
   urgent.hold();
@@ -150,7 +152,8 @@ TEST_CASE("a periodic job goes on after a timeout, and ends with a failure") {
   Executor<> executor({.workers = 2});
   int timeouts = 0;
   const auto count = [&](const Result& result) { timeouts += result.status == timed_out ? 1 : 0; };
-  submit_parallel_for(executor, endless, [](Index) {}, {.timeout = 100us, .period = 1ms, .runs = 3}, count)
+  submit_parallel_for(
+      executor, endless, [](Index) {}, {.timeout = 100us, .period = 1ms, .runs = 3}, count)
       .wait();
   CHECK(timeouts == 3);
   CHECK(executor.submit([] { throw 1; }, {.period = 1ms}).wait().status == failed);
@@ -183,7 +186,8 @@ TEST_CASE("the others take the tiles of a slow worker") {
 }
 
 TEST_CASE("every worker may block on nested work at once") {
-  Executor<> executor({.workers = GENERATE(1U, 2U, 16U), .turn = GENERATE(Turn::quantum, Turn::whole_job)});
+  Executor<> executor(
+      {.workers = GENERATE(1U, 2U, 16U), .turn = GENERATE(Turn::quantum, Turn::whole_job)});
   std::atomic<unsigned> arrived{0};
   std::atomic<unsigned> leaves{0};
   const auto inner = [&](Index) { parallel_for(executor, {5, 1}, [&](Index) { ++leaves; }); };

@@ -70,12 +70,13 @@ TEST_CASE("with one allowed CPU, which need not be the first, there is one worke
 
 TEST_CASE("a refused setting is an error that names it, also after some workers have started") {
   const unsigned allowed = detail::allowed_cpus().front();
-  CHECK_THROWS_WITH(Executor<>({.workers = 16, .threads = {.cpus = {allowed, allowed, 8000}, .pin = true}}),
-                    ContainsSubstring("affinity: CPU 8000"));
-  CHECK_THROWS_WITH(Executor<>({.threads = {.nice = 20}}), ContainsSubstring("nice"));
   CHECK_THROWS_WITH(
-      Executor<>({.threads = {.scheduling_class = SchedulingClass::fifo, .realtime_priority = 100}}),
-      ContainsSubstring("scheduling class to fifo"));
+      Executor<>({.workers = 16, .threads = {.cpus = {allowed, allowed, 8000}, .pin = true}}),
+      ContainsSubstring("affinity: CPU 8000"));
+  CHECK_THROWS_WITH(Executor<>({.threads = {.nice = 20}}), ContainsSubstring("nice"));
+  CHECK_THROWS_WITH(Executor<>({.threads = {.scheduling_class = SchedulingClass::fifo,
+                                            .realtime_priority = 100}}),
+                    ContainsSubstring("scheduling class to fifo"));
 }
 
 TEST_CASE("idle workers go to sleep and stay asleep") {
@@ -106,7 +107,8 @@ TEST_CASE("idle workers go to sleep and stay asleep") {
 }
 
 TEST_CASE("a forked child gets a clear error, and can make a new executor") {
-  std::optional<Executor<>> executor(std::in_place, ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
+  std::optional<Executor<>> executor(std::in_place,
+                                     ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
   const Request inherited = executor->submit([] {}, {.period = 10us});
   const pid_t child = fork();
   if (child == 0) {

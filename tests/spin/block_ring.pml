@@ -1,6 +1,6 @@
 /* sync/block_ring.hpp under the cursors and the blocking calls of sync/ping_pong.hpp.
  *
- * Each step is one atomic operation of the code. Safety: a use sees every part of its own block,
+ * Safety: a use sees every part of its own block,
  * from its start to its end. Liveness: every thread returns, with every use done. Each WITHOUT_
  * macro removes one guard.
  */
@@ -16,7 +16,7 @@ byte count[BUFFERS];
 byte written[BUFFERS * PARTS] = 255;
 
 byte fills, uses, uses_done;
-byte events; /* sync/event_count.hpp: a sleeper wakes when it changes */
+byte sleepers; /* sync/event_count.hpp, as a bit for each thread */
 
 #define SLOT (block % BUFFERS)
 #define IS_WHOLE (written[SLOT * PARTS] == block && written[SLOT * PARTS + 1] == block)
@@ -33,64 +33,56 @@ byte events; /* sync/event_count.hpp: a sleeper wakes when it changes */
 #define CAN_USE(b) (ready[(b) % BUFFERS] && number[(b) % BUFFERS] == (b))
 #endif
 
-/* Takes the cursor's next value, sleeping while it is not available. `claim` is `total` at the end. */
+/* Takes the cursor's next value, or `total` at the end, and sleeps while it is not available. The
+ * check and the compare-and-swap are one step, because a block stays available until the cursor
+ * has moved. */
 inline take(cursor, total, available) {
   do
-  :: d_step { seen = events; claim = cursor; }
-     if
-     :: claim == total -> break
-     :: else ->
-        if
-        :: available ->
-           atomic { if :: cursor == claim -> cursor++; break :: else fi }
-        :: else ->
-           if
-           :: cursor != claim
-           :: else ->
-              events != seen;
+  :: atomic { cursor == total -> claim = total; break }
+  :: atomic { cursor < total && available -> claim = cursor; cursor++; break }
+  :: atomic { cursor < total && !available -> sleepers = sleepers | (1 << _pid) }
+     (sleepers & (1 << _pid)) == 0;
 #ifdef WITHOUT_RECHECK_AFTER_WAKING
-              atomic { if :: cursor == claim -> cursor++; break :: else fi }
+     atomic { claim = cursor; cursor = (cursor < total -> cursor + 1 : total); break }
 #endif
-           fi
-        fi
-     fi
-  od;
-  seen = 0
+  od
 }
 
 proctype producer() {
-  byte claim, seen, block;
+  byte claim, block;
   bool last;
   do
-  :: take(fills, BLOCKS * PARTS, CAN_FILL(claim / PARTS));
+  :: take(fills, BLOCKS * PARTS, CAN_FILL(fills / PARTS));
      if :: claim == BLOCKS * PARTS -> break :: else fi;
-     d_step { block = claim / PARTS; written[SLOT * PARTS + claim % PARTS] = block }
+     d_step { block = claim / PARTS; written[SLOT * PARTS + claim % PARTS] = block; claim = 0 }
      d_step { count[SLOT]++; last = count[SLOT] == PARTS }
 #ifdef WITHOUT_PART_COUNT
      last = true;
 #endif
      if
-     :: last -> d_step { ready[SLOT] = true; count[SLOT] = USES } events++
+     :: last -> d_step { ready[SLOT] = true; count[SLOT] = USES } sleepers = 0
      :: else
-     fi
+     fi;
+     d_step { block = 0; last = false }
   od
 }
 
 proctype consumer() {
-  byte claim, seen, block;
+  byte claim, block;
   bool last;
   do
-  :: take(uses, BLOCKS * USES, CAN_USE(claim / USES));
+  :: take(uses, BLOCKS * USES, CAN_USE(uses / USES));
      if :: claim == BLOCKS * USES -> break :: else fi;
-     d_step { block = claim / USES; assert(IS_WHOLE) }
+     d_step { block = claim / USES; assert(IS_WHOLE); claim = 0 }
      d_step { assert(IS_WHOLE); uses_done++; count[SLOT]--; last = count[SLOT] == 0 }
 #ifdef WITHOUT_USE_COUNT
      last = true;
 #endif
      if
-     :: last -> d_step { number[SLOT] = block + BUFFERS; ready[SLOT] = false; count[SLOT] = 0 } events++
+     :: last -> d_step { number[SLOT] = block + BUFFERS; ready[SLOT] = false; count[SLOT] = 0 } sleepers = 0
      :: else
-     fi
+     fi;
+     d_step { block = 0; last = false }
   od
 }
 

@@ -73,13 +73,14 @@ class PendingHandler {
     // The handler may run, and its context be destroyed, before the call below has returned.
     const auto work = pending->work_;
     const auto allocator = allocator_of(pending->handler_);
-    auto call = boost::asio::bind_allocator(allocator, [self = std::move(pending), result]() mutable {
-      Handler handler = std::move(self->handler_);
-      auto value = std::move(self->present_)(result);
-      boost::asio::get_associated_cancellation_slot(handler).clear();
-      self.reset();
-      std::move(handler)(std::move(value));
-    });
+    auto call =
+        boost::asio::bind_allocator(allocator, [self = std::move(pending), result]() mutable {
+          Handler handler = std::move(self->handler_);
+          auto value = std::move(self->present_)(result);
+          boost::asio::get_associated_cancellation_slot(handler).clear();
+          self.reset();
+          std::move(handler)(std::move(value));
+        });
     if (is_initiating) {
       boost::asio::post(work.get_executor(), std::move(call));
     } else {
@@ -125,8 +126,8 @@ template <class Work, class Present, class Token>
 auto async_request(ExecutorBase& executor, Work work, const RequestOptions& options,
                    Present present, Token&& token) {
   using Signature = void(std::invoke_result_t<Present, const Result&>);
-  return boost::asio::async_initiate<Token, Signature>(InitiateRequest{&executor}, token,
-                                                       std::move(work), options, std::move(present));
+  return boost::asio::async_initiate<Token, Signature>(
+      InitiateRequest{&executor}, token, std::move(work), options, std::move(present));
 }
 
 /// Presents a result as it is.

@@ -156,7 +156,8 @@ Result parallel_for(ExecutorBase& executor, LoopRange range, Body&& body,
 template <LoopBody Body>
 Request submit_parallel_for(ExecutorBase& executor, LoopRange range, Body body,
                             const RequestOptions& options = {}, Callback callback = {}) {
-  return executor.submit(detail::make_loop_job(executor, range, std::move(body)), options, std::move(callback));
+  return executor.submit(detail::make_loop_job(executor, range, std::move(body)), options,
+                         std::move(callback));
 }
 
 }  // namespace weft

@@ -201,7 +201,9 @@ class RunQueue {
   [[nodiscard]] bool would_start(Priority level) const noexcept {
     unsigned ahead = 0;
     const auto blocks = [&](RequestState& each) {
-      return ++ahead >= workers_ || each.gate.look().admits(workers_);
+      const JobGate::View view = each.gate.look();
+      ahead += view.inside();
+      return ahead >= workers_ || view.admits(workers_);
     };
     return std::ranges::none_of(all_priorities, [&](Priority each) {
       return each <= level && queues_[each].find(blocks) != nullptr;
