@@ -1,0 +1,46 @@
+// Element-wise kernels on vectors of floats.
+#pragma once
+
+#include "weft/kernels/map_call.hpp"
+#include "weft/kernels/simd.hpp"
+
+namespace weft::detail {
+
+/// Column strides are 1, except that one source of a binary kernel may have 0.
+struct MapKernels {
+  MapKernel gather;  ///< Copies, with any strides.
+
+  MapKernel add;
+  MapKernel subtract;
+  MapKernel multiply;
+  MapKernel divide;
+  MapKernel minimum;  ///< NaN if either is, as is `maximum`.
+  MapKernel maximum;
+  MapKernel prelu;
+
+  MapKernel activate;
+  MapKernel negate;
+  MapKernel abs;
+  MapKernel floor;
+  MapKernel ceil;
+  MapKernel round;
+  MapKernel sqrt;
+  MapKernel exp;
+  MapKernel expm1;
+  MapKernel log;  ///< Within 3 ulp.
+  MapKernel erf;
+  MapKernel softplus;
+};
+
+}  // namespace weft::detail
+
+#define WEFT_ISA_BODY "weft/kernels/map.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+
+namespace weft::detail {
+
+inline const MapKernels& map_kernels(Isa isa = best_isa()) {
+  return WEFT_FOR_ISA(isa, mapping::kernels);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,149 @@
+// The body of kernels/map.hpp.
+
+namespace mapping {
+
+WEFT_INLINE IntVec is_number(Vec x) { return abs(x) <= std::numeric_limits<float>::infinity(); }
+
+WEFT_INLINE Vec add(Vec a, Vec b) { return a + b; }
+WEFT_INLINE Vec subtract(Vec a, Vec b) { return a - b; }
+WEFT_INLINE Vec multiply(Vec a, Vec b) { return a * b; }
+WEFT_INLINE Vec divide(Vec a, Vec b) { return a / b; }
+WEFT_INLINE Vec minimum(Vec a, Vec b) { return select(is_number(a), min(a, b), a); }
+WEFT_INLINE Vec maximum(Vec a, Vec b) { return select(is_number(a), max(a, b), a); }
+WEFT_INLINE Vec prelu(Vec x, Vec slope) { return select(x < 0.0F, x * slope, x); }
+WEFT_INLINE Vec same(Vec x) { return x; }
+WEFT_INLINE Vec negate(Vec x) { return -x; }
+
+/// With x = 2^n m and m near 1, log(m) is the series of 2 atanh((m - 1) / (m + 1)).
+inline Vec logarithm(Vec x) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr std::int32_t root_of_half = 0x3f3504f3;
+  const IntVec is_tiny = x < std::numeric_limits<float>::min();
+  const IntVec bits = as_int(abs(select(is_tiny, x * 0x1p23F, x))) - root_of_half;
+  const Vec n = to_float((bits >> 23) - (is_tiny & 23));
+  const Vec m = as_float((bits & 0x7fffff) + root_of_half);
+  const Vec s = (m - 1.0F) / (m + 1.0F);
+  const Vec tail = s * s * s * polynomial(s * s, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
+  const Vec result = fma(n, broadcast(0.693147181F), s + s + tail);
+  const Vec outside =
+      select(x == 0.0F, broadcast(-infinity), broadcast(std::numeric_limits<float>::quiet_NaN()));
+  return select(x > 0.0F, select(x < infinity, result, x), outside);
+}
+
+/// max(x, 0) + log(1 + exp(-|x|)), corrected for what the sum with 1 rounds away.
+inline Vec softplus(Vec x) {
+  const Vec small = exp_nonpositive(-abs(x));
+  const Vec sum = small + 1.0F;
+  return max(Vec{}, x) + (logarithm(sum) + (small - (sum - 1.0F)) / sum);
+}
+
+/// Reads a source whose column stride is 1.
+struct Moving {
+  const float* row;
+  WEFT_INLINE Vec whole(Index column) const { return load(row + column); }
+  WEFT_INLINE Vec part(Index column, Index count) const {
+    return load_partial(row + column, count);
+  }
+  WEFT_INLINE static Moving at(const float* first) { return {first}; }
+};
+
+/// Reads a source whose column stride is 0.
+struct Fixed {
+  Vec value;
+  WEFT_INLINE Vec whole(Index /*column*/) const { return value; }
+  WEFT_INLINE Vec part(Index /*column*/, Index /*count*/) const { return value; }
+  WEFT_INLINE static Fixed at(const float* first) { return {broadcast(*first)}; }
+};
+
+template <Vec (*function)(Vec, Vec), class A, class B>
+WEFT_INLINE void sweep(const MapCall& call, const MapSource first, const MapSource second) {
+  const Index columns = call.columns;
+  const Index rest = columns & (lanes - 1);
+  const Index whole = columns - rest;
+  auto* out = static_cast<float*>(call.out);
+  const float* const end = out + call.rows * columns;
+  for (Index row = 0; out != end; ++row, out += columns) {
+    const A a = A::at(first.row<float>(row));
+    const B b = B::at(second.row<float>(row));
+    for (Index i = 0; i < whole; i += lanes) store(out + i, function(a.whole(i), b.whole(i)));
+    if (rest == 0) continue;
+    // A whole store is cheaper, and the next rows overwrite what it spills.
+    const Vec last = function(a.part(whole, rest), b.part(whole, rest));
+    if (end - out >= whole + lanes) {
+      store(out + whole, last);
+    } else {
+      store_partial(out + whole, last, rest);
+    }
+  }
+}
+
+template <Vec (*function)(Vec, Vec), bool commutes = false>
+const char* binary(const MapCall& call) noexcept {
+  const bool swaps = commutes && call.in[0].column_stride == 0;
+  const MapSource& a = call.in[swaps ? 1 : 0];
+  const MapSource& b = call.in[swaps ? 0 : 1];
+  if (b.column_stride == 0) {
+    sweep<function, Moving, Fixed>(call, a, b);
+  } else if (commutes || a.column_stride != 0) {
+    sweep<function, Moving, Moving>(call, a, b);
+  } else {
+    sweep<function, Fixed, Moving>(call, a, b);
+  }
+  return nullptr;
+}
+
+template <Vec (*function)(Vec)>
+WEFT_INLINE Vec of_first(Vec x, Vec /*unused*/) {
+  return function(x);
+}
+
+template <Vec (*function)(Vec), class Source = Moving>
+const char* unary(const MapCall& call) noexcept {
+  sweep<of_first<function>, Source, Source>(call, call.in[0], call.in[0]);
+  return nullptr;
+}
+
+inline const char* gather(const MapCall& call) noexcept {
+  const MapSource source = call.in[0];
+  if (source.column_stride == 1) return unary<same>(call);
+  if (source.column_stride == 0) return unary<same, Fixed>(call);
+  auto* out = static_cast<float*>(call.out);
+  for (Index row = 0; row < call.rows; ++row) {
+    const auto* in = source.row<float>(row);
+    for (Index i = 0; i < call.columns; ++i) *out++ = in[i * source.column_stride];
+  }
+  return nullptr;
+}
+
+inline const char* activate_block(const MapCall& call) noexcept {
+  auto* out = static_cast<float*>(call.out);
+  if (call.rows > 1) unary<same>(call);
+  activate(call.activation, call.rows > 1 ? out : call.in[0].row<float>(0), out,
+           call.rows * call.columns);
+  return nullptr;
+}
+
+inline constexpr MapKernels kernels = {
+    .gather = gather,
+    .add = binary<add, true>,
+    .subtract = binary<subtract>,
+    .multiply = binary<multiply, true>,
+    .divide = binary<divide>,
+    .minimum = binary<minimum, true>,
+    .maximum = binary<maximum, true>,
+    .prelu = binary<prelu>,
+    .activate = activate_block,
+    .negate = unary<negate>,
+    .abs = unary<abs>,
+    .floor = unary<floor>,
+    .ceil = unary<ceil>,
+    .round = unary<round>,
+    .sqrt = unary<sqrt>,
+    .exp = unary<exp>,
+    .expm1 = unary<expm1>,
+    .log = unary<logarithm>,
+    .erf = unary<erf>,
+    .softplus = unary<softplus>,
+};
+
+}  // namespace mapping

@@ -1,0 +1,49 @@
+// Kernels that normalize lines of floats: softmax, and layer and RMS normalization.
+#pragma once
+
+#include <algorithm>
+
+#include "weft/kernels/reduce.hpp"
+
+namespace weft::detail {
+
+/// `count` lines of `length` elements, laid out alike in `in` and `out`. With a stride of 1 the
+/// lines follow each other; otherwise they lie side by side, their elements `stride` apart.
+struct SoftmaxCall {
+  const float* in;
+  float* out;
+  Index count;
+  Index length;
+  Index stride = 1;
+  bool logarithmic = false;
+};
+
+/// (x - mean) / sqrt(variance + epsilon) * scale + bias, on lines that follow each other.
+struct StandardizeCall {
+  const float* in;
+  float* out;
+  Index count;
+  Index length;
+  const float* scale;  ///< `length` elements, as is `bias`.
+  const float* bias;
+  float epsilon;
+  bool centered;  ///< If not, the mean counts as 0.
+};
+
+struct NormalizeKernels {
+  void (*softmax)(const SoftmaxCall&) noexcept;
+  void (*standardize)(const StandardizeCall&) noexcept;
+};
+
+}  // namespace weft::detail
+
+#define WEFT_ISA_BODY "weft/kernels/normalize.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+
+namespace weft::detail {
+
+inline const NormalizeKernels& normalize_kernels(Isa isa = best_isa()) {
+  return WEFT_FOR_ISA(isa, normalizing::kernels);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,173 @@
+// The body of kernels/normalize.hpp.
+
+namespace normalizing {
+
+/// May pass over a NaN, which reaches the sum of a softmax anyway.
+struct Peak {
+  static constexpr float neutral = -std::numeric_limits<float>::infinity();
+  WEFT_INLINE static Vec take(Vec partial, Vec x) { return max(partial, x); }
+  WEFT_INLINE static Vec join(Vec a, Vec b) { return max(a, b); }
+  WEFT_INLINE static float total(Vec v) { return reduce_max(v); }
+};
+
+/// Each phase of a line waits for a sum over the lanes, so this many lines go through it together.
+inline constexpr Index batch = 4;
+
+inline void softmax_along(const SoftmaxCall call) {
+  const Index length = call.length;
+  const Index rest = length & (lanes - 1);
+  const Index whole = length - rest;
+  for (Index first = 0; first < call.count; first += batch) {
+    const Index count = std::min(batch, call.count - first);
+    float peaks[batch];
+    float sums[batch];
+    Vec tails[batch];
+    for (Index line = 0; line < count; ++line) {
+      peaks[line] = reducing::along<Peak>(call.in + (first + line) * length, length);
+    }
+    for (Index line = 0; line < count; ++line) {
+      const float* x = call.in + (first + line) * length;
+      float* y = call.out + (first + line) * length;
+      const Vec peak = broadcast(peaks[line]);
+      Vec sum{};
+      if (rest > 0) sum = exp_nonpositive(load_partial(x + whole, rest, Peak::neutral) - peak);
+      tails[line] = sum;
+      for (Index i = 0; i < whole; i += lanes) {
+        const Vec power = exp_nonpositive(load(x + i) - peak);
+        store(y + i, power);
+        sum += power;
+      }
+      sums[line] = reduce_sum(sum);
+    }
+    for (Index line = 0; line < count; ++line) {
+      const float* x = call.in + (first + line) * length;
+      float* y = call.out + (first + line) * length;
+      if (call.logarithmic) {
+        const Vec peak = broadcast(peaks[line]);
+        const Vec shift = mapping::logarithm(broadcast(sums[line]));
+        for (Index i = 0; i < whole; i += lanes) store(y + i, load(x + i) - peak - shift);
+        store_partial(y + whole, load_partial(x + whole, rest) - peak - shift, rest);
+      } else {
+        const Vec factor = broadcast(1 / sums[line]);
+        for (Index i = 0; i < whole; i += lanes) store(y + i, load(y + i) * factor);
+        store_partial(y + whole, tails[line] * factor, rest);
+      }
+    }
+  }
+}
+
+/// `width` lines side by side. Inlined, so that whole vectors get plain loads and stores.
+WEFT_INLINE void softmax_strip(const SoftmaxCall& call, Index line, Index width) {
+  const float* x = call.in + line;
+  float* y = call.out + line;
+  const Index stride = call.stride;
+  const Index end = call.length * stride;
+  const auto get = [&](const float* from) {
+    return width == lanes ? load(from) : load_partial(from, width);
+  };
+  Vec peak = get(x);
+  for (Index i = stride; i < end; i += stride) peak = max(peak, get(x + i));
+  Vec sum{};
+  for (Index i = 0; i < end; i += stride) {
+    const Vec power = exp_nonpositive(get(x + i) - peak);
+    store_partial(y + i, power, width);
+    sum += power;
+  }
+  if (call.logarithmic) {
+    const Vec shift = mapping::logarithm(sum);
+    for (Index i = 0; i < end; i += stride) store_partial(y + i, get(x + i) - peak - shift, width);
+  } else {
+    const Vec factor = 1.0F / sum;
+    for (Index i = 0; i < end; i += stride) store_partial(y + i, get(y + i) * factor, width);
+  }
+}
+
+[[gnu::noinline]] inline void softmax_across(const SoftmaxCall call) {
+  Index line = 0;
+  for (; line + lanes <= call.count; line += lanes) softmax_strip(call, line, lanes);
+  if (line < call.count) softmax_strip(call, line, call.count - line);
+}
+
+inline constexpr Index longest_short_line = 6;
+
+/// Lines that would leave most of a vector empty are put side by side first.
+inline void softmax_short(const SoftmaxCall call) {
+  constexpr Index side = 64;
+  float before[longest_short_line * side];
+  float after[longest_short_line * side];
+  for (Index first = 0; first < call.count; first += side) {
+    const Index count = std::min(side, call.count - first);
+    const float* x = call.in + first * call.length;
+    float* y = call.out + first * call.length;
+    for (Index i = 0; i < call.length; ++i) {
+      for (Index line = 0; line < count; ++line)
+        before[i * side + line] = x[line * call.length + i];
+    }
+    softmax_across({before, after, count, call.length, side, call.logarithmic});
+    for (Index i = 0; i < call.length; ++i) {
+      for (Index line = 0; line < count; ++line) y[line * call.length + i] = after[i * side + line];
+    }
+  }
+}
+
+inline void softmax_lines(const SoftmaxCall& call) noexcept {
+  if (call.stride != 1) return softmax_across(call);
+  if (call.length <= longest_short_line) return softmax_short(call);
+  softmax_along(call);
+}
+
+/// The sum of (x - mean)^2. Unlike a difference of two sums, it does not cancel.
+WEFT_INLINE float squared_deviation(const float* x, Index length, float mean) {
+  Vec even{};
+  Vec odd{};
+  Index i = 0;
+  for (; i + 2 * lanes <= length; i += 2 * lanes) {
+    even = reducing::SumSquare::take(even, load(x + i) - mean);
+    odd = reducing::SumSquare::take(odd, load(x + i + lanes) - mean);
+  }
+  for (; i < length; i += lanes) {
+    const Vec last = load_partial(x + i, std::min(lanes, length - i), mean);
+    even = reducing::SumSquare::take(even, last - mean);
+  }
+  return reduce_sum(even + odd);
+}
+
+inline void standardize_lines(const StandardizeCall& given) noexcept {
+  const StandardizeCall call = given;
+  const Index length = call.length;
+  const Index rest = length & (lanes - 1);
+  const Index whole = length - rest;
+  const auto size = static_cast<float>(length);
+  for (Index first = 0; first < call.count; first += batch) {
+    const Index count = std::min(batch, call.count - first);
+    const float* const lines = call.in + first * length;
+    float means[batch] = {};
+    Vec factors[batch];
+    for (Index line = 0; call.centered && line < count; ++line) {
+      means[line] = reducing::along<reducing::Sum>(lines + line * length, length) / size;
+    }
+    for (Index line = 0; line < count; ++line) {
+      const float variance = squared_deviation(lines + line * length, length, means[line]) / size;
+      factors[line] = 1.0F / sqrt(broadcast(variance + call.epsilon));
+    }
+    for (Index line = 0; line < count; ++line) {
+      const float* x = lines + line * length;
+      float* y = call.out + (first + line) * length;
+      const Vec mean = broadcast(means[line]);
+      const Vec factor = factors[line];
+      for (Index i = 0; i < whole; i += lanes) {
+        store(y + i, fma((load(x + i) - mean) * factor, load(call.scale + i), load(call.bias + i)));
+      }
+      if (rest == 0) continue;
+      const Vec last =
+          fma((load_partial(x + whole, rest) - mean) * factor,
+              load_partial(call.scale + whole, rest), load_partial(call.bias + whole, rest));
+      store_partial(y + whole, last, rest);
+    }
+  }
+}
+
+inline constexpr NormalizeKernels kernels = {.softmax = softmax_lines,
+                                             .standardize = standardize_lines};
+
+}  // namespace normalizing

@@ -1,0 +1,39 @@
+// The Reduce operators, global pooling, ArgMax, ArgMin, TopK and CumSum.
+#pragma once
+
+#include "weft/ops/reduction/reduce_operators.hpp"
+#include "weft/ops/reduction/scan.hpp"
+#include "weft/plan/registry.hpp"
+
+namespace weft {
+
+inline void add_reduction_operators(OperatorRegistry& registry) {
+  using namespace detail::formula;
+  using detail::Reduction;
+  static constexpr std::pair<const char*, detail::ReduceFormula> reductions[] = {
+      {"ReduceSum", reduced<Reduction::sum>},
+      {"ReduceMean", reduced<Reduction::mean>},
+      {"ReduceMax", reduced<Reduction::max>},
+      {"ReduceMin", reduced<Reduction::min>},
+      {"ReduceProd", reduced<Reduction::product>},
+      {"ReduceL1", reduced<Reduction::sum_abs>},
+      {"ReduceSumSquare", reduced<Reduction::sum_square>},
+      {"ReduceL2", in_floats<l2_norm>},
+      {"ReduceLogSum", in_floats<log_sum>},
+      {"ReduceLogSumExp", in_floats<log_sum_exp>},
+  };
+  for (const auto& [name, function] : reductions) {
+    registry.add<detail::Reduce>(name, {.inputs = {1, 2}, .value_inputs = {1}}, function);
+  }
+  registry.add<detail::GlobalPool>("GlobalAveragePool", {}, Reduction::mean);
+  registry.add<detail::GlobalPool>("GlobalMaxPool", {}, Reduction::max);
+  registry.add<detail::ArgExtreme>("ArgMax", {}, true);
+  registry.add<detail::ArgExtreme>("ArgMin", {}, false);
+  registry.add<detail::TopK>("TopK", {.inputs = {1, 2},
+                                      .outputs = {1, 2},
+                                      .value_inputs = {1},
+                                      .note = "Always sorted. NaN counts as the greatest."});
+  registry.add<detail::CumSum>("CumSum", {.inputs = {2}, .value_inputs = {1}});
+}
+
+}  // namespace weft

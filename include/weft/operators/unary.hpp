@@ -1,0 +1,17 @@
+// The functions of one element, and conversion between element types.
+#pragma once
+
+#include "weft/ops/cast.hpp"
+#include "weft/ops/elementwise/rules.hpp"
+
+namespace weft {
+
+inline void add_unary_operators(OperatorRegistry& registry) {
+  detail::add_rules(registry, detail::formula::unary_rules);
+  const std::string note = "A float beyond an integer type's range saturates, and NaN gives 0.";
+  registry.add<detail::Cast>("Cast", {.half = HalfRule::convert, .note = note});
+  registry.add<detail::CastLike>("CastLike",
+                                 {.inputs = {2}, .half = HalfRule::convert, .note = note});
+}
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+// The operators Softmax and LogSoftmax.
+#pragma once
+
+#include <algorithm>
+
+#include "weft/kernels/normalize.hpp"
+#include "weft/ops/reduction/reduce.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+/// The most elements that a normalizing kernel gets in one piece. Longer lines would make long
+/// tiles, and go through the reduction driver instead.
+inline constexpr Index longest_kernel_line = 32768;
+
+inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet axes,
+                                   bool logarithmic) {
+  // Lines side by side must fill a vector, and a strip of them must make a short tile.
+  constexpr Index strip = 16;
+  const Shape order = x.order();
+  Index beside = 1;
+  for (const Index axis : order) {
+    if (x.shape()[axis] > 1) beside = axes.contains(axis) ? 1 : beside * x.shape()[axis];
+  }
+  const bool in_place =
+      beside >= 4 && axes.line(x.shape()).elements() * strip <= longest_kernel_line;
+  const Lines lines(planner, x, axes, in_place ? Lines::Place::anywhere : Lines::Place::innermost);
+  Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
+  const Index length = lines.length;
+  const Index inner = lines.inner;
+  const Index strips = ceil_div(inner, strip);
+  const Index each = length * std::min(inner, strip);
+  const auto kernel = normalize_kernels().softmax;
+  const auto from = planner.read<float>(lines.data);
+  const auto to = planner.write<float>(y);
+  const Work work{
+      .items = lines.outer * strips, .flops = each * 20, .scalars = 8, .bytes = each * 8};
+  planner.add_step("softmax", work, [=](const Tile& tile) {
+    if (inner == 1) {
+      const Index at = tile.begin * length;
+      return kernel(
+          {tile[from] + at, tile[to] + at, tile.end - tile.begin, length, 1, logarithmic});
+    }
+    for (Index item = tile.begin; item < tile.end; ++item) {
+      const Index column = item % strips * strip;
+      const Index at = item / strips * length * inner + column;
+      kernel({tile[from] + at, tile[to] + at, std::min(strip, inner - column), length, inner,
+              logarithmic});
+    }
+  });
+  return y;
+}
+
+inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic = false) {
+  require_floats(x.type());
+  if (x.elements() == 0) return x;
+  if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line) {
+    return softmax_in_one_step(planner, x, axes, logarithmic);
+  }
+  const Term input(planner, x);
+  const Term shifted = input - reduce(Reduction::max, input, axes);
+  const Term powers = real::exp(shifted);
+  const Term sum = reduce(Reduction::sum, powers, axes);
+  return (logarithmic ? shifted - real::log(sum) : powers / sum).operand();
+}
+
+/// Before opset 13, a line covers `axis` and all the axes after it.
+class Softmax {
+ public:
+  Softmax(Setup& setup, bool logarithmic)
+      : flattens_(setup.opset() < 13),
+        logarithmic_(logarithmic),
+        axis_(setup.attributes().get<Index>("axis", flattens_ ? 1 : -1)) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Index axis = resolve_axis(axis_, in[0].rank());
+    return softmax(planner, in[0], AxisSet::range(axis, flattens_ ? in[0].rank() : axis + 1),
+                   logarithmic_);
+  }
+
+ private:
+  bool flattens_;
+  bool logarithmic_;
+  Index axis_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,106 @@
+// A tensor as lines along some of its axes, which is how reductions and normalizations see it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "weft/plan/layout.hpp"
+
+namespace weft::detail {
+
+class AxisSet {
+ public:
+  /// From `first` up to, but not including, `last`.
+  static AxisSet range(Index first, Index last) noexcept {
+    AxisSet set;
+    for (Index axis = first; axis < last; ++axis) set.insert(axis);
+    return set;
+  }
+
+  static AxisSet only(Index axis) noexcept { return range(axis, axis + 1); }
+
+  /// The axes may count from the back. Throws if one is out of range.
+  static AxisSet of(const std::vector<Index>& axes, Index rank) {
+    AxisSet set;
+    for (const Index axis : axes) set.insert(resolve_axis(axis, rank));
+    return set;
+  }
+
+  [[nodiscard]] bool contains(Index axis) const noexcept { return ((bits_ >> axis) & 1U) != 0; }
+  void insert(Index axis) noexcept { bits_ |= 1U << axis; }
+
+  /// `shape` with these axes of size 1.
+  [[nodiscard]] Shape collapsed(Shape shape) const noexcept {
+    for (Index axis = 0; axis < shape.rank(); ++axis) {
+      if (contains(axis)) shape[axis] = 1;
+    }
+    return shape;
+  }
+
+  /// `shape` with the other axes of size 1.
+  [[nodiscard]] Shape line(const Shape& shape) const noexcept {
+    AxisSet others;
+    others.bits_ = ~bits_;
+    return others.collapsed(shape);
+  }
+
+  /// A view of `operand` without these axes, which are of size 1.
+  [[nodiscard]] Operand squeezed(Operand operand) const {
+    for (Index axis = operand.rank() - 1; axis >= 0; --axis) {
+      if (contains(axis)) operand = operand.selected(axis, 0);
+    }
+    return operand;
+  }
+
+ private:
+  std::uint32_t bits_ = 0;
+};
+
+/// Memory without gaps in the form [outer, length, inner].
+struct Lines {
+  enum class Place : std::uint8_t { anywhere, innermost };
+
+  /// Keeps the layout of `x` if that has the axes together, and in their place.
+  Lines(Planner& planner, const Operand& x, AxisSet axes, Place place = Place::anywhere)
+      : order(x.order()) {
+    if (!measure(x.shape(), axes) || (place == Place::innermost && inner > 1)) {
+      Shape moved;
+      for (const bool chosen : {false, true}) {
+        for (const Index axis : order) {
+          if (axes.contains(axis) == chosen) moved.push_back(axis);
+        }
+      }
+      order = moved;
+      measure(x.shape(), axes);
+    }
+    data = packed(planner, x, order);
+  }
+
+  [[nodiscard]] Index count() const noexcept { return outer * inner; }
+
+  /// Where the line with that number begins.
+  [[nodiscard]] static Index start(Index line, Index length, Index inner) noexcept {
+    return inner == 1 ? line * length : line / inner * length * inner + line % inner;
+  }
+
+  Shape order;  ///< Also for results, which then have the same outer and inner sizes.
+  Operand data;
+  Index outer = 1;
+  Index length = 1;
+  Index inner = 1;
+
+ private:
+  /// Returns whether the axes are together.
+  bool measure(const Shape& shape, AxisSet axes) {
+    outer = length = inner = 1;
+    for (const Index axis : order) {
+      if (shape[axis] == 1) continue;
+      if (axes.contains(axis) && inner != 1) return false;
+      Index& size = axes.contains(axis) ? length : length == 1 ? outer : inner;
+      size = checked_product(size, shape[axis]);
+    }
+    return true;
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,63 @@
+// Joins element-wise nodes whose results nothing else reads, so that they make one pass over
+// memory.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "weft/ops/elementwise/chain.hpp"
+#include "weft/passes/rewriter.hpp"
+
+namespace weft::detail {
+
+/// `members` are in the graph's order, and the last stands for all.
+inline Node chain_of(const std::vector<Node*>& members) {
+  auto body = std::make_shared<Graph>();
+  Node chain{"weft.Elementwise", {}, members.back()->outputs, {}, members.back()->name};
+  Strings known{""};
+  for (const Node* member : members) {
+    for (const std::string& name : member->inputs) {
+      if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+      known.push_back(name);
+      chain.inputs.push_back(name);
+      body->inputs.push_back({name});
+    }
+    known.push_back(member->outputs.front());
+    body->nodes.push_back(*member);
+  }
+  body->outputs.push_back({known.back()});
+  chain.attributes.set("body", Subgraph(std::move(body)));
+  return chain;
+}
+
+/// Goes backwards, and a node joins the chain that holds all its readers.
+inline void chain_elementwise(Graph& graph) {
+  constexpr std::size_t longest = 16;
+  Rewriter rewriter(graph);
+  std::vector<std::vector<Node*>> chains;
+  std::unordered_map<const Node*, std::size_t> chain_holding;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (rule_of(*node) == nullptr) continue;
+    const std::vector<Node*>& readers = rewriter.readers(node->outputs.front());
+    const auto chain_of_reader = [&](const Node* reader) {
+      const auto found = chain_holding.find(reader);
+      return found == chain_holding.end() ? chains.size() : found->second;
+    };
+    const bool is_private = !readers.empty() && !rewriter.is_output(node->outputs.front());
+    std::size_t chain = is_private ? chain_of_reader(readers.front()) : chains.size();
+    for (const Node* reader : readers) {
+      if (chain_of_reader(reader) != chain) chain = chains.size();
+    }
+    if (chain < chains.size() && chains[chain].size() >= longest) chain = chains.size();
+    if (chain == chains.size()) chains.emplace_back();
+    chains[chain].insert(chains[chain].begin(), &*node);
+    chain_holding[&*node] = chain;
+  }
+  for (const std::vector<Node*>& members : chains) {
+    if (members.size() > 1) *members.back() = chain_of(members);
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,114 @@
+// Reads a few arithmetic nodes as a polynomial in one value, so that a pattern is recognized
+// however an exporter has ordered its factors and terms.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "weft/passes/rewriter.hpp"
+
+namespace weft::detail {
+
+struct Polynomial {
+  using Coefficients = std::array<double, 4>;  ///< Of the powers 0 to 3.
+
+  /// To the digits with which such constants are written.
+  [[nodiscard]] bool is_near(const Coefficients& expected) const noexcept {
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      if (!(std::abs(of[i] - expected[i]) <= 2e-5 * std::abs(expected[i]))) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_linear() const noexcept { return of[2] == 0 && of[3] == 0; }
+  [[nodiscard]] bool is_multiple() const noexcept { return is_linear() && of[0] == 0; }
+
+  std::string variable;  ///< Empty for a constant.
+  Coefficients of{0, 1, 0, 0};
+  Index rank = 0;  ///< The highest of the constants, which the result has at least.
+};
+
+/// Null if the degree would be too high.
+inline std::optional<Polynomial::Coefficients> product_of(const Polynomial::Coefficients& a,
+                                                          const Polynomial::Coefficients& b) {
+  Polynomial::Coefficients product{};
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      if (a[i] == 0 || b[j] == 0) continue;
+      if (i + j >= product.size()) return std::nullopt;
+      product[i + j] += a[i] * b[j];
+    }
+  }
+  return product;
+}
+
+inline std::optional<Polynomial::Coefficients> combined(std::string_view op, const Polynomial& a,
+                                                        const Polynomial& b) {
+  if (op == "Mul") return product_of(a.of, b.of);
+  if (op == "Add" || op == "Sub") {
+    Polynomial::Coefficients sum = a.of;
+    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += op == "Add" ? b.of[i] : -b.of[i];
+    return sum;
+  }
+  if (!b.variable.empty() || b.of[0] == 0) return std::nullopt;
+  if (op == "Div") return product_of(a.of, {1 / b.of[0]});
+  const auto square = product_of(a.of, a.of);
+  if (!square || b.of[0] == 2) return square;
+  return b.of[0] == 3 ? product_of(*square, a.of) : std::nullopt;
+}
+
+// NOLINTBEGIN(misc-no-recursion): bounded by `depth`.
+inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name, int depth = 5);
+
+/// The result of `node`. Its variable is that result itself if the node is no such arithmetic.
+inline Polynomial polynomial_of(Rewriter& rewriter, const Node& node, int depth = 5) {
+  const std::string_view op = node.op;
+  const bool is_arithmetic =
+      op == "Add" || op == "Sub" || op == "Mul" || op == "Div" || op == "Pow";
+  if (is_arithmetic && depth > 0) {
+    const Polynomial a = polynomial_of(rewriter, node.inputs[0], depth - 1);
+    const Polynomial b = polynomial_of(rewriter, node.inputs[1], depth - 1);
+    const bool agree = a.variable.empty() || b.variable.empty() || a.variable == b.variable;
+    if (const auto result = agree ? combined(op, a, b) : std::nullopt) {
+      return {a.variable.empty() ? b.variable : a.variable, *result, std::max(a.rank, b.rank)};
+    }
+  }
+  return {node.outputs.front()};
+}
+
+/// Looks through float32 scalars, and through the values that have one reader.
+inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name, int depth) {
+  const Tensor* value = rewriter.constant(name);
+  if (value != nullptr && value->type() == DataType::f32 && value->shape().elements() == 1) {
+    return {"", {value->values<float>()[0]}, value->shape().rank()};
+  }
+  const Node* node = rewriter.producer(name);
+  if (node == nullptr || node->outputs.size() != 1 || rewriter.only_reader(name) == nullptr) {
+    return {name};
+  }
+  return polynomial_of(rewriter, *node, depth);
+}
+
+/// A rank that the value has at least. Constants of no higher rank leave its shape as it is.
+inline Index least_rank(Rewriter& rewriter, const std::string& name, int depth = 4) {
+  if (const Tensor* value = rewriter.constant(name)) return value->shape().rank();
+  const Node* node = rewriter.producer(name);
+  if (node == nullptr || depth == 0) return 0;
+  const std::string_view op = node->op;
+  if (op == "Conv" || op == "ConvTranspose") {
+    return std::max<Index>(3, least_rank(rewriter, node->inputs[1], 0));
+  }
+  if (op == "Gemm") return 2;
+  if (op == "BatchNormalization" && name == node->outputs.front()) {
+    return std::max<Index>(1, least_rank(rewriter, node->inputs[0], depth - 1));
+  }
+  if (op != "Add" && op != "Mul") return 0;
+  return std::max(least_rank(rewriter, node->inputs[0], depth - 1),
+                  least_rank(rewriter, node->inputs[1], depth - 1));
+}
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace weft::detail
