@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "support/catch.hpp"
+#include "support/emulated_cpus.hpp"
 #include "support/guarded_array.hpp"
 #include "weft/kernels/gemm/half.hpp"
 
@@ -93,6 +94,12 @@ TEST_CASE("16-bit kernels compute every tile remainder and the whole epilogue") 
   check_kernels<Float16, Float16, float>();
   check_kernels<Float16, Float16Sums, Float16>();
   check_kernels<BFloat16, BFloat16, float>();
+}
+
+TEST_CASE("each emulated CPU selects its own 16-bit kernel") {
+  test::check_kernel_selection<Float16>();
+  test::check_kernel_selection<Float16, Float16Sums>();
+  test::check_kernel_selection<BFloat16>();
 }
 
 }  // namespace

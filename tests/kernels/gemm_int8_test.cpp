@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "support/catch.hpp"
+#include "support/emulated_cpus.hpp"
 #include "support/guarded_array.hpp"
 #include "weft/kernels/gemm/int8.hpp"
 
@@ -222,6 +223,10 @@ TEST_CASE("int8 kernels do not saturate on the extreme values, with one row or m
       }
     }
   }
+}
+
+TEST_CASE("each emulated CPU selects its own int8 kernel") {
+  test::check_kernel_selection<std::uint8_t, std::int8_t>();
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 // The vector operations that read the same for every instruction set.
 
 /// Says that a vector in memory has only a float's alignment.
-using UnalignedVec = float __attribute__((vector_size(sizeof(Vec)), aligned(alignof(float))));
+using UnalignedVec [[gnu::aligned(alignof(float))]] = Vec;
+static_assert(alignof(UnalignedVec) == alignof(float));
 
 WEFT_INLINE Vec load(const float* from) {
   return *static_cast<const UnalignedVec*>(static_cast<const void*>(from));

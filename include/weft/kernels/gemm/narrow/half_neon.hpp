@@ -37,6 +37,14 @@ WEFT_END_TARGET
 WEFT_BEGIN_NEON_FP16
 namespace weft::detail::neon::fp16 {
 
+/// g++ 12 turns vfmaq_laneq_f16 into a broadcast and a product, and then runs out of registers.
+template <int Lane>
+WEFT_INLINE float16x8_t add_product_by_lane(float16x8_t sum, float16x8_t b, float16x8_t a) {
+  __asm__("fmla %0.8h, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(b), "x"(a), "i"(Lane));
+  return sum;
+}
+#define WEFT_FMLA_F16(sum, b, a, lane) add_product_by_lane<lane>(sum, b, a)
+
 /// 8 x 24, with sums in f16. Those of different chunks are added in f32.
 struct Dot : LaneDot<float16x8_t, 8, 6, 1, 2, 2> {
   static constexpr std::string_view name = "f16 fmla";
@@ -53,7 +61,7 @@ struct Dot : LaneDot<float16x8_t, 8, 6, 1, 2, 2> {
     return load_as<Sum>(b + 16 * v);
   }
   WEFT_INLINE static Sum add(Sum sum, Sum a, Sum b, Index r) {
-    return WEFT_BY_LANE_OF_8(r, vfmaq_laneq_f16, sum, b, a);
+    return WEFT_BY_LANE_OF_8(r, WEFT_FMLA_F16, sum, b, a);
   }
   WEFT_INLINE static void write(std::byte* sums, Index r, Index v, Sum sum) {
     store_as(sums + r * sums_stride + 32 * v, vcvt_f32_f16(vget_low_f16(sum)));

@@ -11,6 +11,35 @@
 //   add(sum, left, right, r) multiplies and adds
 //   write(sums, r, v, sum)   stores as 32-bit elements
 
+/// One instruction for each of `Rows` x `Width` registers. `right(v)` loads from B.
+template <class Dot, Index Rows, Index Width, class Right>
+WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(Width)],
+                              const std::byte* a, Index part, const Right& right) {
+  if constexpr (Rows > 2 && Rows < Width) {
+    // There is no room for all of B. The barrier keeps g++ from loading it early all the same.
+    decltype(Dot::left(a, 0, 0)) held[to_size(Rows)];
+    WEFT_UNROLL
+    for (Index r = 0; r < Rows; ++r) held[r] = Dot::left(a, r, part);
+    WEFT_UNROLL
+    for (Index v = 0; v < Width; ++v) {
+      if (v > 0 && v % 2 == 0) __asm__ volatile("");
+      const auto passing = right(v);
+      WEFT_UNROLL
+      for (Index r = 0; r < Rows; ++r) sums[r][v] = Dot::add(sums[r][v], held[r], passing, r);
+    }
+  } else {
+    decltype(right(0)) held[to_size(Width)];
+    WEFT_UNROLL
+    for (Index v = 0; v < Width; ++v) held[v] = right(v);
+    WEFT_UNROLL
+    for (Index r = 0; r < Rows; ++r) {
+      const auto passing = Dot::left(a, r, part);
+      WEFT_UNROLL
+      for (Index v = 0; v < Width; ++v) sums[r][v] = Dot::add(sums[r][v], passing, held[v], r);
+    }
+  }
+}
+
 /// `Rows` x `Vectors` registers in each of `Panels` panels.
 template <class Dot, Index Rows, Index Vectors, Index Panels>
 WEFT_INLINE void multiply_tile(const std::byte* a, const std::byte* const (&b)[to_size(Panels)],
@@ -23,16 +52,9 @@ WEFT_INLINE void multiply_tile(const std::byte* a, const std::byte* const (&b)[t
   for (Index at = 0; at != end; at += Dot::b_step, a += Dot::a_step) {
     WEFT_UNROLL
     for (Index part = 0; part < Dot::parts; ++part) {
-      decltype(Dot::right(a, 0, 0)) right[to_size(width)];
-      WEFT_UNROLL
-      for (Index v = 0; v < width; ++v)
-        right[v] = Dot::right(b[v / Vectors] + at, v % Vectors, part);
-      WEFT_UNROLL
-      for (Index r = 0; r < Rows; ++r) {
-        const auto left = Dot::left(a, r, part);
-        WEFT_UNROLL
-        for (Index v = 0; v < width; ++v) sums[r][v] = Dot::add(sums[r][v], left, right[v], r);
-      }
+      add_products<Dot, Rows, width>(sums, a, part, [&](Index v) __attribute__((always_inline)) {
+        return Dot::right(b[v / Vectors] + at, v % Vectors, part);
+      });
     }
   }
   WEFT_UNROLL
