@@ -21,7 +21,10 @@ std::optional<double> Row::ratio(const std::string& peer) const {
 void Report::add(Row row) {
   std::printf("%-34s %2u thr  %-8s weft %9.4g", row.name.c_str(), row.threads, row.unit.c_str(),
               row.weft);
-  for (const auto& [peer, figure] : row.peers) std::printf("  %s %9.4g", peer.c_str(), figure);
+  for (const auto& [peer, figure] : row.peers) {
+    std::printf("  %s %9.4g", peer.c_str(), figure);
+    if (row.peers.size() > 1) std::printf(" (%.2f)", row.ratio(peer).value_or(0));
+  }
   if (const auto ratio = row.ratio()) std::printf("  ratio %5.2f", *ratio);
   for (const auto& [name, figure] : row.reference) std::printf("  (%s %.4g)", name.c_str(), figure);
   std::printf("\n");

@@ -8,7 +8,6 @@
 #include "cli/loading.hpp"
 #include "cli/runner.hpp"
 #include "cli/text.hpp"
-#include "weft/executor.hpp"
 
 namespace cli {
 namespace {
@@ -166,10 +165,10 @@ Workload load_workload(const std::filesystem::path& path) {
 }
 
 MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOptions& options) {
-  weft::Executor<> executor(options.executor);
-  Foreground foreground(executor, high, options);
+  const auto executor = make_executor(options.executor);
+  Foreground foreground(*executor, high, options);
   std::optional<Background> background;
-  if (low != nullptr) background.emplace(executor, *low, options.compare_outputs);
+  if (low != nullptr) background.emplace(*executor, *low, options.compare_outputs);
 
   if (options.caller_thread) {
     foreground.run_from_this_thread();
@@ -180,7 +179,7 @@ MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOpt
   MixResult result;
   if (background) background->stop(result);
   foreground.report(result);
-  if (options.executor.trace_capacity > 0) result.trace = executor.trace();
+  if (options.executor.trace_capacity > 0) result.trace = trace_of(*executor);
   return result;
 }
 

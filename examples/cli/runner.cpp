@@ -11,10 +11,16 @@ void throw_if_failed(const weft::Status& status) {
                     std::string(status.message()));
 }
 
-Runner::Runner(unsigned threads) {
-  if (threads == 1) return;
-  executor_ = std::make_shared<weft::Executor<>>(weft::ExecutorOptions{.workers = threads});
+std::shared_ptr<weft::ExecutorBase> make_executor(const weft::ExecutorOptions& options) {
+  return std::make_shared<weft::Executor<>>(options);
 }
+
+std::string trace_of(const weft::ExecutorBase& executor) {
+  return static_cast<const weft::Executor<>&>(executor).trace();
+}
+
+Runner::Runner(unsigned threads)
+    : executor_(threads == 1 ? nullptr : make_executor({.workers = threads})) {}
 
 const weft::Outputs& Runner::run(weft::Workspace& workspace,
                                  std::span<const weft::Tensor> inputs) const {

@@ -3,14 +3,22 @@
 
 #include <memory>
 #include <span>
+#include <string>
 
 #include "weft/runtime/workspace.hpp"
 #include "weft/sched/executor_base.hpp"
+#include "weft/sched/executor_options.hpp"
 
 namespace cli {
 
 /// Throws an Error with the status's message unless it is ok.
 void throw_if_failed(const weft::Status& status);
+
+/// A `weft::Executor<>`, which only runner.cpp compiles.
+std::shared_ptr<weft::ExecutorBase> make_executor(const weft::ExecutorOptions& options);
+
+/// The trace of an executor from `make_executor`.
+std::string trace_of(const weft::ExecutorBase& executor);
 
 class Runner {
  public:
