@@ -113,6 +113,9 @@ class ResizeOp {
     axis.length *= factor;
     // In float32, as the shape inference of ONNX has it: 10 times 0.7 is 7.
     axis.to = whole_size(axis.length < 0x1p24 ? static_cast<float>(axis.length) : axis.length);
+    if (static_cast<float>(axis.length) == static_cast<float>(axis.to)) {
+      axis.length = static_cast<double>(axis.to);
+    }
   }
 
   void fit_sizes(std::vector<AxisSampling>& all, const Shape& axes, const Shape& sizes) const {

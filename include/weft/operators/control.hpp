@@ -1,0 +1,17 @@
+// The operators that run graphs of their own.
+#pragma once
+
+#include "weft/ops/control/branch.hpp"
+#include "weft/ops/control/loop.hpp"
+#include "weft/plan/registry.hpp"
+
+namespace weft {
+
+/// Adds If and Loop.
+inline void add_control_operators(OperatorRegistry& registry) {
+  registry.add<detail::IfOp>(
+      "If", {.outputs = {1, Arity::any}, .value_inputs = {0}, .half = HalfRule::convert});
+  registry.add<detail::LoopOp>("Loop", {.inputs = {0, Arity::any}, .outputs = {1, Arity::any}});
+}
+
+}  // namespace weft

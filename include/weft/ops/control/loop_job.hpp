@@ -1,0 +1,187 @@
+// Runs a Loop: its body as a nested job, and between two iterations the copies that keep the body's
+// results. So a loop yields, and can be cancelled, like any other job.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/plan/operator.hpp"
+#include "weft/sched/step_job.hpp"
+
+namespace weft::detail {
+
+/// A dense operand as a request finds it.
+struct BoundTensor {
+  DataType type = DataType::f32;
+  Shape shape;
+  Ref<const void> data{};
+};
+
+struct LoopTask {
+  /// Each result is described by its type, its rank and its sizes.
+  static constexpr Index description_length = 2 + Shape::max_rank;
+
+  std::shared_ptr<const CompiledSubgraph> body;
+  Index carried = 0;
+  std::vector<BoundTensor> empty_scans{};  ///< What no iteration at all gives.
+  Ref<const Index> trip_count{};
+  Ref<const bool> condition{};
+  std::vector<BoundTensor> inputs{};  ///< The first carried values, and then the captures.
+  Ref<Index> descriptions{};
+  Ref<std::byte> addresses{};  ///< One pointer for each result, valid until the next run.
+};
+
+class LoopJob final : public StepRunner, private StepJob {
+ public:
+  explicit LoopJob(LoopTask task)
+      : task_(std::move(task)),
+        body_(task_.body->make_run()),
+        inputs_(2 + task_.inputs.size()),
+        results_(to_size(task_.carried) + task_.empty_scans.size()) {}
+
+  Job& bind(const Frame& frame) override {
+    frame_ = frame;
+    trip_count_ = frame[task_.trip_count] != nullptr ? *frame[task_.trip_count] : INT64_MAX;
+    condition_ = frame[task_.condition] == nullptr || *frame[task_.condition];
+    iteration_ = 0;
+    has_results_ = false;
+    inputs_[0] = {DataType::s64, {}, &iteration_};
+    inputs_[1] = {DataType::boolean, {}, &condition_};
+    for (std::size_t i = 0; i < task_.inputs.size(); ++i) {
+      const auto& [type, shape, data] = task_.inputs[i];
+      inputs_[2 + i] = {type, shape, frame[data]};
+    }
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const std::size_t carried = to_size(task_.carried);
+      const BoundTensor& first = i < carried ? task_.inputs[i] : task_.empty_scans[i - carried];
+      results_[i].value = {first.type, first.shape, frame[first.data]};
+    }
+    return *this;
+  }
+
+ private:
+  static constexpr Index tile_bytes = Index{1} << 17;
+
+  struct Result {
+    TensorView value;
+    AlignedBuffer memory;
+    AlignedBuffer outgrown;  ///< Lives until its contents have moved.
+  };
+
+  struct Move {
+    std::byte* to;
+    const std::byte* from;
+    Index bytes;
+  };
+
+  Step next_step() noexcept override {
+    try {
+      if (std::exchange(has_results_, false)) {
+        keep_results();
+        if (const Step step = copying_step(); step.tiles > 0) return step;
+      }
+      const bool is_stopped = frame_[task_.condition] != nullptr && !condition_;
+      if (is_stopped || iteration_ >= trip_count_) {
+        describe_results();
+        return {};
+      }
+      has_results_ = true;
+      return {.nested = &body_->bind(inputs_)};
+    } catch (...) {
+      fail(Status::from_current_exception());
+      return {};
+    }
+  }
+
+  /// Makes a few bytes' moves at once, and leaves others to tiles.
+  Step copying_step() noexcept {
+    Index total = 0;
+    for (const Move& move : moves_) total += move.bytes;
+    if (total > tile_bytes) return {.tiles = std::ssize(moves_)};
+    for (const Move& move : moves_) std::memcpy(move.to, move.from, to_size(move.bytes));
+    return {};
+  }
+
+  void run_tile(Index tile, Worker& /*worker*/) noexcept override {
+    const Move& move = moves_[to_size(tile)];
+    std::memcpy(move.to, move.from, to_size(move.bytes));
+  }
+
+  void keep_results() {
+    const TensorView condition = body_->output(0);
+    require(condition.type() == DataType::boolean && condition.shape().elements() == 1,
+            "the body of a Loop must give one bool as its condition, not ", condition.type(), " ",
+            condition.shape());
+    condition_ = *static_cast<const bool*>(condition.data());
+    moves_.clear();
+    for (Index i = 0; i < std::ssize(results_); ++i) {
+      const TensorView next = body_->output(1 + i);
+      Result& result = results_[to_size(i)];
+      if (i >= task_.carried) {
+        append(result, next);
+        continue;
+      }
+      result.memory.reserve(std::ssize(next.bytes()));
+      add_move(result.memory.data(), next.bytes());
+      inputs_[to_size(2 + i)] = result.value = {next.type(), next.shape(), result.memory.data()};
+    }
+    ++iteration_;
+  }
+
+  void append(Result& scan, const TensorView& next) {
+    Shape shape = next.shape();
+    shape.insert(0, iteration_);
+    require(iteration_ == 0 || (next.type() == scan.value.type() && shape == scan.value.shape()),
+            "a scan output of a Loop changes to ", next.type(), " ", next.shape(), " in iteration ",
+            iteration_);
+    const Index used = size_of(next.type(), shape);
+    ++shape[0];
+    if (const Index needed = size_of(next.type(), shape); needed > scan.memory.size()) {
+      scan.outgrown = std::exchange(scan.memory, AlignedBuffer(checked_sum(needed, used)));
+      add_move(scan.memory.data(), {scan.outgrown.data(), to_size(used)});
+    }
+    add_move(scan.memory.data() + used, next.bytes());
+    scan.value = {next.type(), shape, scan.memory.data()};
+  }
+
+  void add_move(std::byte* to, std::span<const std::byte> from) {
+    for (Index at = 0; at < std::ssize(from); at += tile_bytes) {
+      moves_.push_back(
+          {to + at, from.data() + at, std::min<Index>(tile_bytes, std::ssize(from) - at)});
+    }
+  }
+
+  void describe_results() noexcept {
+    Index* description = frame_[task_.descriptions];
+    std::byte* address = frame_[task_.addresses];
+    for (Result& result : results_) {
+      const Shape& shape = result.value.shape();
+      std::fill_n(description, LoopTask::description_length, 0);
+      description[0] = static_cast<Index>(result.value.type());
+      description[1] = shape.rank();
+      std::copy(shape.begin(), shape.end(), description + 2);
+      const void* data = result.value.data();
+      std::memcpy(address, &data, sizeof data);
+      description += LoopTask::description_length;
+      address += sizeof data;
+      result.outgrown = {};
+    }
+  }
+
+  LoopTask task_;
+  std::unique_ptr<SubgraphRun> body_;
+  std::vector<TensorView> inputs_;
+  std::vector<Result> results_;  ///< The carried values, and then the scans.
+  std::vector<Move> moves_;
+
+  Frame frame_{nullptr};
+  Index trip_count_ = 0;
+  Index iteration_ = 0;
+  bool condition_ = true;
+  bool has_results_ = false;  ///< The body has run, and its results are not yet kept.
+};
+
+}  // namespace weft::detail
