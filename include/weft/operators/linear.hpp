@@ -1,0 +1,33 @@
+// Convolutions and matrix products, and the passes that fuse their neighbours into them.
+#pragma once
+
+#include "weft/ops/linear/conv_transpose.hpp"
+#include "weft/ops/linear/matmul.hpp"
+#include "weft/passes/fold_into_weights.hpp"
+#include "weft/passes/fold_padding.hpp"
+#include "weft/passes/fuse_epilogues.hpp"
+#include "weft/plan/registry.hpp"
+
+namespace weft {
+
+inline void add_linear_operators(OperatorRegistry& registry) {
+  using detail::ProductForm;
+  const OperatorTraits convolution{.inputs = {2, 3}, .note = "One to three spatial axes."};
+  registry.add<detail::Conv>("Conv", convolution);
+  registry.add<detail::ConvTranspose>("ConvTranspose", convolution);
+  registry.add<detail::MatMul>("MatMul", {.inputs = {2}}, ProductForm::matmul);
+  registry.add<detail::MatMul>(
+      "Gemm", {.inputs = {2, 3}, .note = "For integers, alpha and beta are whole numbers."},
+      ProductForm::gemm);
+
+  registry.add<detail::Conv>("weft.Conv", {.inputs = {2, 4}});
+  registry.add<detail::ConvTranspose>("weft.ConvTranspose", {.inputs = {2, 3}});
+  registry.add<detail::MatMul>("weft.MatMul", {.inputs = {2, 4}}, ProductForm::matmul);
+  registry.add<detail::MatMul>("weft.Gemm", {.inputs = {2, 4}}, ProductForm::gemm);
+
+  registry.add_pass({"fold_padding", 20, detail::fold_padding});
+  registry.add_pass({"fold_into_weights", 20, detail::fold_into_weights});
+  registry.add_pass({"fuse_epilogues", 30, detail::fuse_epilogues});
+}
+
+}  // namespace weft

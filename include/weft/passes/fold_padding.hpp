@@ -1,0 +1,55 @@
+// Turns a Pad with zeros before a convolution into that convolution's own padding.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "weft/passes/rewriter.hpp"
+
+namespace weft::detail {
+
+/// The pads of a node that only adds zeros, for all axes, if they are constant.
+inline std::optional<Ints> zero_pads(const Rewriter& graph, const Node& pad) {
+  if (pad.attributes.get<std::string>("mode", "constant") != "constant") return {};
+  Ints pads;
+  if (pad.opset < 11) {
+    if (pad.attributes.get<float>("value", 0) != 0) return {};
+    pads = pad.attributes.get<Ints>("pads", {});
+  } else {
+    const auto has = [&](std::size_t i) { return i < pad.inputs.size() && !pad.inputs[i].empty(); };
+    const Tensor* given = graph.constant(pad, 1);
+    const Tensor* value = graph.constant(pad, 2);
+    const bool is_zero = value != nullptr && value->type() == DataType::f32 &&
+                         value->shape().elements() == 1 && value->values<float>()[0] == 0;
+    if (given == nullptr || given->type() != DataType::s64 || (has(2) && !is_zero) || has(3))
+      return {};
+    pads.assign(given->values<Index>().begin(), given->values<Index>().end());
+  }
+  const auto is_modest = [](Index size) { return size >= 0 && size <= 1024; };
+  return std::all_of(pads.begin(), pads.end(), is_modest) ? std::optional(pads) : std::nullopt;
+}
+
+inline void fold_padding(Graph& graph) {
+  rewrite(graph, [](Rewriter& rewriter, Node& node) {
+    const Node* pad = node.op == "Conv" ? rewriter.producer(node.inputs[0], "Pad") : nullptr;
+    if (pad == nullptr || node.attributes.get<std::string>("auto_pad", "NOTSET") != "NOTSET")
+      return;
+    const Ints added = zero_pads(rewriter, *pad).value_or(Ints{});
+    const std::size_t rank = added.size() / 2;
+    if (rank < 3 || added.size() % 2 != 0 ||
+        added[0] + added[1] + added[rank] + added[rank + 1] != 0)
+      return;
+    Ints pads = node.attributes.get<Ints>("pads", Ints(2 * rank - 4, 0));
+    if (pads.size() != 2 * rank - 4) return;
+    for (std::size_t i = 0; i < pads.size(); ++i) {
+      if (pads[i] < 0) return;
+      pads[i] = checked_sum(pads[i], added[i < rank - 2 ? i + 2 : i + 4]);
+    }
+    Node padded = node;
+    padded.inputs[0] = pad->inputs[0];
+    padded.attributes.set("pads", std::move(pads));
+    rewriter.replace(node, std::move(padded));
+  });
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,75 @@
+// Moves the scaling, additions and activation that follow a convolution or a matrix product into
+// its node, whose kernel applies them while the results are in registers.
+#pragma once
+
+#include <string_view>
+
+#include "weft/ops/activation.hpp"
+#include "weft/passes/rewriter.hpp"
+
+namespace weft::detail {
+
+/// The name of a linear operator without the prefix of its fused form, or else empty.
+inline std::string_view linear_kind(const Node& node) {
+  std::string_view op = node.op;
+  if (op.starts_with("weft.")) op.remove_prefix(5);
+  return op == "Conv" || op == "ConvTranspose" || op == "Gemm" || op == "MatMul" ? op : "";
+}
+
+/// The linear node that makes input `position` of `node` for it alone and has no activation yet.
+inline Node* open_linear_producer(Rewriter& graph, const Node& node, std::size_t position) {
+  if (position >= node.inputs.size() || graph.only_reader(node.inputs[position]) == nullptr)
+    return nullptr;
+  Node* producer = graph.producer(node.inputs[position]);
+  if (producer == nullptr || linear_kind(*producer).empty()) return nullptr;
+  return get_activation(producer->attributes).kind == ActivationKind::none ? producer : nullptr;
+}
+
+/// Makes `fused` do what `node` does to its input `position`, or says that it cannot.
+inline bool absorb(const Rewriter& graph, const Node& node, std::size_t position, Node& fused) {
+  const std::string_view kind = linear_kind(fused);
+  const bool is_product = kind == "Gemm" || kind == "MatMul";
+  if (node.op == "Add") {
+    const bool is_first =
+        is_product && fused.inputs[2].empty() && fused.attributes.get<float>("beta", 1) == 1;
+    std::string& addend = fused.inputs[is_first ? 2 : 3];
+    if (!addend.empty() || kind == "ConvTranspose") return false;
+    addend = node.inputs[1 - position];
+    return true;
+  }
+  if (node.op == "Mul" || (node.op == "Div" && position == 0)) {
+    const Tensor* factor = graph.constant(node, 1 - position);
+    if (!is_product || !fused.inputs[2].empty() || !fused.inputs[3].empty() || factor == nullptr ||
+        factor->type() != DataType::f32 || factor->shape().rank() != 0) {
+      return false;
+    }
+    const auto alpha = fused.attributes.get<float>("alpha", 1);
+    const float value = factor->values<float>()[0];
+    fused.attributes.set("alpha", node.op == "Mul" ? alpha * value : alpha / value);
+    return true;
+  }
+  const Tensor* weights = graph.constant(fused, 1);
+  if (position != 0 || weights == nullptr || weights->type() != DataType::f32) return false;
+  const std::optional<Activation> activation = activation_of(node, graph.graph());
+  if (activation) set_activation(fused.attributes, *activation);
+  return activation.has_value();
+}
+
+inline void fuse_epilogues(Graph& graph) {
+  rewrite(graph, [](Rewriter& rewriter, Node& node) {
+    for (const std::size_t position : {0U, 1U}) {
+      Node* linear = open_linear_producer(rewriter, node, position);
+      if (linear == nullptr) continue;
+      Node fused = *linear;
+      fused.op = cat("weft.", linear_kind(*linear));
+      fused.inputs.resize(4);
+      fused.outputs = node.outputs;
+      if (!absorb(rewriter, node, position, fused)) continue;
+      rewriter.replace(node, std::move(fused));
+      rewriter.remove(*linear);
+      return;
+    }
+  });
+}
+
+}  // namespace weft::detail
