@@ -38,11 +38,13 @@ double median_of(int count, auto sample) {
 /// The median time of a call that is too short to time alone, in µs.
 double time_of(auto call) {
   constexpr int batch = 20;
-  return median_of(50, [&] {
+  std::vector<double> samples;
+  for (const auto end = Clock::now() + 20ms; Clock::now() < end;) {
     const auto start = Clock::now();
     for (int i = 0; i < batch; ++i) call();
-    return microseconds(Clock::now() - start) / batch;
-  });
+    samples.push_back(microseconds(Clock::now() - start) / batch);
+  }
+  return percentile(samples, 0.5);
 }
 
 /// Counts tasks with no cache line shared between the threads that run them.
@@ -108,7 +110,7 @@ double fork_join(auto& pool, Index count, Clock::duration each) {
       ++visits[static_cast<std::size_t>(i)].count;
     });
   });
-  if (!std::ranges::all_of(visits, [&](Visits v) { return v.count == visits[0].count; })) {
+  if (!std::ranges::all_of(visits, [&](const Visits& v) { return v.count == visits[0].count; })) {
     throw std::runtime_error("a loop lost iterations");
   }
   return time;

@@ -52,6 +52,9 @@ inline void futex_wake(const FutexWord* word, int count = all_waiters,
   syscall(SYS_futex, word, futex_operation(FUTEX_WAKE, scope), count, nullptr, nullptr, 0);
 }
 
+/// Sleeps until about `until`.
+inline void nap_until(TimePoint until) noexcept { futex_wait(FutexWord{0}, 0, until); }
+
 /// Tells the core that this is a spin loop.
 inline void cpu_relax() noexcept {
 #if defined(__x86_64__) || defined(__i386__)

@@ -64,6 +64,22 @@ class Dispatcher {
     }
   }
 
+  /// Whether a caller may begin a job at `level` without asking the queue, as far as the signals
+  /// show: nothing as urgent waits, and a worker's place is free.
+  [[nodiscard]] bool has_free_place(Priority level, Parking::Census census) const noexcept {
+    const Levels rivals =
+        Levels{Priority::high, Priority::medium, Priority::low} - Levels::below(level);
+    return census.sleepers + census.spinners >= census.guests &&
+           (signals.flags.load() & (Signals::work(rivals) | Signals::closing)) == 0;
+  }
+
+  /// Queues a job that was begun that way, once other threads need to know of it.
+  void enlist(RequestState& request) noexcept {
+    const Section section(*this);
+    queue_.add_begun(request);
+    if (shutdown_ == Shutdown::cancel) queue_.stop(request, StatusCode::cancelled);
+  }
+
   /// Takes a periodic request back for its next run.
   void readmit(RequestState& request, TimePoint now) noexcept {
     const Section section(*this);
@@ -234,7 +250,7 @@ class Dispatcher {
       if (queue_.has_several(level)) flags |= Signals::several({level});
     }
     if (queue_.has_ending()) flags |= Signals::ending;
-    if (shutdown_ && queue_.empty()) flags |= Signals::exit;
+    if (shutdown_) flags |= Signals::closing | (queue_.empty() ? Signals::exit : 0);
     return flags;
   }
 

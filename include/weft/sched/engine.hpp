@@ -97,9 +97,11 @@ class Engine final : public RequestHost {
     if (!inside && options.release <= request.submitted) expect_caller(request);
     Scratch* const scratch =
         lend && (inside || shop_.options.borrow_callers) ? own_scratch() : nullptr;
-    if (!timed && scratch == nullptr && !shop_.policies->orders &&
-        shop_.dispatcher.try_push(request, options.bounded)) {
-      return;
+    if (!timed && !shop_.policies->orders) {
+      if (scratch == nullptr ? shop_.dispatcher.try_push(request, options.bounded)
+                             : !inside && try_run_unlisted(request, *scratch)) {
+        return;
+      }
     }
     if (options.stop.stop_possible()) request.on_stop.emplace(options.stop, CancelOnStop{&request});
     const Admission admission = shop_.dispatcher.admit(
@@ -112,7 +114,9 @@ class Engine final : public RequestHost {
     } else if (admission.assignment.request != nullptr && inside) {
       serve_inside(admission.assignment, *scratch);
     } else if (admission.assignment.request != nullptr) {
-      serve_as_guest(admission.assignment, *scratch);
+      shop_.dispatcher.parking.add_guest();
+      serve_as_guest(request, *scratch,
+                     [&](Runner& runner) { return runner.serve(admission.assignment); });
     }
   }
 
@@ -204,6 +208,9 @@ class Engine final : public RequestHost {
     const Lock lock(threads_mutex_);
     for (std::thread& thread : threads_) thread.join();
     threads_.clear();
+    while (shop_.dispatcher.parking.census().guests > 0) {
+      nap_until(Clock::now() + std::chrono::microseconds(100));
+    }
   }
 
   [[nodiscard]] bool is_inside() const noexcept { return presence.shop == &shop_; }
@@ -279,13 +286,29 @@ class Engine final : public RequestHost {
     runner.serve(assignment);
   }
 
-  void serve_as_guest(const Assignment& assignment, Scratch& scratch) noexcept {
+  bool try_run_unlisted(RequestState& request, Scratch& scratch) noexcept {
+    Dispatcher& dispatcher = shop_.dispatcher;
+    // The guest is counted first, so that a shutdown either stops it here or waits for it.
+    if (!dispatcher.has_free_place(request.priority, dispatcher.parking.add_guest())) {
+      dispatcher.parking.remove_guest();
+      return false;
+    }
+    serve_as_guest(request, scratch,
+                   [&](Runner& runner) { return runner.serve_unlisted(request); });
+    return true;
+  }
+
+  /// The caller has been counted as a guest.
+  template <class Serve>
+  void serve_as_guest(RequestState& request, Scratch& scratch, Serve serve) noexcept {
     Parking& parking = shop_.dispatcher.parking;
-    const Priority level = assignment.request->priority;
+    const Priority level = request.priority;
     const Presence outer = std::exchange(presence, {&shop_, parking.spare_worker(), false});
     Runner runner(shop_, Runner::Role::guest, presence, scratch);
-    parking.add_guest();
-    const Runner::Outcome outcome = runner.serve(assignment);
+    const Runner::Outcome outcome = serve(runner);
+    // The workers may have left before the job was queued.
+    if (outcome != Runner::Outcome::over && shop_.dispatcher.signals.any(Signals::closing))
+      help(request);
     parking.remove_guest();
     presence = outer;
     if (outcome == Runner::Outcome::over) return;

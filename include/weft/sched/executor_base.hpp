@@ -99,6 +99,7 @@ class ExecutorBase {
     std::unique_ptr<detail::RequestState> state;
     if (!host_->fork.in_child()) state = host_->spares.take();
     if (!state) state = std::make_unique<detail::RequestState>(host_);
+    detail::prefetch_node(std::exchange(state->ahead, nullptr));
     state->job = job;
     if (options.completions != nullptr) state->mailbox = options.completions->mailbox_;
     // One reference for the executor and one for the handle.

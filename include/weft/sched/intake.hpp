@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "weft/sched/run_queue.hpp"
 #include "weft/sched/signals.hpp"
@@ -33,6 +34,7 @@ class alignas(cache_line) Intake {
     request.gate.arm();
     const bool first = lane.arrivals.empty();
     lane.arrivals.push_back(request);
+    if (RequestState* earlier = lane.recent.add(&request)) earlier->ahead = &request;
     if (!first) return Pushed::behind_others;
     signals_->flags.fetch_or(Signals::arrived({request.priority}));
     return Pushed::first;
@@ -42,10 +44,10 @@ class alignas(cache_line) Intake {
   void collect(Priority level, RunQueue& queue) noexcept {
     const Lock lock(mutex_);
     Lane& lane = lanes_[level];
-    lane.room += queue.departures(level) - lane.departures;
-    lane.departures = queue.departures(level);
+    lane.update_room(queue.departures(level));
     if (lane.arrivals.empty()) return;
     queue.append(level, lane.arrivals);
+    lane.recent = {};
     signals_->flags.fetch_and(~Signals::arrived({level}));
   }
 
@@ -53,8 +55,8 @@ class alignas(cache_line) Intake {
   Index try_reserve(Priority level, const RunQueue& queue, bool regardless) noexcept {
     const Lock lock(mutex_);
     Lane& lane = lanes_[level];
-    const Index room = lane.room + queue.departures(level) - lane.departures;
-    if (room <= 0 && !regardless) return 1 - room;
+    lane.update_room(queue.departures(level));
+    if (lane.room <= 0 && !regardless) return 1 - lane.room;
     --lane.room;
     return 0;
   }
@@ -69,6 +71,11 @@ class alignas(cache_line) Intake {
     RequestList arrivals;
     Index room = 0;        // as of `departures`
     Index departures = 0;  // from the run queue, when last asked
+    Lookahead<RequestState> recent;
+
+    void update_room(Index departed) noexcept {
+      room += departed - std::exchange(departures, departed);
+    }
   };
 
   Mutex mutex_;

@@ -33,6 +33,7 @@ class IntrusiveList {
     for (Node* node = front_; node != nullptr;) visit(*std::exchange(node, links(*node).next));
   }
 
+  void push_front(Node& node) noexcept { insert_after(nullptr, node); }
   void push_back(Node& node) noexcept { insert_after(back_, node); }
 
   /// Keeps a sorted list sorted, and equal nodes in their order of arrival. It searches from the

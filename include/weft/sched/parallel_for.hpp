@@ -6,6 +6,7 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "weft/platform/float_mode.hpp"
@@ -31,6 +32,11 @@ namespace detail {
 
 class LoopJob final : public Job {
  public:
+  /// A loop this short is over before a helper could have joined it.
+  static constexpr Duration brief = std::chrono::microseconds(2);
+
+  bool expect_brief = false;  ///< Calls for no help until it has outlasted `brief`.
+  bool seemed_brief = false;  ///< Judging by the first worker's tiles.
   template <LoopBody Body>
   void assign(LoopRange range, Body body) {
     range_ = range;
@@ -57,10 +63,11 @@ class LoopJob final : public Job {
   }
 
   Progress advance(Worker& worker) noexcept override {
-    if (range_.count == 0) return Progress::finished;
+    if (range_.count == 0 || failed_.load(std::memory_order_relaxed)) return Progress::finished;
     const FloatModeGuard mode(float_mode_);
     Index done = 0;
-    const Progress progress = run_tiles(worker, done);
+    const Progress progress =
+        range_.grain > 0 ? run_fixed_tiles(worker, done) : run_timed_tiles(worker, done);
     // The gate of the request orders the iterations before its end.
     const bool last = done > 0 && left_.fetch_sub(done, std::memory_order_relaxed) == done;
     return last || failed_.load(std::memory_order_relaxed) ? Progress::finished : progress;
@@ -74,26 +81,47 @@ class LoopJob final : public Job {
   static constexpr Duration tile_time = std::chrono::microseconds(20);
   static constexpr Index fastest_growth = 16;
 
-  Progress run_tiles(Worker& worker, Index& done) noexcept {
-    const bool adapts = range_.grain == 0;
-    Index size = adapts ? 1 : range_.grain;
-    TimePoint before = adapts ? Clock::now() : TimePoint{};
-    while (!failed_.load(std::memory_order_relaxed)) {
-      const auto [first, end] = claim(size);
-      if (first == end) break;
-      if (first == 0) worker.announce(adapts ? range_.count - 1 : (range_.count - 1) / size);
-      try {
-        body_(first, end);
-      } catch (...) {
-        fail(Status::from_current_exception());
-      }
-      done += end - first;
-      if (end == range_.count) break;
+  /// Runs one tile, and returns whether there may be another.
+  bool run_tile(Index first, Index end, Index& done) noexcept {
+    try {
+      body_(first, end);
+    } catch (...) {
+      fail(Status::from_current_exception());
+    }
+    done += end - first;
+    return end < range_.count && !failed_.load(std::memory_order_relaxed);
+  }
+
+  Progress run_fixed_tiles(Worker& worker, Index& done) noexcept {
+    for (;;) {
+      const auto [first, end] = claim(range_.grain);
+      if (first == 0) worker.announce((range_.count - 1) / range_.grain);
+      if (first == end || !run_tile(first, end, done)) return Progress::starved;
       if (worker.should_yield()) return Progress::yielded;
-      if (adapts) {
-        const TimePoint now = Clock::now();
-        size = next_size(end - first, now - std::exchange(before, now));
+    }
+  }
+
+  Progress run_timed_tiles(Worker& worker, Index& done) noexcept {
+    auto [first, end] = claim(expect_brief ? 2 : 1);
+    const bool opens = first == 0;
+    bool quiet = opens && expect_brief;
+    if (opens && !quiet) worker.announce(range_.count - 1);
+    const TimePoint entered = end < range_.count ? Clock::now() : TimePoint{};
+    TimePoint before = entered;
+    TimePoint asked = entered;
+    while (first < end && run_tile(first, end, done)) {
+      const TimePoint now = Clock::now();
+      if (quiet && now - entered >= brief) {
+        quiet = false;
+        worker.announce(range_.count - end);
       }
+      if (now - asked >= tile_time / 4 || worker.is_wanted_elsewhere()) {
+        asked = now;
+        if (worker.should_yield()) return Progress::yielded;
+      }
+      const Duration took = now - std::exchange(before, now);
+      if (opens) seemed_brief = took < brief / (range_.count / (end - first));
+      std::tie(first, end) = claim(next_size(end - first, took));
     }
     return Progress::starved;
   }
@@ -121,6 +149,7 @@ class LoopJob final : public Job {
 
   UniqueFunction<Index, Index> body_;
   LoopRange range_;
+
   Index shares_ = 1;
   FloatMode float_mode_ = 0;
   Status failure_;
@@ -149,7 +178,12 @@ Result parallel_for(ExecutorBase& executor, LoopRange range, Body&& body,
   } else {
     job.assign(range, [&body](Index i) { body(i); });
   }
-  return executor.run(job, options);
+  // The last run of the same loop predicts this one.
+  static thread_local bool was_brief = false;
+  job.expect_brief = was_brief;
+  Result result = executor.run(job, options);
+  was_brief = job.expect_brief ? result.run_time() < detail::LoopJob::brief : job.seemed_brief;
+  return result;
 }
 
 /// Queues a loop. `body` is stored as a `Task` is, until the request's last handle has gone.

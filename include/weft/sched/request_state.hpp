@@ -16,6 +16,7 @@
 #include "weft/sched/request_options.hpp"
 #include "weft/sched/source.hpp"
 #include "weft/sync/free_list.hpp"
+#include "weft/sync/lookahead.hpp"
 
 namespace weft::detail {
 
@@ -83,7 +84,7 @@ struct alignas(cache_line) RequestState {
   explicit RequestState(std::shared_ptr<RequestHost> owner) noexcept : host(std::move(owner)) {}
 
   Links<RequestState> in_queue;
-  RequestState* next_free = nullptr;
+  const void* ahead = nullptr;  ///< A hint: a record that comes soon in the same list.
   JobGate gate;
   TimePoint submitted;
   TimePoint due;
@@ -113,6 +114,8 @@ struct alignas(cache_line) RequestState {
 
   TimePoint started;  ///< Of a job's run.
   Result result;
+
+  RequestState*& next_free() noexcept { return in_queue.next; }
 
   /// Pairs with the release in `publish`.
   [[nodiscard]] bool is_done() const noexcept {
@@ -161,6 +164,9 @@ struct alignas(cache_line) RequestState {
       tag = 0;
       schedule = {};
     }
+    // Spares are taken in the reverse order of their return.
+    static thread_local Lookahead<RequestState> returned;
+    ahead = returned.add(this);
     FreeList<RequestState>& spares = host->spares;
     spares.give(std::unique_ptr<RequestState>(this));
   }

@@ -58,6 +58,8 @@ struct CurrentTurn {
   /// The levels that end it at the next tile: those above, unless they were passed over for it.
   Levels rivals;
   TimePoint end = TimePoint::min();
+  /// Set when a more urgent level is passed over for it. The worker counts that and clears it.
+  bool by_expiry = false;
 
   [[nodiscard]] bool is_over(Levels ready, TimePoint now) const noexcept {
     return now >= end || !(ready & rivals).empty();
@@ -69,7 +71,7 @@ struct Assignment {
   enum class Duty : std::uint8_t { none, begin, join, end, exit };
 
   Duty duty = Duty::none;
-  bool is_expiry_turn = false;  ///< It opens a turn for which a more urgent level was passed over.
+
   RequestState* request = nullptr;
   JobGate::View seen{};
 };
@@ -92,6 +94,12 @@ class RunQueue {
     } else {
       enqueue(request);
     }
+  }
+
+  /// Takes a job that a thread is already inside, ahead of all that have yet to start.
+  void add_begun(RequestState& request) noexcept {
+    request.place = Place::queued;
+    queues_[request.priority].push_front(request);
   }
 
   /// Takes requests that are armed, marked as queued, and have no times.
@@ -142,16 +150,15 @@ class RunQueue {
   /// What a worker in `turn` does next. It begins a new turn if that one is over.
   Assignment next(CurrentTurn& turn, TimePoint now) noexcept {
     if (!ending_.empty()) return take(*ending_.front());
-    if (turn_ == Turn::whole_job) return next_whole_job();
+    if (turn_ == Turn::whole_job) return next_whole_job(turn);
     // A job can stop admitting threads at any moment, which takes another round.
     for (Levels levels = ready(); !levels.empty(); levels = ready()) {
-      const bool renew = !levels.contains(turn.level) || turn.is_over(levels, now);
-      if (renew) {
+      if (!levels.contains(turn.level) || turn.is_over(levels, now)) {
         const Priority level = choose(levels);
-        turn = {level, Levels::above(level) - levels, later(now, quantum_)};
+        turn = {level, Levels::above(level) - levels, later(now, quantum_),
+                level != levels.most_urgent()};
       }
-      Assignment assignment = take_from(turn.level);
-      assignment.is_expiry_turn = renew && turn.level != levels.most_urgent();
+      const Assignment assignment = take_from(turn.level);
       if (assignment.request != nullptr) return assignment;
     }
     turn = {};
@@ -166,6 +173,7 @@ class RunQueue {
       return {.duty = end, .request = &request};
     }
     if (request.place != Place::queued) return {};
+    prefetch_node(request.ahead);
     if (request.job == nullptr) {
       remove(request);
       return {.duty = begin, .request = &request};
@@ -255,7 +263,7 @@ class RunQueue {
   }
 
   /// Helping a job that has had its turn comes before a new turn.
-  Assignment next_whole_job() noexcept {
+  Assignment next_whole_job(CurrentTurn& turn) noexcept {
     for (Levels levels = ready(); !levels.empty(); levels = ready()) {
       const auto* running = std::ranges::find_if(all_priorities, [this](Priority level) {
         const RequestState* request = first(level);
@@ -263,8 +271,8 @@ class RunQueue {
       });
       const bool renew = running == all_priorities.end();
       const Priority level = renew ? choose(levels) : *running;
-      Assignment assignment = take_from(level);
-      assignment.is_expiry_turn = renew && level != levels.most_urgent();
+      turn.by_expiry = renew && level != levels.most_urgent();
+      const Assignment assignment = take_from(level);
       if (assignment.request != nullptr) return assignment;
     }
     return {};

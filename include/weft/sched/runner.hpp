@@ -45,8 +45,20 @@ class Runner final : public Worker {
     return Outcome::over;
   }
 
+  /// Begins a job that the queue does not know of. A short one never needs to be queued.
+  Outcome serve_unlisted(RequestState& request) noexcept {
+    unlisted_ = &request;
+    request.begun = true;
+    request.takes_room = false;
+    request.gate.arm();
+    JobGate::View seen = request.gate.look();
+    request.gate.try_enter(seen, 1);
+    return run_job({.duty = Assignment::Duty::begin, .request = &request, .seen = seen});
+  }
+
   bool should_yield() noexcept override {
     now = Clock::now();
+    if (unlisted_ != nullptr && signals_->any(Signals::closing)) enlist();
     look_around();
     if (is_wanted_elsewhere() || gate_->look().is_over()) return true;
     if (role_ != Role::worker) return false;
@@ -60,6 +72,7 @@ class Runner final : public Worker {
     const unsigned workers = shop_->options.workers;
     if (tiles <= 0 || workers == 1) return;
     seen_ = gate_->offer();
+    enlist();
     if (seen_.inside() < workers) shop_->dispatcher.summon(level_, tiles);
   }
 
@@ -109,6 +122,7 @@ class Runner final : public Worker {
     do {
       const Progress progress = job.advance(*this);
       if (shop_->is_tracing()) trace(request, entered_);
+      if (progress != Progress::finished) enlist();
       // From here on the request may be another, unless this thread is the last to leave.
       const JobGate::View left = gate_->leave(progress);
       now = Clock::now();
@@ -152,8 +166,12 @@ class Runner final : public Worker {
       return true;
     }
     if (role_ != Role::bound) return false;
-    futex_wait(FutexWord{0}, 0, now + nap);
+    nap_until(now + nap);
     return true;
+  }
+
+  void enlist() noexcept {
+    if (unlisted_ != nullptr) shop_->dispatcher.enlist(*std::exchange(unlisted_, nullptr));
   }
 
   void look_around() noexcept {
@@ -173,7 +191,7 @@ class Runner final : public Worker {
   }
 
   void end_run(RequestState& request, JobGate::View view) noexcept {
-    shop_->dispatcher.retire(request);
+    if (unlisted_ == nullptr) shop_->dispatcher.retire(request);
     const StatusCode why = request.cut_short_by.load(std::memory_order_relaxed);
     conclude(request, view.is_finished() ? StatusCode::ok : why, request.started);
   }
@@ -200,6 +218,7 @@ class Runner final : public Worker {
   bool is_worker_;
 
   // The job that it is in.
+  RequestState* unlisted_ = nullptr;
   JobGate* gate_ = nullptr;
   JobGate::View seen_;
   Priority level_ = Priority::medium;

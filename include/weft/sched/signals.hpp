@@ -25,6 +25,9 @@ struct alignas(cache_line) Signals {
   /// The executor has shut down and is empty.
   static constexpr Flags exit = 1U << 10;
 
+  /// The executor has shut down.
+  static constexpr Flags closing = 1U << 11;
+
   static constexpr Flags any_arrived = 0b111'000;
   static constexpr Flags any_work = 0b111'111 | ending | exit;
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "weft/sched/flood_control.hpp"
 #include "weft/sched/runner.hpp"
 
 namespace weft::detail {
@@ -15,6 +16,7 @@ class WorkerLoop {
         runner_(shop,
                 shop.options.turn == Turn::quantum ? Runner::Role::worker : Runner::Role::bound,
                 presence, scratch),
+        flood_(shop),
         early_(shop.policies->keep_spinning(wake_up_time) ? wake_up_time : Duration::zero()) {}
 
   /// Returns once the executor has shut down and is empty.
@@ -28,7 +30,9 @@ class WorkerLoop {
       const Assignment assignment = dispatcher_->next(runner_.turn, runner_.now);
       if (assignment.duty == Assignment::Duty::exit) return;
       if (assignment.request == nullptr) {
-        idle(outcome == Runner::Outcome::starved ? runner_.idle_since : runner_.now);
+        if (!flood_.stand_back(runner_.now)) {
+          idle(outcome == Runner::Outcome::starved ? runner_.idle_since : runner_.now);
+        }
         outcome = Runner::Outcome::over;
         continue;
       }
@@ -38,9 +42,12 @@ class WorkerLoop {
       }
       previous = assignment.request;
       previous_level = previous->priority;
-      if (assignment.is_expiry_turn)
+      if (std::exchange(runner_.turn.by_expiry, false)) {
         runner_.journal().count(previous_level, &LevelStats::expiry_turns);
+      }
+      flood_.before(*assignment.request, runner_.now);
       outcome = runner_.serve(assignment);
+      flood_.after(runner_.now);
     }
   }
 
@@ -98,6 +105,7 @@ class WorkerLoop {
   Workshop* shop_;
   Dispatcher* dispatcher_;
   Runner runner_;
+  FloodControl flood_;
   Duration early_;
   bool source_active_ = false;
 };

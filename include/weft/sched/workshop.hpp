@@ -75,6 +75,9 @@ struct Workshop {
   /// Until when workers expect a thread of the application to submit again, at each level.
   alignas(cache_line) PerLevel<std::atomic<TimePoint>> callers_expected;
 
+  /// Until when one worker has a flood of tiny tasks to itself.
+  alignas(cache_line) std::atomic<TimePoint> flood_lease;
+
  private:
   static bool repeats(const RequestState& request, const Result& result) noexcept {
     const Schedule& schedule = request.schedule;

@@ -10,8 +10,8 @@
 
 namespace weft::detail {
 
-/// `Node` has a member `Node* next_free`, and keeps the list alive with a `shared_ptr`. The owner
-/// breaks that cycle with `close`.
+/// `Node` has a member `Node*& next_free()`, and keeps the list alive with a `shared_ptr`. The
+/// owner breaks that cycle with `close`.
 template <class Node>
 class FreeList {
  public:
@@ -24,14 +24,14 @@ class FreeList {
       spare_ = static_cast<Node*>(returned_.exchange(nullptr, std::memory_order_acquire));
       if (spare_ == nullptr) return nullptr;
     }
-    return std::unique_ptr<Node>(std::exchange(spare_, spare_->next_free));
+    return std::unique_ptr<Node>(std::exchange(spare_, spare_->next_free()));
   }
 
   /// Lock-free. Deletes the node if the list is closed, which may delete the list too.
   void give(std::unique_ptr<Node> node) noexcept {
     void* head = returned_.load(std::memory_order_relaxed);
     while (head != this) {
-      node->next_free = static_cast<Node*>(head);
+      node->next_free() = static_cast<Node*>(head);
       if (returned_.compare_exchange_weak(head, node.get(), std::memory_order_release,
                                           std::memory_order_relaxed)) {
         static_cast<void>(node.release());
@@ -56,7 +56,7 @@ class FreeList {
  private:
   static void delete_all(Node* node) noexcept {
     while (node != nullptr) {
-      const std::unique_ptr<Node> doomed(std::exchange(node, node->next_free));
+      const std::unique_ptr<Node> doomed(std::exchange(node, node->next_free()));
     }
   }
 

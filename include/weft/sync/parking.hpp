@@ -37,15 +37,11 @@ class Parking {
     sleepers_.reserve(workers);
   }
 
-  [[nodiscard]] Census census() const noexcept {
-    const Word word = census_.load();
-    return {static_cast<std::uint16_t>(word), static_cast<std::uint16_t>(word / one_sleeper),
-            static_cast<unsigned>(word / one_guest)};
-  }
+  [[nodiscard]] Census census() const noexcept { return decode(census_.load()); }
 
   void begin_spinning() noexcept { census_.fetch_add(one_spinner); }
   void end_spinning() noexcept { census_.fetch_sub(one_spinner); }
-  void add_guest() noexcept { census_.fetch_add(one_guest); }
+  Census add_guest() noexcept { return decode(census_.fetch_add(one_guest) + one_guest); }
   void remove_guest() noexcept { census_.fetch_sub(one_guest); }
 
   /// The worker that is least likely to be awake.
@@ -101,6 +97,11 @@ class Parking {
   struct Bed {
     FutexWord word{0};
   };
+
+  static Census decode(Word word) noexcept {
+    return {static_cast<std::uint16_t>(word), static_cast<std::uint16_t>(word / one_sleeper),
+            static_cast<unsigned>(word / one_guest)};
+  }
 
   void rise(unsigned worker) noexcept {
     std::erase(sleepers_, worker);

@@ -36,9 +36,11 @@ class Recycler {
     explicit Slot(std::shared_ptr<FreeList<Slot>> list, Arguments&&... arguments)
         : object(std::forward<Arguments>(arguments)...), home(std::move(list)) {}
 
+    Slot*& next_free() noexcept { return next; }
+
     T object;
     std::shared_ptr<FreeList<Slot>> home;
-    Slot* next_free = nullptr;
+    Slot* next = nullptr;
     alignas(std::max_align_t) std::array<std::byte, 64> control_block{};
   };
 
