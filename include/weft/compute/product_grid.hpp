@@ -13,12 +13,6 @@
 
 namespace weft::detail {
 
-/// The size of the equal pieces, of at most `most` and a multiple of `unit`, that cover `total`.
-constexpr Index even_piece(Index total, Index most, Index unit = 1) noexcept {
-  const Index units = std::max<Index>(ceil_div(total, unit), 1);
-  return ceil_div(units, ceil_div(units, std::max<Index>(most / unit, 1))) * unit;
-}
-
 /// The most of K that one round multiplies: the rows of A for one tile then stay in the L1 cache.
 constexpr Index deepest_round(const GemmKernel& kernel, Index rows) noexcept {
   return rows < kernel.mr() ? 4608 : 1152;

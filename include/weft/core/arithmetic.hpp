@@ -1,6 +1,7 @@
 // The integer type of all sizes, and arithmetic on it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -19,6 +20,12 @@ constexpr Index ceil_div(Index value, Index divisor) noexcept {
 
 constexpr Index round_up(Index value, Index multiple) noexcept {
   return ceil_div(value, multiple) * multiple;
+}
+
+/// The size of the equal pieces, of at most `most` and a multiple of `unit`, that cover `total`.
+constexpr Index even_piece(Index total, Index most, Index unit = 1) noexcept {
+  const Index units = std::max<Index>(ceil_div(total, unit), 1);
+  return ceil_div(units, ceil_div(units, std::max<Index>(most / unit, 1))) * unit;
 }
 
 /// For the standard library, which counts in `size_t`. `value` is not negative.

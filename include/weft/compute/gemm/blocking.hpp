@@ -1,0 +1,121 @@
+// How a product is cut into blocks and tiles, and where its B comes from.
+//
+// The block of K decides the order of the sums, and so depends only on the sizes, the kernel and
+// the caches. The blocks of M and N decide no result and may follow the number of workers.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "weft/compute/gemm/problem.hpp"
+#include "weft/platform/caches.hpp"
+
+namespace weft {
+
+/// Where the microkernel reads B.
+enum class GemmSource : std::uint8_t {
+  packed,      ///< From a PackedMatrix.
+  in_place,    ///< Where it lies: B is small, or A has too few rows for packing to pay.
+  per_worker,  ///< Each worker packs the columns that it multiplies.
+  ring,        ///< Workers share blocks, and pack the next while they multiply the current.
+};
+
+/// What was chosen for a product.
+struct GemmInfo {
+  std::string_view kernel;
+  Isa isa = Isa::portable;
+  Index kernel_rows = 0;  ///< The microkernel's tile.
+  Index kernel_columns = 0;
+  Index block_rows = 0;  ///< One preemptible tile.
+  Index block_columns = 0;
+  Index block_depth = 0;
+  GemmSource source = GemmSource::packed;
+};
+
+namespace detail {
+
+/// A block of packed B takes half the L2 cache, and leaves the rest to A and C.
+inline Index b_block_bytes() { return std::clamp<Index>(cache_sizes().l2 / 2, 1 << 16, 1 << 18); }
+
+/// A microkernel's rows of A take up to `eighths` of the L1 cache.
+inline Index depth_of_block(const GemmKernel& kernel, Index depth, Index eighths) {
+  const Index fits = cache_sizes().l1 * eighths / 8 / (kernel.mr() * kernel.a.element_bytes);
+  const Index most =
+      std::min({fits, Index{4096}, b_block_bytes() / (kernel.nr() * kernel.b.element_bytes)});
+  return even_piece(depth, most, 16);
+}
+
+inline PackedPanels pack_all_panels(const GemmKernel& kernel, const AnyMatrix& b) {
+  checked_extent(b, "B");
+  require(b.batches == 1, "B has ", b.batches, " batches, but batches share one B");
+  PackedPanels packed{&kernel, b.rows, b.columns, b.multis, depth_of_block(kernel, b.rows, 5)};
+  const Index panels =
+      checked_product(checked_product(b.multis, packed.blocks()), ceil_div(b.columns, kernel.nr()));
+  packed.memory = AlignedBuffer(checked_product(panels, kernel.b.panel_bytes(packed.block_depth)));
+  for (Index multi = 0; multi < b.multis; ++multi) {
+    for (Index k = 0; k < packed.blocks() * packed.block_depth; k += packed.block_depth) {
+      kernel.pack_b({b.at(multi, 0, k, 0), b.row_stride, b.column_stride},
+                    std::min(packed.block_depth, b.rows - k), b.columns, packed.block(multi, k));
+    }
+  }
+  return packed;
+}
+
+inline GemmSource choose_source(const GemmProblem& problem) {
+  const GemmKernel& kernel = *problem.kernel;
+  const AnyMatrix& b = problem.b;
+  const Index rows = problem.c.rows * problem.c.batches;
+  if (problem.packed != nullptr) return GemmSource::packed;
+  if (kernel.in_place_columns != 0 && b.has_contiguous_rows() && problem.sums_in_c()) {
+    const bool is_small = b.rows * b.row_stride * b.element_bytes <= cache_sizes().l1 / 2 &&
+                          b.columns % kernel.in_place_columns == 0;
+    if (rows <= 2 * kernel.mr() || (is_small && rows <= 128)) return GemmSource::in_place;
+  }
+  const bool has_blocks = b.rows * b.columns * kernel.b.element_bytes > b_block_bytes();
+  return rows >= 1024 && has_blocks && problem.sums_in_c() ? GemmSource::ring
+                                                           : GemmSource::per_worker;
+}
+
+inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
+  const GemmKernel& kernel = *problem.kernel;
+  const AnyMatrix& c = problem.c;
+  const Index depth = problem.a.columns;
+  GemmInfo info{kernel.name, kernel.isa, kernel.mr(), kernel.nr()};
+  info.source = choose_source(problem);
+  info.block_depth =
+      problem.packed != nullptr ? problem.packed->block_depth : depth_of_block(kernel, depth, 3);
+
+  // About 20 µs, and less where that would leave a worker without a tile.
+  constexpr Index cycles_per_tile = 60'000;
+  constexpr Index least_cycles = 4'000;
+  const Index tile_depth =
+      std::max<Index>(problem.sums_in_c() ? std::min(depth, info.block_depth) : depth, 8);
+  const Index matrices = c.multis * c.batches;
+  const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * matrices;
+  Index outputs = cycles_per_tile * kernel.speed / tile_depth;
+  if (workers > 1)
+    outputs = std::min(
+        outputs, std::max(all_outputs / (4 * workers), least_cycles * kernel.speed / tile_depth));
+
+  const Index fits = b_block_bytes() / (info.block_depth * kernel.b.element_bytes);
+  const Index unit = kernel.nr() * (c.rows <= 2 ? 4 : 1);  // few rows need wide tiles
+  Index widest = std::min(
+      {info.source == GemmSource::in_place ? 1024 : fits, outputs / kernel.mr(), Index{2048}});
+  // Workers that each have whole blocks of columns do not pack or read the same part of B.
+  if (workers > 1 && info.source != GemmSource::ring &&
+      c.columns * c.multis >= std::min(c.rows * c.batches, 2 * fits)) {
+    const Index blocks =
+        round_up(ceil_div(c.columns, std::max(widest / unit, Index{1}) * unit), workers);
+    if (c.multis % workers != 0 && all_outputs > outputs)
+      widest = round_up(ceil_div(c.columns, blocks), unit);
+  }
+  info.block_columns = even_piece(c.columns, widest, unit);
+
+  // A tile's packed A and staged C each have a part of the scratch of their own.
+  const Index staged = (Index{1} << 16) / std::max(info.block_columns, info.block_depth);
+  info.block_rows = even_piece(c.rows, std::min(outputs / info.block_columns, staged), kernel.mr());
+  return info;
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,148 @@
+// The typed side of GEMM: its options, packed B, and their way into an untyped problem.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "weft/compute/gemm/blocking.hpp"
+
+namespace weft {
+
+/// What products of A and B are summed in: float, or for 8-bit operands `std::int32_t`, except that
+/// two unsigned ones give `std::uint32_t`.
+template <class A, class B = A>
+using GemmSum = typename detail::GemmKernels<A, B>::Sum;
+
+/// For 8-bit operands, with sum = (A - a_zero) (B - b_zero) + bias + residual:
+///
+///   a 32-bit integer C is sum + beta C, where beta is 0 or 1;
+///   a float C is activation(sum * scale);
+///   an 8-bit C is that, rounded to even, plus c_zero, and saturated.
+struct GemmQuantization {
+  std::int32_t a_zero = 0;
+  std::int32_t b_zero = 0;
+  std::span<const std::int32_t> b_zeros{};  ///< One per column, in place of `b_zero`.
+  float scale = 1;
+  std::span<const float> scales{};  ///< One per column, in place of `scale`.
+  std::int32_t c_zero = 0;
+};
+
+/// C = activation(alpha A B + beta C + bias + residual). With a beta of 0, C is not read. All the
+/// memory that it names must last until the product has ended.
+template <class Sum>
+struct GemmOptions {
+  float alpha = 1;
+  float beta = 0;
+  std::span<const Sum> bias{};       ///< Empty, or one per column, for all batches and multis.
+  MatrixView<const Sum> residual{};  ///< Absent, or of C's sizes.
+  Activation activation{};
+  GemmQuantization quantization{};
+  /// Caps the instruction set. A PackedMatrix has made that choice already.
+  std::optional<Isa> isa{};
+};
+
+/// B in the form that the microkernel reads, for products with an A of that type. It is a copy, so
+/// the original may be freed. It is immutable, and copies of it share their memory.
+template <class B, class A = B>
+class PackedMatrix {
+ public:
+  explicit PackedMatrix(const MatrixView<const B>& b, std::optional<Isa> isa = {})
+      : panels_(std::make_shared<const detail::PackedPanels>(
+            detail::pack_all_panels(detail::best_gemm_kernel<A, B>(isa), detail::AnyMatrix(b)))) {}
+
+  [[nodiscard]] Index rows() const noexcept { return panels_->depth; }
+  [[nodiscard]] Index columns() const noexcept { return panels_->columns; }
+  [[nodiscard]] Index bytes() const noexcept { return panels_->memory.size(); }
+
+  /// Not part of the interface.
+  [[nodiscard]] const auto& detail_panels() const noexcept { return panels_; }
+
+ private:
+  std::shared_ptr<const detail::PackedPanels> panels_;
+};
+
+template <class B>
+PackedMatrix(MatrixView<B>) -> PackedMatrix<std::remove_const_t<B>>;
+template <class B>
+PackedMatrix(MatrixView<B>, std::optional<Isa>) -> PackedMatrix<std::remove_const_t<B>>;
+
+namespace detail {
+
+/// The largest distance of a value of T from any of those zero points.
+template <class T>
+Index largest_offset(std::span<const std::int32_t> zeros, const char* name) {
+  constexpr Index lowest = std::is_signed_v<T> ? -128 : 0;
+  Index largest = 1;
+  for (const Index zero : zeros) {
+    require(zero >= lowest && zero <= lowest + 255, name, " ", zero, " does not fit ",
+            data_type_of<T>);
+    largest = std::max({largest, zero - lowest, lowest + 255 - zero});
+  }
+  return largest;
+}
+
+template <class A, class B, class C>
+Conversion checked_conversion(const GemmOptions<GemmSum<A, B>>& options, Index depth,
+                              Index columns) {
+  using Sum = GemmSum<A, B>;
+  const GemmQuantization& q = options.quantization;
+  constexpr bool is_raw = std::is_same_v<C, Sum>;
+  require(options.alpha == 1 && (options.beta == 0 || (is_raw && options.beta == 1)),
+          "for 8-bit operands alpha is 1, and beta is 0, or 1 for a 32-bit integer C");
+  require(!is_raw ||
+              (options.activation.kind == ActivationKind::none && q.scale == 1 && q.scales.empty()),
+          "a 32-bit integer C takes neither scale nor activation");
+  require((q.scales.empty() || std::ssize(q.scales) == columns) &&
+              (q.b_zeros.empty() || std::ssize(q.b_zeros) == columns),
+          "scales and b_zeros need one entry for each of the ", columns, " columns");
+  if constexpr (sizeof(C) == 1) largest_offset<C>({&q.c_zero, 1}, "c_zero");
+  const Index term =
+      largest_offset<A>({&q.a_zero, 1}, "a_zero") *
+      largest_offset<B>(q.b_zeros.empty() ? std::span(&q.b_zero, 1) : q.b_zeros, "b_zero");
+  const bool has_zeros = q.a_zero != 0 || q.b_zero != 0 || !q.b_zeros.empty();
+  const Index most = is_raw && !has_zeros ? Index{std::numeric_limits<Sum>::max()} : INT32_MAX;
+  require(depth <= most / term, "a K of ", depth, " can overflow the 32-bit sums; the most is ",
+          most / term);
+  return {.output = data_type_of<C>,
+          .a_zero = q.a_zero,
+          .b_zero = q.b_zeros.empty() ? q.b_zero : 0,
+          .b_zeros = q.b_zeros.empty() ? nullptr : q.b_zeros.data(),
+          .scale = q.scales.empty() ? q.scale : 1,
+          .scales = q.scales.empty() ? nullptr : q.scales.data(),
+          .c_zero = q.c_zero};
+}
+
+template <class A, class B, class C>
+concept GemmTypes =
+    requires { typename GemmSum<A, B>; } &&
+    (std::is_same_v<C, GemmSum<A, B>> || std::is_same_v<C, float> ||
+     (sizeof(A) == 1 && sizeof(C) == 1 && std::is_integral_v<C> && !std::is_same_v<C, bool>) ||
+     (std::is_same_v<A, Float16> && std::is_same_v<C, Float16>));
+
+/// All of a problem but its B.
+template <class A, class B, class C>
+GemmProblem typed_problem(const MatrixView<const A>& a, const MatrixView<C>& c,
+                          const GemmOptions<GemmSum<A, B>>& options) {
+  require(options.bias.empty() || std::ssize(options.bias) == c.columns, "the bias has ",
+          options.bias.size(), " entries, but C has ", c.columns, " columns");
+  GemmProblem problem{.a = AnyMatrix(a),
+                      .c = AnyMatrix(c),
+                      .residual = AnyMatrix(options.residual),
+                      .epilogue = {.alpha = options.alpha,
+                                   .beta = options.beta,
+                                   .bias = options.bias.empty() ? nullptr : options.bias.data(),
+                                   .activation = options.activation},
+                      .sum_type = data_type_of<GemmSum<A, B>>};
+  if constexpr (sizeof(A) == 1) {
+    problem.conversion = checked_conversion<A, B, C>(options, a.columns, c.columns);
+  } else if constexpr (sizeof(A) == 2) {
+    problem.conversion = {.output = data_type_of<C>};
+  }
+  return problem;
+}
+
+}  // namespace detail
+}  // namespace weft

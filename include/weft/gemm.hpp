@@ -1,0 +1,8 @@
+// Matrix products: weft::gemm, GemmPlan and PackedMatrix, for float, Float16, BFloat16 and 8-bit
+// integers. A file compiles only the kernels of the types that it multiplies.
+#pragma once
+
+#include "weft/compute/gemm/plan.hpp"
+#include "weft/kernels/gemm/f32.hpp"
+#include "weft/kernels/gemm/half.hpp"
+#include "weft/kernels/gemm/int8.hpp"
