@@ -1,0 +1,123 @@
+"""Runs clang-tidy on the library and on every source file of a CMake build folder.
+
+clang-tidy spends most of its time in the standard library and in Catch2, so files are checked in
+batches that pay for those once. A batch whose files do not compile together is split.
+"""
+
+import argparse
+import json
+import platform
+import re
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LIBRARY = ROOT / "include/weft"
+MOST_FILES = 24
+
+# Shadowing and a main without a return arise from batching. The builds check both.
+FLAGS = ["-std=c++20", f"-I{ROOT}/include", "-isystem/usr/include/eigen3", "-Werror"]
+FLAGS += ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wno-return-type"]
+
+# What a line defines, if it starts in the first column as all at namespace scope does.
+DEFINITION = re.compile(
+    r"^(?:(?:struct|class|enum class|using|concept) (\w+)|\w[^(={;\n]*[ *&](\w+)(?:[({;]| =))", re.M
+)
+
+
+@dataclass
+class Batch:
+    title: str
+    flags: list[str]
+    files: list[Path] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+
+def library_batches() -> list[Batch]:
+    """All that users can include, and once more the code that only the other architecture sees."""
+    entries = sorted([*LIBRARY.glob("*.hpp"), *LIBRARY.glob("operators/*.hpp")])
+    kernels = sorted([*LIBRARY.glob("platform/*.hpp"), *LIBRARY.glob("kernels/*.hpp")])
+    other = "x86_64" if platform.machine() == "aarch64" else "aarch64"
+    foreign = [*kernels, *LIBRARY.glob("gemm.hpp")]
+    return [Batch("library", [], entries), Batch(other, [f"--target={other}-linux-gnu"], foreign)]
+
+
+def source_batches(build: Path) -> list[Batch]:
+    """Puts a file into the first batch of its top folder where none of its names is taken."""
+    batches: list[Batch] = []
+    entries = json.loads((build / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    for file, command in sorted(commands.items()):
+        if file.is_relative_to(build) or "CATCH_CONFIG_MAIN" in (text := file.read_text()):
+            continue
+        title = file.relative_to(ROOT).parts[0]
+        names = {kind or other for kind, other in DEFINITION.findall(text)} - {"main", "namespace"}
+        fitting = (
+            batch
+            for batch in batches
+            if batch.title == title and len(batch.files) < MOST_FILES and not batch.names & names
+        )
+        if (batch := next(fitting, None)) is None:
+            batches.append(batch := Batch(title, []))
+        batch.files.append(file)
+        batch.names |= names
+        words = shlex.split(command.replace("-isystem ", "-isystem"))
+        wanted = (word for word in words if word.startswith(("-I", "-isystem", "-D")))
+        batch.flags += [word for word in wanted if word not in batch.flags]
+    return batches
+
+
+def check(batch: Batch, unit: Path) -> list[str]:
+    """The findings, each with its notes."""
+    unit.write_text(
+        "// NOLINTBEGIN\n"
+        + "".join(
+            f'#define main main_{number}\n#include "{file}"\n#undef main\n'
+            for number, file in enumerate(batch.files)
+        )
+        + "// NOLINTEND\n"
+    )
+    start = time.monotonic()
+    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit), "--"]
+    done = subprocess.run(command + FLAGS + batch.flags, capture_output=True, text=True)
+    seconds = time.monotonic() - start
+    print(f"clang-tidy: {batch.title}, {len(batch.files)} files, {seconds:.0f} s", flush=True)
+
+    clash = re.search(r"^.*\[clang-diagnostic-error\]$", done.stdout, re.M)
+    if clash and len(batch.files) > 1 and batch.files[0].suffix == ".cpp":
+        print(f"clang-tidy: splitting that batch because of {clash[0]}", flush=True)
+        middle = len(batch.files) // 2
+        first = replace(batch, files=batch.files[:middle])
+        return check(first, unit) + check(replace(batch, files=batch.files[middle:]), unit)
+    if done.returncode == 0:
+        return []
+    output = done.stdout or done.stderr or f"clang-tidy ended with status {done.returncode}\n"
+    return re.split(r"^(?=\S+: error: )", output, flags=re.M)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", default="", help="a pattern that the files' paths must hold")
+    options = parser.parse_args()
+    build: Path = options.build.resolve()
+
+    batches = library_batches() + source_batches(build)
+    for batch in batches:
+        batch.files = [file for file in batch.files if re.search(options.only, str(file))]
+    batches = [batch for batch in batches if batch.files]
+    units = [build / f"tidy_{number}.cpp" for number in range(len(batches))]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        findings = {text for texts in pool.map(check, batches, units) for text in texts if text}
+    print("".join(sorted(findings)), end="")
+    return 1 if findings else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
