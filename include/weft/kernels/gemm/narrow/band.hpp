@@ -89,10 +89,16 @@ inline const std::byte* first_panel(const BandScheme& scheme, const GemmCall& ca
 /// Runs the first three stages. It holds their buffers, and belongs on the stack.
 class BandMultiplier {
  public:
-  /// Each byte of A is xor-ed with `flip`.
+  /// Each byte of A is xor-ed with `flip`. The padding of B is zero, so that of A need not be,
+  /// unless it could be NaN or is summed.
   // NOLINTNEXTLINE(*-member-init): the buffers are written before they are read.
-  BandMultiplier(const BandScheme& scheme, const GemmCall& call, std::uint8_t flip) noexcept
-      : scheme_(scheme), call_(call), depth_(call.depth * call.a.taps), flip_(flip) {
+  BandMultiplier(const BandScheme& scheme, const GemmCall& call, std::uint8_t flip,
+                 bool needs_zeros) noexcept
+      : scheme_(scheme),
+        call_(call),
+        depth_(call.depth * call.a.taps),
+        flip_(flip),
+        needs_zeros_(needs_zeros) {
     if (depth_ > scheme.chunk_depth) {
       step_ = round_up(ceil_div(depth_, ceil_div(depth_, scheme.chunk_depth)), chunk_multiple);
     }
@@ -123,15 +129,18 @@ class BandMultiplier {
   }
 
  private:
-  /// `stage` reads A in place where that needs no padding.
+  /// `stage` reads A in place if that needs no padding, or if the following rows can serve as such.
   ByteRows find_rows(const Band& band, Chunk chunk) noexcept {
     const LeftOperand& a = call_.a;
     const Index size = scheme_.element_bytes;
-    if (scheme_.stage != nullptr && a.table == nullptr && flip_ == 0 &&
-        chunk.depth % chunk_multiple == 0) {
+    if (scheme_.stage != nullptr && a.table == nullptr && flip_ == 0) {
       const Index stride = a.panel_bytes != 0 ? depth_ : a.row_stride;
-      return {static_cast<const std::byte*>(a.data) + (band.row * stride + chunk.first) * size,
-              stride * size};
+      const Index following = (call_.rows - band.row - band.rows) * depth_;
+      if (chunk.depth % chunk_multiple == 0 ||
+          (!needs_zeros_ && stride == depth_ && following >= chunk_multiple)) {
+        return {static_cast<const std::byte*>(a.data) + (band.row * stride + chunk.first) * size,
+                stride * size};
+      }
     }
     scheme_.gather(call_, band, chunk, size, flip_, gathered_.data());
     return {gathered_.data(), staged_stride};
@@ -146,6 +155,7 @@ class BandMultiplier {
   Index depth_;
   Index step_ = scheme_.chunk_depth;
   std::uint8_t flip_;
+  bool needs_zeros_;
 };
 
 }  // namespace weft::detail

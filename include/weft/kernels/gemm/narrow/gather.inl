@@ -119,22 +119,42 @@ WEFT_INLINE V load_columns(const void* row, Index column, Index columns) {
   return v;
 }
 
-/// Writes a band of C, of elements of `Size` bytes. `write(to, column, sums)` writes a vector.
-template <Index Size, class Write>
+/// Writes a band of C, of elements of `Size` bytes: for each vector, `write(to, sums, terms)`,
+/// where `terms` is what `terms_of(column)` returns.
+template <Index Size, class TermsOf, class Write>
 WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::byte* sums,
-                            const Write& write) {
+                            const TermsOf& terms_of, const Write& write) {
   const Index stride = call.c_stride * Size;
-  const Index rows = band.rows;
-  const Index whole = band.columns / lanes * lanes;
-  const Index rest = band.columns - whole;
+  const Index columns = band.columns;
+  const Index end = band.rows * sums_stride;
   std::byte* c = static_cast<std::byte*>(call.c) + band.row * stride + band.column * Size;
-  for (Index n = 0; n < whole; n += lanes) {
-    for (Index r = 0; r < rows; ++r)
-      write(c + r * stride + n * Size, n, sums + r * sums_stride + 4 * n);
+  for (Index n = 0; n < columns; n += lanes, sums += sizeof(Vec), c += lanes * Size) {
+    const auto terms = terms_of(n);
+    if (n + lanes <= columns) {
+      for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride)
+        write(c + to, sums + at, terms);
+    } else {
+      for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride) {
+        StackBuffer<sizeof(Vec)> last;
+        write(last.data(), sums + at, terms);
+        copy_flipped(c + to, last.data(), (columns - n) * Size);
+      }
+    }
   }
-  for (Index r = 0; r < rows && rest > 0; ++r) {
-    StackBuffer<sizeof(Vec)> last{};
-    write(last.data(), whole, sums + r * sums_stride + 4 * whole);
-    copy_flipped(c + r * stride + whole * Size, last.data(), rest * Size);
-  }
+}
+
+/// The same from floats that are final: `write(to, vector)`.
+template <Index Size, class Write>
+WEFT_INLINE void write_reals(const GemmCall& call, const Band& band, const std::byte* reals,
+                             const Write& write) {
+  write_band<Size>(
+      call, band, reals, [&](Index) { return 0; },
+      [&](std::byte* to, const std::byte* real, int) { write(to, load_as<Vec>(real)); });
+}
+
+inline void activate_band(const Activation& activation, const Band& band,
+                          std::byte* sums) noexcept {
+  if (activation.kind == ActivationKind::none) return;
+  auto* reals = static_cast<float*>(static_cast<void*>(sums));
+  activate(activation, reals, reals, band.columns, band.rows, band_columns);
 }

@@ -42,23 +42,16 @@ inline void finish_halves(const GemmCall& call, const Band& band, std::byte* sum
                static_cast<const float*>(epilogue.residual) + band.row * stride + band.column,
                stride);
   }
-  if (epilogue.activation.kind != ActivationKind::none) {
-    auto* reals = static_cast<float*>(static_cast<void*>(sums));
-    activate(epilogue.activation, reals, reals, band.columns, band.rows, band_columns);
-  }
+  activate_band(epilogue.activation, band, sums);
   if (is_f16) {
-    write_band<2>(call, band, sums, [&](std::byte* to, Index, const std::byte* sum) {
-      store_f16_lanes(to, load_as<Vec>(sum));
-    });
+    write_reals<2>(call, band, sums, [&](std::byte* to, Vec v) { store_f16_lanes(to, v); });
   } else {
-    write_band<4>(call, band, sums, [&](std::byte* to, Index, const std::byte* sum) {
-      store_as(to, load_as<Vec>(sum));
-    });
+    write_reals<4>(call, band, sums, [&](std::byte* to, Vec v) { store_as(to, v); });
   }
 }
 
 inline void multiply_halves(const BandScheme& scheme, const GemmCall& call) noexcept {
-  BandMultiplier multiplier(scheme, call, 0);
+  BandMultiplier multiplier(scheme, call, 0, /*needs_zeros=*/true);
   for (Index column = 0; column < call.columns; column += band_columns) {
     Band band = {.column = column, .columns = std::min(band_columns, call.columns - column)};
     const auto add = [&](std::byte* to, const std::byte* from) {

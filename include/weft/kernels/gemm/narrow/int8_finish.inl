@@ -47,10 +47,21 @@ inline void add_words(const Band& band, std::byte* sums, const void* matrix,
   });
 }
 
-WEFT_INLINE Vec real_value(const ColumnTerms& terms, Index n, const std::byte* sum) {
-  const WordVec total = load_as<WordVec>(sum) + load_as<WordVec>(&terms.offset[to_size(n)]);
-  return fma(to_float(__builtin_bit_cast(IntVec, total)), load(&terms.scale[to_size(n)]),
-             load(&terms.bias[to_size(n)]));
+/// The terms of one vector of columns.
+struct VectorTerms {
+  WordVec offset;
+  Vec scale;
+  Vec bias;
+};
+
+WEFT_INLINE VectorTerms vector_terms(const ColumnTerms& terms, Index n) {
+  return {load_as<WordVec>(&terms.offset[to_size(n)]), load(&terms.scale[to_size(n)]),
+          load(&terms.bias[to_size(n)])};
+}
+
+WEFT_INLINE Vec real_value(const std::byte* sum, const VectorTerms& terms) {
+  const WordVec total = load_as<WordVec>(sum) + terms.offset;
+  return fma(to_float(__builtin_bit_cast(IntVec, total)), terms.scale, terms.bias);
 }
 
 inline void write_requantized(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
@@ -61,20 +72,22 @@ inline void write_requantized(const ByteCall& bytes, const Band& band, const Col
   const std::int32_t zero = bytes.conversion.c_zero;
   const auto write = [&](std::byte* to, Vec real) __attribute__((always_inline)) {
     // Beside 1.5 * 2^23, a float's last bit weighs 1: the addition rounds, into the low bits.
-    store_low_bytes(to, as_int(clamp(real * multiplier, low, high) + 0x1.8p23F) + zero);
+    store_low_bytes(to, as_int(clamp(real, low, high) + 0x1.8p23F) + zero);
   };
   const Activation& activation = bytes.call.epilogue.activation;
-  if (activation.kind == ActivationKind::none) {
-    return write_band<1>(bytes.call, band, sums, [&](std::byte* to, Index n, const std::byte* sum) {
-      write(to, real_value(terms, n, sum));
-    });
+  if (activation.kind == ActivationKind::none && multiplier == 1) {
+    return write_band<1>(
+        bytes.call, band, sums, [&](Index n) { return vector_terms(terms, n); },
+        [&](std::byte* to, const std::byte* sum, const VectorTerms& its) {
+          write(to, real_value(sum, its));
+        });
   }
-  for_each_sum(band, sums,
-               [&](Index, Index n, std::byte* sum) { store_as(sum, real_value(terms, n, sum)); });
-  auto* reals = static_cast<float*>(static_cast<void*>(sums));
-  activate(activation, reals, reals, band.columns, band.rows, band_columns);
-  write_band<1>(bytes.call, band, sums,
-                [&](std::byte* to, Index, const std::byte* sum) { write(to, load_as<Vec>(sum)); });
+  for_each_sum(band, sums, [&](Index, Index n, std::byte* sum) {
+    store_as(sum, real_value(sum, vector_terms(terms, n)));
+  });
+  activate_band(activation, band, sums);
+  write_reals<1>(bytes.call, band, sums,
+                 [&](std::byte* to, Vec real) { write(to, real * multiplier); });
 }
 
 inline void finish_bytes(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
@@ -88,20 +101,23 @@ inline void finish_bytes(const ByteCall& bytes, const Band& band, const ColumnTe
   if (const Index stride = epilogue.residual_stride; epilogue.residual != nullptr) {
     add_words(band, sums, corner(epilogue.residual, stride), stride);
   }
+  const auto terms_of = [&](Index n) { return vector_terms(terms, n); };
   const DataType output = bytes.conversion.output;
   if (output == DataType::u8 || output == DataType::s8) {
     write_requantized(bytes, band, terms, sums);
   } else if (output == DataType::f32) {
-    write_band<4>(call, band, sums, [&](std::byte* to, Index n, const std::byte* sum) {
-      store_as(to, real_value(terms, n, sum));
-    });
+    write_band<4>(call, band, sums, terms_of,
+                  [&](std::byte* to, const std::byte* sum, const VectorTerms& its) {
+                    store_as(to, real_value(sum, its));
+                  });
     if (epilogue.activation.kind == ActivationKind::none) return;
     float* c = static_cast<float*>(call.c) + band.row * call.c_stride + band.column;
     activate(epilogue.activation, c, c, band.columns, band.rows, call.c_stride);
   } else {
-    write_band<4>(call, band, sums, [&](std::byte* to, Index n, const std::byte* sum) {
-      store_as(to, load_as<WordVec>(sum) + load_as<WordVec>(&terms.offset[to_size(n)]));
-    });
+    write_band<4>(call, band, sums, terms_of,
+                  [&](std::byte* to, const std::byte* sum, const VectorTerms& its) {
+                    store_as(to, load_as<WordVec>(sum) + its.offset);
+                  });
   }
 }
 
@@ -126,7 +142,7 @@ inline void multiply_byte_band(const ByteCall& bytes, const Band& band, const Co
 
 inline void multiply_bytes(const ByteCall& bytes) noexcept {
   const GemmCall& call = bytes.call;
-  BandMultiplier multiplier(bytes.scheme, call, bytes.a_flip);
+  BandMultiplier multiplier(bytes.scheme, call, bytes.a_flip, /*needs_zeros=*/bytes.has_b_zero);
   ColumnTerms terms;  // NOLINT(*-member-init): filled for each band's columns.
   for (Index column = 0; column < call.columns; column += band_columns) {
     Band band = {.column = column, .columns = std::min(band_columns, call.columns - column)};
