@@ -24,6 +24,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "weft/kernels/activation.hpp"
 #include "weft/kernels/simd/avx2.hpp"

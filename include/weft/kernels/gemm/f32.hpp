@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "weft/kernels/gemm/f32_strip.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
 #include "weft/kernels/simd.hpp"
 

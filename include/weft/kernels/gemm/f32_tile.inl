@@ -5,156 +5,164 @@ inline constexpr Index f32_mr = vector_registers == 32 ? 8 : vector_isa == Isa::
 inline constexpr Index f32_panel_vectors = vector_registers == 32 ? 3 : 2;
 inline constexpr Index f32_nr = f32_panel_vectors * lanes;
 
-/// `Rows` x `Vecs` vectors of sums. Only the first `last_lanes` lanes of a row's last vector count.
-template <Index Rows, Index Vecs>
+/// `Rows` x `Vecs` vectors of sums. If `Ragged`, only `last_lanes` of a row's last vector count.
+///
+/// It has plain arrays and loops where std::array and lambdas would double its time to compile.
+template <Index Rows, Index Vecs, bool Ragged>
 struct F32Tile {
-  // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops twice as slow to compile.
-  Vec sums[to_size(Rows)][to_size(Vecs)];
+  Vec sums[to_size(Rows * Vecs)];  ///< Row after row.
+  Index last_lanes;
 
-  WEFT_INLINE void clear() {
-    WEFT_UNROLL
-    for (Index r = 0; r < Rows; ++r) {
-      WEFT_UNROLL
-      for (Index v = 0; v < Vecs; ++v) sums[r][v] = Vec{};
-    }
-  }
-
-  /// Adds the outer product of a column of A, where `a(r)` broadcasts row r, and the row of B at
-  /// `b`. Of the two, the one with fewer vectors stays in registers.
-  template <class Broadcast>
-  WEFT_INLINE void add_product(const Broadcast& a, const float* b, Index panel_stride) {
-    const auto right = [&](Index v) __attribute__((always_inline)) {
-      return load(b + v / f32_panel_vectors * panel_stride + v % f32_panel_vectors * lanes);
-    };
+  /// Adds the outer product of element `k` of `rows` and the row of B at `b`. Of the two, the one
+  /// with fewer vectors stays in registers.
+  WEFT_INLINE void add_product(const float* const* rows, Index k, const float* b,
+                               Index panel_stride) {
     constexpr bool holds_b = Vecs <= Rows;
-    constexpr Index fewer = holds_b ? Vecs : Rows;
-    constexpr Index more = holds_b ? Rows : Vecs;
-    Vec held[to_size(fewer)];
+    Vec left[to_size(Rows)];
+    Vec right[to_size(Vecs)];
     WEFT_UNROLL
-    for (Index i = 0; i < fewer; ++i) held[i] = holds_b ? right(i) : a(i);
-    WEFT_UNROLL
-    for (Index j = 0; j < more; ++j) {
-      const Vec passing = holds_b ? a(j) : right(j);
-      WEFT_UNROLL
-      for (Index i = 0; i < fewer; ++i) {
-        Vec& sum = holds_b ? sums[j][i] : sums[i][j];
-        sum = fma(held[i], passing, sum);
-      }
+    for (Index i = 0; i < Rows * Vecs; ++i) {
+      const Index r = holds_b ? i / Vecs : i % Rows;
+      const Index v = holds_b ? i % Vecs : i / Rows;
+      if (r == 0)
+        right[v] = load(b + v / f32_panel_vectors * panel_stride + v % f32_panel_vectors * lanes);
+      if (v == 0) left[r] = broadcast(rows[r][k]);
+      sums[r * Vecs + v] = fma(left[r], right[v], sums[r * Vecs + v]);
     }
   }
 
-  /// Adds the product of A from `row` on and the columns of B at `b`.
-  WEFT_INLINE void accumulate(const GemmCall& call, Index row, const float* b, Index b_stride,
-                              Index panel_stride) {
-    const LeftOperand& a = call.a;
-    const bool is_packed = a.panel_bytes != 0;
-    const Index step = is_packed ? f32_mr : 1;
-    const Index end = call.depth * step;
-    for (Index tap = 0; tap < a.taps; ++tap) {
+  WEFT_INLINE void accumulate(const F32Strip& strip, F32Rows at, const float* b) {
+    const void* const* entries = at.entries;
+    const Index end = at.offset + strip.span;
+    for (Index tap = strip.taps; tap > 0; --tap, entries += strip.tap_stride) {
       const float* rows[to_size(Rows)];
-      if (a.table != nullptr) {
-        const void* const* entry = a.table + tap * a.tap_stride + row * a.row_stride;
-        WEFT_UNROLL
-        for (Index r = 0; r < Rows; ++r, entry += a.row_stride)
-          rows[r] = static_cast<const float*>(*entry) + a.offset;
-      } else {
-        const float* first =
-            is_packed ? packed_row(a, row) : static_cast<const float*>(a.data) + row * a.row_stride;
-        const Index stride = is_packed ? 1 : a.row_stride;
-        WEFT_UNROLL
-        for (Index r = 0; r < Rows; ++r) rows[r] = first + r * stride;
-      }
-      for (Index k = 0; k != end; k += step, b += b_stride) {
-        add_product([&](Index r) __attribute__((always_inline)) { return broadcast(rows[r][k]); },
-                    b, panel_stride);
-      }
-    }
-  }
-
-  /// The same for a whole panel of packed A and packed B, where the CPU multiplies by a lane.
-  WEFT_INLINE void accumulate_by_lane(const GemmCall& call, Index row, const float* b) {
-    const float* a = packed_row(call.a, row);
-    for (Index k = call.depth; k > 0; --k, a += Rows, b += f32_nr) {
-      const Vec column[2] = {load(a), load(a + lanes)};
-      add_product(
-          [&](Index r)
-              __attribute__((always_inline)) { return broadcast(column[r / lanes][r % lanes]); },
-          b, 0);
-    }
-  }
-  // NOLINTEND(*-avoid-c-arrays)
-
-  WEFT_INLINE static const float* packed_row(const LeftOperand& a, Index row) {
-    return static_cast<const float*>(a.data) +
-           row / f32_mr * (a.panel_bytes / Index{sizeof(float)}) + row % f32_mr;
-  }
-
-  template <class Function>
-  WEFT_INLINE void transform(const Function& function) {
-    WEFT_UNROLL
-    for (Index r = 0; r < Rows; ++r) {
       WEFT_UNROLL
-      for (Index v = 0; v < Vecs; ++v) sums[r][v] = function(sums[r][v]);
+      for (Index r = 0; r < Rows; ++r)
+        rows[r] = static_cast<const float*>(entries[r * strip.entry_stride]);
+      Index k = at.offset;
+      do {
+        add_product(rows, k, b, strip.panel_stride);
+        b += strip.b_stride;
+        k += strip.step;
+      } while (k != end);
     }
   }
 
-  WEFT_INLINE void add_to_each_row(const float* from, Index last_lanes) {
-    WEFT_UNROLL
-    for (Index v = 0; v < Vecs; ++v) {
-      const Vec term =
-          v + 1 < Vecs ? load(from + v * lanes) : load_partial(from + v * lanes, last_lanes);
+  /// For whole panels of packed A and packed B, on a CPU that multiplies by a lane.
+  WEFT_INLINE void accumulate_by_lane(const F32Strip& strip, F32Rows at, const float* b) {
+    const auto* a = static_cast<const float*>(*at.entries) + at.offset;
+    for (const float* end = a + strip.span; a != end; a += Rows, b += f32_nr) {
+      const Vec left[2] = {load(a), load(a + lanes)};
       WEFT_UNROLL
-      for (Index r = 0; r < Rows; ++r) sums[r][v] += term;
-    }
-  }
-
-  WEFT_INLINE void add_scaled(const float* from, Index stride, float scale, Index last_lanes) {
-    WEFT_UNROLL
-    for (Index r = 0; r < Rows; ++r, from += stride) {
-      WEFT_UNROLL
-      for (Index v = 0; v < Vecs; ++v) {
-        const Vec term =
-            v + 1 < Vecs ? load(from + v * lanes) : load_partial(from + v * lanes, last_lanes);
-        sums[r][v] = fma(term, broadcast(scale), sums[r][v]);
+      for (Index i = 0; i < Rows * Vecs; ++i) {
+        const Index r = i / Vecs;
+        const Index v = i % Vecs;
+        sums[r * Vecs + v] =
+            fma(load(b + v * lanes), broadcast(left[r / lanes][r % lanes]), sums[r * Vecs + v]);
       }
     }
   }
 
-  WEFT_INLINE void write(float* to, Index stride, Index last_lanes) {
-    WEFT_UNROLL
-    for (Index r = 0; r < Rows; ++r, to += stride) {
-      WEFT_UNROLL
-      for (Index v = 0; v + 1 < Vecs; ++v) store(to + v * lanes, sums[r][v]);
-      store_partial(to + (Vecs - 1) * lanes, sums[r][Vecs - 1], last_lanes);
+  WEFT_INLINE Vec load_vector(const float* row, Index v) const {
+    if constexpr (Ragged) {
+      if (v == Vecs - 1) return load_partial(row + v * lanes, last_lanes);
     }
+    return load(row + v * lanes);
   }
 
   /// The epilogue, but for activations other than a clamp.
-  WEFT_INLINE void finish(const GemmCall& call, Index row, Index column, Index last_lanes) {
-    const Epilogue& epilogue = call.epilogue;
-    float* c = static_cast<float*>(call.c) + row * call.c_stride + column;
-    if (epilogue.alpha != 1) {
+  WEFT_INLINE void finish(const F32Strip& strip, Index row, Index column) {
+    if (strip.is_scaled) {
       // A plain product might be fused with the next sum in tiles of one size and not of another.
-      transform([&](Vec x) __attribute__((always_inline)) {
-        return fma(x, broadcast(epilogue.alpha), Vec{});
-      });
+      const Vec alpha = broadcast(strip.alpha);
+      WEFT_UNROLL
+      for (Index i = 0; i < Rows * Vecs; ++i) sums[i] = fma(sums[i], alpha, Vec{});
     }
-    if (epilogue.bias != nullptr)
-      add_to_each_row(static_cast<const float*>(epilogue.bias) + column, last_lanes);
-    if (epilogue.beta != 0) add_scaled(c, call.c_stride, epilogue.beta, last_lanes);
-    if (epilogue.residual != nullptr) {
-      const Index stride = epilogue.residual_stride;
-      add_scaled(static_cast<const float*>(epilogue.residual) + row * stride + column, stride, 1,
-                 last_lanes);
+    if (strip.bias != nullptr) {
+      WEFT_UNROLL
+      for (Index i = 0; i < Rows * Vecs; ++i) sums[i] += load_vector(strip.bias + column, i % Vecs);
     }
-    if (const Activation& bounds = epilogue.activation; bounds.kind == ActivationKind::clamp) {
-      transform([&](Vec x)
-                    __attribute__((always_inline)) { return max(broadcast(bounds.alpha), x); });
-      if (bounds.beta <= std::numeric_limits<float>::max()) {
-        transform([&](Vec x)
-                      __attribute__((always_inline)) { return min(broadcast(bounds.beta), x); });
+    for (const F32Addend* addend = strip.addends.data(); addend->data != nullptr; ++addend) {
+      const float* from = addend->data + row * addend->stride + column;
+      const Vec scale = broadcast(addend->scale);
+      WEFT_UNROLL
+      for (Index i = 0; i < Rows * Vecs; ++i) {
+        sums[i] = fma(load_vector(from + i / Vecs * addend->stride, i % Vecs), scale, sums[i]);
       }
     }
-    write(c, call.c_stride, last_lanes);
+    if (strip.has_low) {
+      const Vec low = broadcast(strip.low);
+      WEFT_UNROLL
+      for (Index i = 0; i < Rows * Vecs; ++i) sums[i] = max(low, sums[i]);
+    }
+    if (strip.has_high) {
+      const Vec high = broadcast(strip.high);
+      WEFT_UNROLL
+      for (Index i = 0; i < Rows * Vecs; ++i) sums[i] = min(high, sums[i]);
+    }
+    float* const c = strip.c + row * strip.c_stride + column;
+    if (Ragged && (vector_isa == Isa::avx512 || last_lanes < lanes))
+      return write<Ragged>(c, strip.c_stride);
+    write<false>(c, strip.c_stride);
+  }
+
+  template <bool Partly>
+  WEFT_INLINE void write(float* to, Index stride) const {
+    WEFT_UNROLL
+    for (Index r = 0; r < Rows; ++r, to += stride) {
+      WEFT_UNROLL
+      for (Index v = 0; v < Vecs - 1; ++v) store(to + v * lanes, sums[r * Vecs + v]);
+      if constexpr (Partly) {
+        store_partial(to + (Vecs - 1) * lanes, sums[r * Vecs + Vecs - 1], last_lanes);
+      } else {
+        store(to + (Vecs - 1) * lanes, sums[r * Vecs + Vecs - 1]);
+      }
+    }
   }
 };
+
+/// Without masks, partial loads and stores are long, so the rarer tiles share one copy of them.
+[[gnu::noinline]] inline void finish_ragged_tile(const F32Strip& strip, const float* sums,
+                                                 Index row, Index rows, Index column,
+                                                 Index columns) noexcept {
+  for (const Index end = row + rows; row < end; ++row) {
+    for (Index done = 0; done < columns; done += lanes, sums += lanes) {
+      F32Tile<1, 1, true> tile{{load(sums)}, std::min(columns - done, lanes)};
+      tile.finish(strip, row, column + done);
+    }
+  }
+}
+
+/// Covers `area` with tiles of one size. For a tile of less than full height, that is one tile.
+template <Index Rows, Index Vecs, bool ByLane = false>
+void multiply_f32_tile(const F32Strip& strip, const F32Area& area) noexcept {
+  constexpr bool is_tall = Rows == f32_mr;
+  constexpr bool is_ragged = vector_isa == Isa::avx512 || (is_tall && vector_isa != Isa::portable);
+  F32Rows at = area.first;
+  do {
+    const float* b = area.b;
+    for (Index column = area.column;; column += f32_nr, b += strip.panel_stride) {
+      const Index left = area.end_column - column;
+      F32Tile<Rows, Vecs, is_ragged> tile;
+      tile.last_lanes = left < Vecs * lanes ? left - (Vecs - 1) * lanes : lanes;
+      WEFT_UNROLL
+      for (Index i = 0; i < Rows * Vecs; ++i) tile.sums[i] = Vec{};
+      if constexpr (ByLane) {
+        tile.accumulate_by_lane(strip, at, b);
+      } else {
+        tile.accumulate(strip, at, b);
+      }
+      if constexpr (!is_ragged) {
+        if (tile.last_lanes < lanes) {
+          float sums[to_size(Rows * Vecs * lanes)];
+          tile.template write<false>(sums, Vecs * lanes);
+          finish_ragged_tile(strip, sums, at.row, Rows, column, left);
+          break;
+        }
+      }
+      tile.finish(strip, at.row, column);
+      if (!is_tall || Vecs < f32_panel_vectors || left <= f32_nr) break;
+    }
+    at = {at.row + Rows, at.entries + strip.entries_per_strip, at.offset + strip.offset_per_strip};
+  } while (is_tall && at.row < area.end_row);
+}

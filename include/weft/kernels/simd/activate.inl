@@ -39,21 +39,35 @@ WEFT_INLINE void with_activation(const Activation& activation, const Use& use) {
   }
 }
 
+/// `activate`, for a `count` that is a multiple of `lanes`.
+[[gnu::noinline]] inline void activate_vectors(const Activation& activation, const float* from,
+                                               float* to, Index count, Index rows,
+                                               Index stride) noexcept {
+  with_activation(activation, [&](const auto& function) __attribute__((always_inline)) {
+    for (; rows > 0; --rows, from += stride, to += stride) {
+      for (Index i = 0; i < count; i += lanes) store(to + i, function(load(from + i)));
+    }
+  });
+}
+
 /// Applies `activation` to `rows` rows of `count` floats, `stride` apart both in `from` and in
 /// `to`, which may be the same. A kernel clamps in its registers, and leaves the other kinds to
 /// this function while its results are still in the cache.
 [[gnu::noinline]] inline void activate(const Activation& activation, const float* from, float* to,
                                        Index count, Index rows = 1, Index stride = 0) noexcept {
-  with_activation(activation, [&](const auto& function) {
-    const Index whole = count / lanes * lanes;
-    const Index rest = count - whole;
-    const Index end = rows;
-    const Index step = stride;
-    const float* x = from;
-    float* y = to;
-    for (Index row = 0; row < end; ++row, x += step, y += step) {
-      for (Index i = 0; i < whole; i += lanes) store(y + i, function(load(x + i)));
-      if (rest > 0) store_partial(y + whole, function(load_partial(x + whole, rest)), rest);
-    }
-  });
+  if (stride == count) count *= std::exchange(rows, 1);
+  const Index whole = count / lanes * lanes;
+  if (whole > 0) activate_vectors(activation, from, to, whole, rows, stride);
+  // The ends of the rows are gathered, so that each function is compiled only once.
+  constexpr Index batch = 8;
+  for (Index first = 0; whole < count && first < rows; first += batch) {
+    const Index taken = rows - first < batch ? rows - first : batch;
+    std::array<float, batch * lanes> ends;
+    const Index at = first * stride + whole;
+    for (Index r = 0; r < taken; ++r)
+      store(ends.data() + r * lanes, load_partial(from + at + r * stride, count - whole));
+    activate_vectors(activation, ends.data(), ends.data(), taken * lanes, 1, 0);
+    for (Index r = 0; r < taken; ++r)
+      store_partial(to + at + r * stride, load(ends.data() + r * lanes), count - whole);
+  }
 }

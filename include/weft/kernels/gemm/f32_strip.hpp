@@ -1,0 +1,182 @@
+// Walks an f32 product tile by tile, for any instruction set. A strip is one tile's rows by all the
+// columns; what its tiles share is worked out once, which matters when K is small.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "weft/kernels/gemm/microkernel.hpp"
+
+namespace weft::detail {
+
+struct F32Addend {
+  const float* data;
+  Index stride;
+  float scale;
+};
+
+/// A GemmCall as a tile reads it. A is always indirect here: one in place or packed has a table
+/// of its first rows, and an offset that grows from strip to strip.
+struct F32Strip {
+  Index entries_per_strip;
+  Index offset_per_strip;
+  Index entry_stride;
+  Index tap_stride;
+  Index taps;
+  Index step;  ///< From one element of a row of A to the next.
+  Index span;  ///< The depth times `step`.
+  Index b_stride;
+  Index panel_stride;
+  float* c;
+  Index c_stride;
+  const float* bias;
+  std::array<F32Addend, 3> addends;  ///< beta C and the residual. Null data ends the list.
+  float alpha;
+  float low;
+  float high;
+  bool is_scaled;
+  bool has_low;
+  bool has_high;
+};
+
+/// Where the rows of A from `row` on are.
+struct F32Rows {
+  Index row;
+  const void* const* entries;
+  Index offset;
+};
+
+struct F32Area {
+  F32Rows first;
+  Index end_row;
+  Index column;
+  Index end_column;
+  const float* b;  ///< At `column`.
+};
+
+/// A tile function, and the columns that it takes: more than `above`, and at most `width`.
+struct F32TileChoice {
+  void (*multiply)(const F32Strip& strip, const F32Area& area) noexcept;
+  Index above;
+  Index width;
+  Index panels;
+};
+
+/// What the walk needs of an instruction set.
+struct F32Tiles {
+  static constexpr Index most_rows = 8;
+  /// From the widest tile to that of one vector.
+  using Ladder = std::array<F32TileChoice, 5>;
+
+  Index mr;
+  Index nr;
+  Index most_odd_rows;  ///< There are ladders for up to this many rows, and for `mr`.
+  std::array<Ladder, most_rows + 1> by_rows;
+  Ladder both_packed;  ///< For `mr` rows.
+  void (*activate)(const Activation&, const float*, float*, Index, Index, Index) noexcept;
+};
+
+inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
+  const Epilogue& epilogue = call.epilogue;
+  const Activation& activation = epilogue.activation;
+  const bool clamps = activation.kind == ActivationKind::clamp;
+  const bool is_indirect = call.a.table != nullptr;
+  const bool is_b_packed = call.b.panel_bytes != 0;
+  const Index step = call.a.panel_bytes != 0 ? tiles.mr : 1;
+  const F32Addend none{nullptr, 0, 0};
+  const F32Addend prior{static_cast<const float*>(call.c), call.c_stride, epilogue.beta};
+  const F32Addend residual{static_cast<const float*>(epilogue.residual), epilogue.residual_stride,
+                           1};
+  return {.entries_per_strip = is_indirect ? tiles.mr * call.a.row_stride : 0,
+          .offset_per_strip = is_indirect ? 0
+                              : step > 1  ? call.a.panel_bytes >> 2
+                                          : tiles.mr * call.a.row_stride,
+          .entry_stride = is_indirect ? call.a.row_stride : 1,
+          .tap_stride = call.a.tap_stride,
+          .taps = call.depth > 0 ? call.a.taps : 0,
+          .step = step,
+          .span = call.depth * step,
+          .b_stride = is_b_packed ? tiles.nr : call.b.row_stride,
+          .panel_stride = is_b_packed ? call.b.panel_bytes >> 2 : tiles.nr,
+          .c = static_cast<float*>(call.c),
+          .c_stride = call.c_stride,
+          .bias = static_cast<const float*>(epilogue.bias),
+          .addends = {epilogue.beta != 0 ? prior : residual, epilogue.beta != 0 ? residual : none,
+                      none},
+          .alpha = epilogue.alpha,
+          .low = activation.alpha,
+          .high = activation.beta,
+          .is_scaled = epilogue.alpha != 1,
+          .has_low = clamps,
+          .has_high = clamps && activation.beta <= std::numeric_limits<float>::max()};
+}
+
+/// Rows of full height: whole panels, and then what is left of the last.
+inline void multiply_tall(const F32Strip& strip, const F32TileChoice* tile, F32Area area,
+                          Index whole_panels) noexcept {
+  const Index columns = area.end_column;
+  const Index whole = whole_panels * tile->width;
+  if (columns - whole > tile->above) return tile->multiply(strip, area);
+  area.end_column = whole;
+  if (whole > 0) tile->multiply(strip, area);
+  if (whole == columns) return;
+  while (columns - whole <= tile->above) ++tile;
+  tile->multiply(strip, {area.first, area.end_row, whole, columns,
+                         area.b + whole_panels * strip.panel_stride});
+}
+
+inline void multiply_short(const F32Strip& strip, const F32TileChoice* tile,
+                           F32Area area) noexcept {
+  for (;; area.column += tile->width, area.b += tile->panels * strip.panel_stride) {
+    const Index left = area.end_column - area.column;
+    while (left <= tile->above) ++tile;
+    tile->multiply(strip, area);
+    if (left <= tile->width) return;
+  }
+}
+
+/// `whole_panels` and `whole_strips` come from the caller, for whom the divisors are constants.
+[[gnu::noinline]] inline void multiply_f32(const F32Tiles& tiles, const GemmCall& call,
+                                           Index whole_strips, Index whole_panels) noexcept {
+  if (call.columns == 0) return;
+  const LeftOperand& a = call.a;
+  const Activation& activation = call.epilogue.activation;
+  const F32Strip strip = strip_of(tiles, call);
+  const auto* b = static_cast<const float*>(call.b.data);
+  std::array<const void*, F32Tiles::most_rows> first_rows;
+  if (a.table == nullptr && strip.taps > 0) {
+    const Index stride = a.panel_bytes != 0 ? 1 : a.row_stride;
+    for (Index r = 0; r < std::min(tiles.mr, call.rows); ++r)
+      first_rows[to_size(r)] = static_cast<const float*>(a.data) + r * stride;
+  }
+  const bool is_packed = a.panel_bytes != 0 && call.b.panel_bytes != 0 && strip.taps > 0;
+  const F32TileChoice* tall =
+      is_packed ? tiles.both_packed.data() : tiles.by_rows[to_size(tiles.mr)].data();
+  // Shallow strips go several at a time, to spread the cost of a call.
+  const Index band = call.depth * a.taps <= 96 ? 8 : 1;
+
+  for (F32Rows at{0, a.table != nullptr ? a.table : first_rows.data(), a.offset};
+       at.row < call.rows;) {
+    const F32Rows first = at;
+    if (const Index strips = std::min(band, whole_strips); strips > 0) {
+      whole_strips -= strips;
+      at = {at.row + strips * tiles.mr, at.entries + strips * strip.entries_per_strip,
+            at.offset + strips * strip.offset_per_strip};
+      multiply_tall(strip, tall, {first, at.row, 0, call.columns, b}, whole_panels);
+    } else {
+      const Index left = call.rows - at.row;
+      const Index count =
+          left <= tiles.most_odd_rows ? left : std::min((left + 1) / 2, tiles.most_odd_rows);
+      at = {at.row + count, at.entries + count * strip.entry_stride, at.offset};
+      multiply_short(strip, tiles.by_rows[to_size(count)].data(),
+                     {first, at.row, 0, call.columns, b});
+    }
+    if (activation.kind > ActivationKind::clamp) {
+      float* const c = strip.c + first.row * strip.c_stride;
+      tiles.activate(activation, c, c, call.columns, at.row - first.row, strip.c_stride);
+    }
+  }
+}
+
+}  // namespace weft::detail
