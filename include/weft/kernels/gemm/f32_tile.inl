@@ -26,6 +26,8 @@ struct F32Tile {
       const Index v = holds_b ? i % Vecs : i / Rows;
       if (r == 0)
         right[v] = load(b + v / f32_panel_vectors * panel_stride + v % f32_panel_vectors * lanes);
+      // g++ for Arm would move every load to the top, and then spill.
+      if (vector_isa == Isa::neon && v == 0 && r == 4) __asm__ volatile("");
       if (v == 0) left[r] = broadcast(rows[r][k]);
       sums[r * Vecs + v] = fma(left[r], right[v], sums[r * Vecs + v]);
     }
