@@ -1,5 +1,6 @@
 // The 8-bit microkernels as convolution calls them: every form of A, zero points and all outputs.
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <vector>
 
@@ -55,6 +56,9 @@ class RandomProduct {
         scales_(draw<float>(columns, 1, 4)),
         float_bias_(draw<float>(columns, -20, 20)) {
     choose_epilogue();
+    if (pick(2) == 0) {  // Weights of 7 bits have a path of their own.
+      for (std::uint8_t& b : b_) b = static_cast<std::uint8_t>(subject.b_least + 64 + b / 2);
+    }
   }
 
   void check() {
@@ -197,31 +201,73 @@ TEST_CASE("int8 kernels are exact across bands of columns and chunks of depth") 
   }
 }
 
-TEST_CASE("int8 kernels do not saturate on the extreme values, with one row or many") {
+/// A is all `a_value`, and B all `b_value` but for its very last element.
+void check_uniform_product(const GemmKernel& kernel, int a_value, int b_value, int b_last) {
   constexpr Index columns = 40;
   constexpr Index depth = 2100;
-  for (const Subject& subject : subjects()) {
-    const GemmKernel& kernel = *subject.kernel;
-    for (const int corner : {0, 1, 2, 3}) {
-      const int a_value = subject.a_least + corner / 2 * 255;
-      const int b_value = subject.b_least + corner % 2 * 255;
-      const GuardedArray b(depth * columns, static_cast<std::uint8_t>(b_value));
-      const GuardedArray<std::byte> panels(kernel.b.bytes(depth, columns));
-      kernel.pack_b({b.data(), columns, 1}, depth, columns, panels.data());
-      for (const Index rows : {1, 2, 4, 9}) {
-        const GuardedArray a(rows * depth, static_cast<std::uint8_t>(a_value));
-        std::vector<std::int32_t> c(to_size(rows * columns), 1);
-        kernel.multiply({.rows = rows,
-                         .columns = columns,
-                         .depth = depth,
-                         .a = LeftOperand::in_place(a.data(), depth),
-                         .b = RightOperand::packed(panels.data(), kernel.b.panel_bytes(depth)),
-                         .c = c.data(),
-                         .c_stride = columns});
-        CAPTURE(kernel.name, to_string(kernel.isa), a_value, b_value, rows);
-        REQUIRE(c == std::vector(c.size(), a_value * b_value * int{depth}));
-      }
+  const GuardedArray b(depth * columns, static_cast<std::uint8_t>(b_value));
+  b[b.size() - 1] = static_cast<std::uint8_t>(b_last);
+  const GuardedArray<std::byte> panels(kernel.b.bytes(depth, columns));
+  kernel.pack_b({b.data(), columns, 1}, depth, columns, panels.data());
+  for (const Index rows : {1, 2, 4, 9}) {
+    const GuardedArray a(rows * depth, static_cast<std::uint8_t>(a_value));
+    std::vector<std::int32_t> c(to_size(rows * columns), 1);
+    kernel.multiply({.rows = rows,
+                     .columns = columns,
+                     .depth = depth,
+                     .a = LeftOperand::in_place(a.data(), depth),
+                     .b = RightOperand::packed(panels.data(), kernel.b.panel_bytes(depth)),
+                     .c = c.data(),
+                     .c_stride = columns});
+    std::vector expected(c.size(), a_value * b_value * int{depth});
+    for (Index r = 1; r <= rows; ++r)
+      expected[to_size(r * columns - 1)] += a_value * (b_last - b_value);
+    CAPTURE(kernel.name, to_string(kernel.isa), a_value, b_value, b_last, rows);
+    REQUIRE(c == expected);
+  }
+}
+
+TEST_CASE("int8 kernels do not saturate on the extreme values, with one row or many") {
+  for (const auto& [kernel, a_least, b_least] : subjects()) {
+    for (const int a : {a_least, a_least + 255}) {
+      for (const int b : {b_least, b_least + 255}) check_uniform_product(*kernel, a, b, b);
     }
+  }
+}
+
+TEST_CASE("one pair of weights that could saturate is enough to rule out vpmaddubsw") {
+  for (const auto& [kernel, a_least, b_least] : subjects()) {
+    if (b_least == 0 || a_least != 0) continue;
+    for (const int last : {64, 65}) {
+      check_uniform_product(*kernel, 255, 64, last);
+      check_uniform_product(*kernel, 255, -64, -last);
+    }
+  }
+}
+
+TEST_CASE("panels of small and of large weights, packed apart, are multiplied in one call") {
+  constexpr Index depth = 6;
+  for (const auto& [kernel, a_least, b_least] : subjects()) {
+    if (b_least == 0 || a_least != 0) continue;
+    const Index nr = kernel->nr();
+    const GuardedArray<std::uint8_t> a(depth, 255);
+    const GuardedArray<std::byte> panels(kernel->b.bytes(depth, 4 * nr));
+    std::vector<std::int32_t> expected;
+    for (const int least : {1, 90, 90, -40}) {
+      std::vector<std::int8_t> row(to_size(nr));
+      std::iota(row.begin(), row.end(), static_cast<std::int8_t>(least));
+      kernel->pack_b({row.data(), 0, 1}, depth, nr,
+                     &panels[kernel->b.bytes(depth, std::ssize(expected))]);
+      for (const int weight : row) expected.push_back(255 * weight * int{depth});
+    }
+    std::vector<std::int32_t> c(expected.size());
+    kernel->multiply({.rows = 1,
+                      .columns = 4 * nr,
+                      .depth = depth,
+                      .a = LeftOperand::in_place(a.data(), depth),
+                      .b = RightOperand::packed(panels.data(), kernel->b.panel_bytes(depth)),
+                      .c = c.data()});
+    CHECK(c == expected);
   }
 }
 

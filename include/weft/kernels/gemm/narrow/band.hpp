@@ -19,6 +19,9 @@
 #include "weft/kernels/gemm/conversion.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
 
+/// Before a loop that is often short. Clang would unroll it, and spend the time on the remainder.
+#define WEFT_SHORT_LOOP _Pragma("GCC unroll 1")
+
 namespace weft::detail {
 
 inline constexpr Index band_rows = 8;

@@ -18,29 +18,29 @@
 
 namespace weft::detail {
 
-/// What a `Microkernel` needs besides `multiply`, for a `Tiled` dot and elements of `Size` bytes.
+/// For a `Tiled` dot and elements of `Size` bytes.
 template <class Dot, Index Size>
+inline constexpr BandScheme scheme_of = {.mr = Dot::mr,
+                                         .nr = Dot::nr,
+                                         .element_bytes = Size,
+                                         .chunk_depth = Dot::chunk_depth,
+                                         .gather = Dot::gather,
+                                         .stage = Dot::stage,
+                                         .multiply = Dot::multiply};
+
+/// What a `Microkernel` needs besides `pack_b` and `multiply`.
+template <class Dot, PanelFormat Format>
 struct NarrowKernel {
-  using Packer = NarrowPacker<Size, Dot::nr, Dot::group>;
-
-  static constexpr BandScheme scheme = {.mr = Dot::mr,
-                                        .nr = Dot::nr,
-                                        .element_bytes = Size,
-                                        .chunk_depth = Dot::chunk_depth,
-                                        .gather = Dot::gather,
-                                        .stage = Dot::stage,
-                                        .multiply = Dot::multiply};
-
   static constexpr GemmKernelTraits traits = {
       .name = Dot::name,
       .isa = Dot::isa,
-      .a = {.width = Dot::mr, .element_bytes = Size},
-      .b = Packer::format,
+      .a = {.width = Dot::mr, .element_bytes = Format.element_bytes},
+      .b = Format,
       .speed = Dot::speed,
       .pack_a_from_columns = std::numeric_limits<Index>::max()};
 
   static void pack_a(const Strided& a, Index rows, Index depth, void* out) noexcept {
-    pack_narrow_rows<Size>(a, rows, depth, out);
+    pack_narrow_rows<Format.element_bytes>(a, rows, depth, out);
   }
 };
 

@@ -19,6 +19,7 @@ WEFT_INLINE void store_as(void* to, V v) {
 template <class Piece>
 WEFT_INLINE void copy_pieces(std::byte* to, const std::byte* from, Index count, Piece flip) {
   const Index last = count - Index{sizeof(Piece)};
+  WEFT_SHORT_LOOP
   for (Index i = 0; i < last; i += Index{sizeof(Piece)}) {
     store_as(to + i, load_as<Piece>(from + i) ^ flip);
   }
@@ -32,6 +33,7 @@ WEFT_INLINE void copy_flipped(std::byte* to, const std::byte* from, Index count,
   if (count >= Index{sizeof(Vec)}) return copy_pieces(to, from, count, WordVec{} + flips);
   if (count >= 16) return copy_pieces(to, from, count, Bytes16{} + flip);
   if (count >= 4) return copy_pieces(to, from, count, flips);
+  WEFT_SHORT_LOOP
   for (Index i = 0; i < count; ++i) to[i] = from[i] ^ std::byte{flip};
 }
 
@@ -45,6 +47,7 @@ inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Ind
     const Index stride = (a.panel_bytes != 0 ? call.depth : a.row_stride) * size;
     const std::byte* from =
         static_cast<const std::byte*>(a.data) + band.row * stride + chunk.first * size;
+    WEFT_SHORT_LOOP
     for (Index r = 0; r < rows; ++r)
       copy_flipped(to + r * staged_stride, from + r * stride, bytes, flip);
   } else if (bytes > 0) {
@@ -54,6 +57,7 @@ inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Ind
     Index skipped = chunk.first * size - tap * tap_bytes;
     for (Index done = 0; done < bytes; entry += a.tap_stride, skipped = 0) {
       const Index count = std::min(tap_bytes - skipped, bytes - done);
+      WEFT_SHORT_LOOP
       for (Index r = 0; r < rows; ++r) {
         const auto* from = static_cast<const std::byte*>(entry[r * a.row_stride]);
         copy_flipped(to + r * staged_stride + done, from + a.offset * size + skipped, count, flip);
@@ -61,6 +65,7 @@ inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Ind
       done += count;
     }
   }
+  WEFT_SHORT_LOOP
   for (Index r = 0; r < rows; ++r)
     std::memset(to + r * staged_stride + bytes, 0, 2 * chunk_multiple);
 }
@@ -71,6 +76,7 @@ void stage_rows(ByteRows from, Index rows, Index depth, std::byte* to) noexcept 
   constexpr Index count = Index{sizeof(Convert(to))} / To;
   static_assert(chunk_multiple % count == 0);
   for (Index r = 0; r < rows; ++r, from.data += from.stride, to += staged_stride) {
+    WEFT_SHORT_LOOP
     for (Index k = 0; k < depth; k += chunk_multiple) {
       WEFT_UNROLL
       for (Index i = 0; i < chunk_multiple; i += count) {
@@ -131,9 +137,11 @@ WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::b
   for (Index n = 0; n < columns; n += lanes, sums += sizeof(Vec), c += lanes * Size) {
     const auto terms = terms_of(n);
     if (n + lanes <= columns) {
+      WEFT_SHORT_LOOP
       for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride)
         write(c + to, sums + at, terms);
     } else {
+      WEFT_SHORT_LOOP
       for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride) {
         StackBuffer<sizeof(Vec)> last;
         write(last.data(), sums + at, terms);

@@ -12,12 +12,12 @@ namespace weft::detail {
 
 /// Beyond what tile.inl needs, `Dot` has `run`: its `multiply_halves`.
 template <class T, class Dot>
-struct HalfKernel : NarrowKernel<Dot, sizeof(T)> {
+struct HalfKernel : NarrowKernel<Dot, PanelFormat{Dot::nr, sizeof(T), Dot::group}> {
   static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept {
-    HalfKernel::Packer::pack(b, depth, columns, 0, out);
+    NarrowPacker<HalfKernel::traits.b, Dot::group>::pack(b, depth, columns, 0, out);
   }
 
-  static void multiply(const GemmCall& call) noexcept { Dot::run(HalfKernel::scheme, call); }
+  static void multiply(const GemmCall& call) noexcept { Dot::run(scheme_of<Dot, sizeof(T)>, call); }
 };
 
 }  // namespace weft::detail

@@ -142,12 +142,13 @@ inline void multiply_byte_band(const ByteCall& bytes, const Band& band, const Co
 
 inline void multiply_bytes(const ByteCall& bytes) noexcept {
   const GemmCall& call = bytes.call;
-  BandMultiplier multiplier(bytes.scheme, call, bytes.a_flip, /*needs_zeros=*/bytes.has_b_zero);
-  ColumnTerms terms;  // NOLINT(*-member-init): filled for each band's columns.
-  for (Index column = 0; column < call.columns; column += band_columns) {
-    Band band = {.column = column, .columns = std::min(band_columns, call.columns - column)};
+  ColumnTerms terms;
+  for (Band band; band.column < call.columns; band.column += band.columns) {
+    band.columns = std::min(band_columns, call.columns - band.column);
+    BandMultiplier multiplier(bytes.choose_scheme(band), call, bytes.a_flip,
+                              /*needs_zeros=*/bytes.has_b_zero);
     find_column_terms(bytes, band, terms);
-    for (; band.row < call.rows; band.row += band.rows) {
+    for (band.row = 0; band.row < call.rows; band.row += band.rows) {
       band.rows = std::min(bytes.scheme.mr, call.rows - band.row);
       multiply_byte_band(bytes, band, terms, multiplier);
     }

@@ -44,7 +44,20 @@ struct ByteCall {
            static_cast<std::uint32_t>(depth) * a_zero;
   }
 
+  /// The scheme for the band's first panel. Narrows the band to the panels that share it, since
+  /// they may come from several calls of `pack_b`.
+  const BandScheme& choose_scheme(Band& band) const noexcept {
+    if (shortcut == nullptr) return scheme;
+    const std::byte* marks = first_panel(scheme, call, band) + mark;
+    for (Index n = 0, at = 0; n < band.columns; n += scheme.nr, at += call.b.panel_bytes) {
+      if (marks[at] != marks[0]) band.columns = n;
+    }
+    return marks[0] != std::byte{0} ? *shortcut : scheme;
+  }
+
   const BandScheme& scheme;
+  const BandScheme* shortcut = nullptr;
+  Index mark = 0;  ///< Where a panel says that it is laid out for the shortcut.
   const GemmCall& call;
   const Conversion& conversion;
   std::uint32_t a_zero;
@@ -56,17 +69,47 @@ struct ByteCall {
   float high = 0;
 };
 
+/// A faster dot with the same tile, whose `is_exact_for(steps, bytes)` says when it may be used.
+template <class Dot>
+concept HasShortcut = requires { typename Dot::Shortcut; };
+
+template <class Dot>
+inline constexpr PanelFormat byte_format = {Dot::nr, 1, Dot::group, 4 * Dot::nr};
+
+/// The byte after the steps says which dot a panel is laid out for.
+template <HasShortcut Dot>
+inline constexpr PanelFormat byte_format<Dot> = {Dot::nr, 1, Dot::Shortcut::group,
+                                                 cache_line + 4 * Dot::nr};
+
 /// Beyond what tile.inl needs, `Dot` has `takes_signed_a`, and `run`: its `multiply_bytes`.
 template <class A, class B, class Dot>
-struct ByteKernel : NarrowKernel<Dot, 1> {
+struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
+  static constexpr PanelFormat format = byte_format<Dot>;
+
   static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept {
-    ByteKernel::Packer::pack(b, depth, columns, std::is_signed_v<B> ? 0 : 0x80, out);
+    constexpr std::uint8_t flip = std::is_signed_v<B> ? 0 : 0x80;
+    NarrowPacker<format, Dot::group>::pack(b, depth, columns, flip, out);
+    if constexpr (HasShortcut<Dot>) {
+      auto* panels = static_cast<std::byte*>(out);
+      const Index size = format.panel_bytes(depth);
+      const Index steps = size - format.extra_bytes;
+      const Index end = format.bytes(depth, columns);
+      bool is_exact = true;
+      for (Index at = 0; at < end && is_exact; at += size)
+        is_exact = Dot::Shortcut::is_exact_for(panels + at, steps);
+      if (is_exact) NarrowPacker<format, Dot::Shortcut::group>::pack(b, depth, columns, flip, out);
+      for (Index at = 0; at < end; at += size) panels[at + steps] = std::byte{is_exact};
+    }
   }
 
   static void multiply(const GemmCall& call) noexcept {
-    Dot::run({ByteKernel::scheme,
-              call,
-              {std::is_signed_v<A>, std::is_signed_v<B>, Dot::takes_signed_a}});
+    ByteCall bytes(scheme_of<Dot, 1>, call,
+                   {std::is_signed_v<A>, std::is_signed_v<B>, Dot::takes_signed_a});
+    if constexpr (HasShortcut<Dot>) {
+      bytes.shortcut = &scheme_of<typename Dot::Shortcut, 1>;
+      bytes.mark = call.b.panel_bytes - format.extra_bytes;
+    }
+    Dot::run(bytes);
   }
 };
 

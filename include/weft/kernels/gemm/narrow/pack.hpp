@@ -1,6 +1,6 @@
 // Packs matrices of 8-bit and 16-bit elements.
 //
-// A panel of B is a sequence of steps. A step holds, for each of `Width` columns in turn, the
+// A panel of B is a sequence of steps. A step holds, for each of its columns in turn, the
 // `Group` consecutive elements that one lane multiplies at once. A panel of A is its rows.
 #pragma once
 
@@ -24,16 +24,10 @@ void pack_narrow_rows(const Strided& a, Index rows, Index depth, void* out) noex
   }
 }
 
-/// For elements of `Size` bytes.
-template <Index Size, Index Width, Index Group>
+/// Panels of bytes end with the sum of each column, as a 32-bit integer.
+template <PanelFormat Format, Index Group>
 class NarrowPacker {
  public:
-  /// Panels of bytes end with the sum of each column.
-  static constexpr PanelFormat format = {.width = Width,
-                                         .element_bytes = Size,
-                                         .depth_multiple = Group,
-                                         .extra_bytes = Size == 1 ? 4 * Width : 0};
-
   /// Each byte is xor-ed with `flip`, which turns unsigned bytes into signed ones.
   static void pack(const Strided& b, Index depth, Index columns, std::uint8_t flip,
                    void* out) noexcept {
@@ -48,35 +42,37 @@ class NarrowPacker {
       packer.copy_columns(whole_depth);
     }
     packer.copy_elements(whole_depth, 0, done);
-    packer.copy_elements(0, done, round_up(columns, Width));
-    if constexpr (Size == 1) {
-      for (Index column = 0; column < columns; column += Width) packer.flip_and_sum(column);
+    packer.copy_elements(0, done, round_up(columns, width));
+    if constexpr (size == 1) {
+      for (Index column = 0; column < columns; column += width) packer.flip_and_sum(column);
     }
   }
 
  private:
-  static constexpr Index strip = 16 / Size;  // Columns in a vector.
-  static constexpr Index unit = Group * Size;
-  static constexpr Index step_bytes = Width * unit;
+  static constexpr Index size = Format.element_bytes;
+  static constexpr Index width = Format.width;
+  static constexpr Index strip = 16 / size;  // Columns in a vector.
+  static constexpr Index unit = Group * size;
+  static constexpr Index step_bytes = width * unit;
 
   NarrowPacker(const Strided& b, Index depth, Index columns, std::uint8_t flip, void* out) noexcept
       : b_(b), depth_(depth), columns_(columns), out_(static_cast<std::byte*>(out)), flip_(flip) {}
 
   [[nodiscard]] const std::byte* source(Index k, Index column) const noexcept {
     return static_cast<const std::byte*>(b_.data) +
-           (k * b_.row_stride + column * b_.column_stride) * Size;
+           (k * b_.row_stride + column * b_.column_stride) * size;
   }
 
   /// In the first step.
   [[nodiscard]] std::byte* target(Index column) const noexcept {
-    return out_ + column / Width * format.panel_bytes(depth_) + column % Width * unit;
+    return out_ + column / width * Format.panel_bytes(depth_) + column % width * unit;
   }
 
   void interleave_rows(Index depth, Index columns) const noexcept {
     constexpr Index rows_at_once = 16;  // Few enough to stay in L1, whatever their stride.
     constexpr Index piece = step_bytes % 16 == 0 ? 16 : 8;
     constexpr Index pieces = 16 * Group / piece;
-    const Index stride = b_.row_stride * Size;
+    const Index stride = b_.row_stride * size;
     for (Index first = 0; first < depth; first += rows_at_once) {
       const Index last = std::min(first + rows_at_once, depth);
       for (Index column = 0; column < columns; column += strip) {
@@ -89,11 +85,11 @@ class NarrowPacker {
           WEFT_UNROLL
           for (Index i = 0; i < Group; ++i)
             rows[to_size(i)] = load_16_bytes(from + (k + i) * stride);
-          interleave_units<to_size(Size)>(rows);
+          interleave_units<to_size(size)>(rows);
           const auto* bytes = static_cast<const std::byte*>(static_cast<const void*>(rows.data()));
           WEFT_UNROLL
           for (Index i = 0; i < pieces; ++i) {
-            std::memcpy(to[to_size(i)] + k * Width * Size, bytes + i * piece, piece);
+            std::memcpy(to[to_size(i)] + k * width * size, bytes + i * piece, piece);
           }
         }
       }
@@ -105,22 +101,22 @@ class NarrowPacker {
       const std::byte* from = source(0, column);
       std::byte* to = target(column);
       for (Index k = 0; k < depth; k += Group) {
-        std::memcpy(to + k * Width * Size, from + k * Size, unit);
+        std::memcpy(to + k * width * size, from + k * size, unit);
       }
     }
   }
 
   /// From row `first` on, with the padding, which is zero once it is flipped.
   void copy_elements(Index first, Index first_column, Index end_column) const noexcept {
-    const Index end = round_up(depth_, Group);
+    const Index end = round_up(depth_, Format.depth_multiple);
     for (Index column = first_column; column < end_column && first < end; ++column) {
       std::byte* top = target(column);
       for (Index k = first; k < end; ++k) {
-        std::byte* to = top + k / Group * step_bytes + k % Group * Size;
+        std::byte* to = top + k / Group * step_bytes + k % Group * size;
         if (k < depth_ && column < columns_) {
-          std::memcpy(to, source(k, column), Size);
+          std::memcpy(to, source(k, column), size);
         } else {
-          std::memset(to, flip_, Size);
+          std::memset(to, flip_, size);
         }
       }
     }
@@ -130,8 +126,9 @@ class NarrowPacker {
     constexpr Index most_steps = 256;  // Their sums fit 16 bits.
     const std::uint8_t flip = flip_;
     auto* step = static_cast<std::uint8_t*>(static_cast<void*>(target(column)));
-    std::array<std::uint32_t, to_size(Width)> sums{};
-    for (Index left = ceil_div(depth_, Group); left > 0; left -= most_steps) {
+    std::array<std::uint32_t, to_size(width)> sums{};
+    for (Index left = round_up(depth_, Format.depth_multiple) / Group; left > 0;
+         left -= most_steps) {
       std::array<std::int16_t, to_size(step_bytes)> parts{};
       for (Index n = std::min(left, most_steps); n > 0; --n, step += step_bytes) {
         for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -143,7 +140,7 @@ class NarrowPacker {
         sums[i / to_size(Group)] += static_cast<std::uint32_t>(parts[i]);
       }
     }
-    std::memcpy(step, sums.data(), sizeof sums);
+    std::memcpy(step + Format.extra_bytes - sizeof sums, sums.data(), sizeof sums);
   }
 
   Strided b_;

@@ -49,6 +49,7 @@ WEFT_INLINE void multiply_tile(const std::byte* a, const std::byte* const (&b)[t
   WEFT_UNROLL
   for (Index i = 0; i < Rows * width; ++i) sums[i / width][i % width] = typename Dot::Sum{};
   const Index end = steps * Dot::b_step;
+  WEFT_SHORT_LOOP
   for (Index at = 0; at != end; at += Dot::b_step, a += Dot::a_step) {
     WEFT_UNROLL
     for (Index part = 0; part < Dot::parts; ++part) {
