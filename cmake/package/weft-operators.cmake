@@ -1,7 +1,8 @@
 # weft_add_operators(<target> [FAMILIES <family>...])
 #
-# Adds a static library that defines weft::linked_operators() (see weft/linked_operators.hpp). Each
-# family, a header in weft/operators/, is a source file of its own. The default is all of them.
+# Adds a static library that defines weft::linked_operators() (see weft/linked_operators.hpp). A
+# family is a header in weft/operators/, and the default is all of them. They make one source file,
+# because they share most of their kernels.
 function(weft_add_operators target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" FAMILIES)
 
@@ -15,33 +16,20 @@ function(weft_add_operators target)
     set(arg_FAMILIES ${known})
   endif()
 
-  set(generated ${CMAKE_CURRENT_BINARY_DIR}/${target}_sources)
-  set(sources ${generated}/all_families.cpp)
-  set(declarations "")
+  set(includes "")
   set(calls "")
   foreach(family IN LISTS arg_FAMILIES)
     if(NOT family IN_LIST known)
       message(FATAL_ERROR "Weft has no operator family \"${family}\". It has: ${known}")
     endif()
-    file(CONFIGURE OUTPUT ${generated}/${family}.cpp CONTENT [[
-#include "weft/operators/${family}.hpp"
-
-namespace weft::detail {
-void link_${family}(OperatorRegistry& registry) { add_${family}_operators(registry); }
-}
-]])
-    list(APPEND sources ${generated}/${family}.cpp)
-    string(APPEND declarations "void link_${family}(OperatorRegistry& registry);\n")
-    string(APPEND calls "    detail::link_${family}(registry);\n")
+    string(APPEND includes "#include \"weft/operators/${family}.hpp\"\n")
+    string(APPEND calls "    add_${family}_operators(registry);\n")
   endforeach()
 
-  file(CONFIGURE OUTPUT ${generated}/all_families.cpp CONTENT [[
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT [[
 #include "weft/linked_operators.hpp"
-#include "weft/plan/registry.hpp"
-
-namespace weft::detail {
-${declarations}}
-
+${includes}
 const weft::OperatorRegistry& weft::linked_operators() {
   static const OperatorRegistry operators = [] {
     OperatorRegistry registry;
@@ -51,6 +39,6 @@ ${calls}    return registry;
 }
 ]])
 
-  add_library(${target} STATIC ${sources})
+  add_library(${target} STATIC ${source})
   target_link_libraries(${target} PUBLIC weft::weft)
 endfunction()
