@@ -92,6 +92,10 @@ GemmSource check_product(const Case& size, Isa isa) {
   const Matrices<Sum> bias(1, size.n, 1, 1, Order::rows, engine);
 
   constexpr bool is_quantized = sizeof(A) == 1;
+  if constexpr (std::is_same_v<B, std::int8_t>) {
+    const int divisor = 1 + draw(2);  // Weights of 7 bits have a path of their own.
+    for (B& value : b.memory) value = static_cast<B>(value / divisor);
+  }
   constexpr bool is_raw = is_quantized && std::is_same_v<C, Sum>;
   GemmOptions<Sum> options{.isa = isa};
   GemmQuantization& q = options.quantization;
@@ -209,6 +213,71 @@ TEST_CASE("8-bit products are exact") {
 TEST_CASE("8-bit products are requantized") {
   sweep<std::uint8_t, std::int8_t, std::uint8_t>();
   sweep<std::int8_t, std::int8_t, float>();
+}
+
+TEST_CASE("8-bit products do not saturate on any path") {
+  constexpr Index k = 5000;
+  constexpr Index n = 21;
+  const auto check = []<class A, class B>(A a_value, B b_value) {
+    const std::vector<A> a(9 * k, a_value);
+    const std::vector<B> b(k * n, b_value);
+    const auto expected = static_cast<GemmSum<A, B>>(k * a_value * b_value);
+    for (const Isa isa : available_isas()) {
+      const PackedMatrix<B, A> packed(row_major(b.data(), k, n), isa);
+      for (const Index m : {1, 9}) {
+        CAPTURE(to_string(isa), m, expected);
+        std::vector<GemmSum<A, B>> c(detail::to_size(2 * m * n));
+        gemm(row_major(a.data(), m, k), packed, row_major(c.data(), m, n));
+        gemm(column_major(a.data(), m, k), column_major(b.data(), k, n),
+             column_major(c.data() + m * n, m, n), {.isa = isa});
+        CHECK(std::ranges::count(c, expected) == std::ssize(c));
+      }
+    }
+  };
+  check(std::uint8_t{255}, std::int8_t{127});
+  check(std::uint8_t{255}, std::int8_t{-128});
+  check(std::int8_t{-128}, std::int8_t{-128});
+  check(std::uint8_t{255}, std::uint8_t{255});
+}
+
+TEST_CASE("the deepest 8-bit product depends on the types and the zero points") {
+  const std::vector<std::uint8_t> full(66'052, 255);
+  std::uint32_t sum = 0;
+  const auto square = [&](Index k) {
+    gemm(row_major(full.data(), 1, k), row_major(full.data(), k, 1), row_major(&sum, 1, 1));
+  };
+  CHECK_THROWS_WITH(square(66'052), ContainsSubstring("the most is 66051"));
+  CHECK(sum == 0);
+  square(66'051);
+  CHECK(sum == 66'051U * 255 * 255);
+
+  const std::vector<std::int8_t> least(33'026, -128);
+  float real = 0;
+  const auto shifted = [&](Index k, std::int32_t zero) {
+    gemm(row_major(least.data(), 1, k), row_major(least.data(), k, 1), row_major(&real, 1, 1),
+         {.quantization = {.a_zero = zero, .b_zero = zero}});
+  };
+  CHECK_THROWS_WITH(shifted(33'026, 127), ContainsSubstring("the most is 33025"));
+  CHECK_THROWS_WITH(shifted(1, 128), "a_zero 128 does not fit int8");
+  shifted(33'025, 127);
+  CHECK(real == static_cast<float>(33'025 * 255 * 255));
+}
+
+TEST_CASE("Float16 is summed in Float16 only on request") {
+  // Beside 2048, adding 1 changes a float and does not change a Float16.
+  const std::array a = {Float16(2048), Float16(1), Float16(1)};
+  const std::array b = {Float16(1), Float16(1), Float16(1)};
+  const auto right = row_major(b.data(), 3, 1);
+  const auto dot = [&](const auto& operand, GemmPrecision precision) {
+    float c = 0;
+    gemm(row_major(a.data(), 1, 3), operand, row_major(&c, 1, 1), {.precision = precision});
+    return c;
+  };
+  const float reduced = is_available(Isa::neon_fp16) ? 2048 : 2050;
+  CHECK(dot(right, GemmPrecision::full) == 2050);
+  CHECK(dot(right, GemmPrecision::half) == reduced);
+  CHECK(dot(PackedMatrix(right, std::nullopt, GemmPrecision::half), GemmPrecision::full) ==
+        reduced);
 }
 
 TEST_CASE("each source of B is chosen by size") {

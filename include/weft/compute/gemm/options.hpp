@@ -16,6 +16,27 @@ namespace weft {
 template <class A, class B = A>
 using GemmSum = typename detail::GemmKernels<A, B>::Sum;
 
+/// How Float16 operands are summed. Other types ignore it.
+enum class GemmPrecision : std::uint8_t {
+  full,  ///< In float.
+  /// In Float16 where the CPU has such arithmetic, for twice the speed. Sums then keep 11 bits,
+  /// and overflow beyond 65504.
+  half,
+};
+
+namespace detail {
+
+struct Float16Sums;
+
+template <class A, class B>
+const GemmKernel& choose_kernel(std::optional<Isa> cap, GemmPrecision precision) {
+  using Reduced = std::conditional_t<std::is_same_v<B, Float16>, Float16Sums, B>;
+  return precision == GemmPrecision::half ? best_gemm_kernel<A, Reduced>(cap)
+                                          : best_gemm_kernel<A, B>(cap);
+}
+
+}  // namespace detail
+
 /// For 8-bit operands, with sum = (A - a_zero) (B - b_zero) + bias + residual:
 ///
 ///   a 32-bit integer C is sum + beta C, where beta is 0 or 1;
@@ -42,6 +63,7 @@ struct GemmOptions {
   GemmQuantization quantization{};
   /// Caps the instruction set. A PackedMatrix has made that choice already.
   std::optional<Isa> isa{};
+  GemmPrecision precision = GemmPrecision::full;  ///< A PackedMatrix has its own.
 };
 
 /// B in the form that the microkernel reads, for products with an A of that type. It is a copy, so
@@ -49,9 +71,10 @@ struct GemmOptions {
 template <class B, class A = B>
 class PackedMatrix {
  public:
-  explicit PackedMatrix(const MatrixView<const B>& b, std::optional<Isa> isa = {})
-      : panels_(std::make_shared<const detail::PackedPanels>(
-            detail::pack_all_panels(detail::best_gemm_kernel<A, B>(isa), detail::AnyMatrix(b)))) {}
+  explicit PackedMatrix(const MatrixView<const B>& b, std::optional<Isa> isa = {},
+                        GemmPrecision precision = GemmPrecision::full)
+      : panels_(std::make_shared<const detail::PackedPanels>(detail::pack_all_panels(
+            detail::choose_kernel<A, B>(isa, precision), detail::AnyMatrix(b)))) {}
 
   [[nodiscard]] Index rows() const noexcept { return panels_->depth; }
   [[nodiscard]] Index columns() const noexcept { return panels_->columns; }
@@ -67,7 +90,8 @@ class PackedMatrix {
 template <class B>
 PackedMatrix(MatrixView<B>) -> PackedMatrix<std::remove_const_t<B>>;
 template <class B>
-PackedMatrix(MatrixView<B>, std::optional<Isa>) -> PackedMatrix<std::remove_const_t<B>>;
+PackedMatrix(MatrixView<B>, std::optional<Isa>, GemmPrecision = {})
+    -> PackedMatrix<std::remove_const_t<B>>;
 
 namespace detail {
 

@@ -27,7 +27,7 @@ class GemmPlan final : public Job {
   GemmPlan& bind(const MatrixView<A>& a, const MatrixView<B>& b, const MatrixView<C>& c,
                  const GemmOptions<GemmSum<L, R>>& options = {}) {
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
-    problem.kernel = &detail::best_gemm_kernel<L, R>(options.isa);
+    problem.kernel = &detail::choose_kernel<L, R>(options.isa, options.precision);
     problem.b = detail::AnyMatrix(b);
     return accept(problem, nullptr);
   }
