@@ -24,8 +24,9 @@ namespace weft::detail {
 inline thread_local bool is_initiating = false;
 
 /// A request may have written part of its output, so it cannot offer total cancellation.
+template <class Handle>
 struct CancelFromSlot {
-  Request request;
+  Handle request;
 
   void operator()(boost::asio::cancellation_type type) const noexcept {
     using enum boost::asio::cancellation_type;
@@ -109,7 +110,8 @@ struct InitiateRequest {
                             const Result& result) mutable {
       if (result.last) Pending::complete(std::move(pending), result);
     };
-    auto* canceller = slot.is_connected() ? &slot.template emplace<CancelFromSlot>() : nullptr;
+    auto* canceller =
+        slot.is_connected() ? &slot.template emplace<CancelFromSlot<Request>>() : nullptr;
     options.may_block = false;
     const bool outer = is_initiating;
     TwoStepSubmit::submit(*executor, std::move(work), options, std::move(callback),

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "weft/core/aligned_buffer.hpp"
 #include "weft/core/data_type.hpp"
@@ -75,9 +76,16 @@ class Tensor {
   }
 
   static Tensor uninitialized(DataType type, const Shape& shape) {
+    const auto buffer = std::make_shared<detail::AlignedBuffer>(size_of(type, shape));
+    return adopt(type, shape, {buffer, buffer->data()});
+  }
+
+  /// Shares memory from elsewhere, which must hold `size_of(type, shape)` bytes and be aligned for
+  /// the element type.
+  static Tensor adopt(DataType type, const Shape& shape, std::shared_ptr<void> memory) {
     Tensor tensor;
-    tensor.memory_ = std::make_shared<detail::AlignedBuffer>(size_of(type, shape));
-    tensor.view_ = {type, shape, tensor.memory_->data()};
+    tensor.view_ = {type, shape, memory.get()};
+    tensor.memory_ = std::move(memory);
     return tensor;
   }
 
@@ -109,7 +117,7 @@ class Tensor {
   operator TensorView() const noexcept { return view_; }
 
   [[nodiscard]] const void* data() const noexcept { return view_.data(); }
-  void* data() noexcept { return memory_ ? memory_->data() : nullptr; }
+  void* data() noexcept { return memory_.get(); }
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return view_.bytes(); }
   std::span<std::byte> bytes() { return {static_cast<std::byte*>(data()), view_.bytes().size()}; }
@@ -125,7 +133,7 @@ class Tensor {
   }
 
  private:
-  std::shared_ptr<detail::AlignedBuffer> memory_;
+  std::shared_ptr<void> memory_;
   TensorView view_;
 };
 

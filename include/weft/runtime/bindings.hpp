@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "weft/core/status.hpp"
-#include "weft/runtime/io.hpp"
+#include "weft/graph/io.hpp"
 #include "weft/runtime/program.hpp"
 
 namespace weft::detail {

@@ -64,6 +64,9 @@ class Inference : public StepJob {
   /// The memory for this run. It is asked for once the run has started.
   virtual Arena& arena() = 0;
 
+  /// Called before the run's plan number `depth` takes any memory. Throwing fails the request.
+  virtual void will_open(const Plan& /*plan*/, std::size_t /*depth*/) {}
+
  private:
   Step next_step() noexcept override {
     try {
@@ -108,6 +111,8 @@ class Inference : public StepJob {
       answer = {type, shape, frame_[previous->question]};
       append_to_key(key_, &previous->id, sizeof previous->id);
       append_to_key(key_, answer.data(), answer.bytes().size());
+      // Another process may change an input meanwhile, and the plan must be the one for its key.
+      answer = {type, shape, key_.data() + sizeof previous->id};
     } else {
       for (std::size_t i = 0; i < bindings_.input_count(); ++i) {
         append_to_key(key_, bindings_.input(i).type(), bindings_.input(i).shape());
@@ -142,6 +147,7 @@ class Inference : public StepJob {
 
   bool open_plan() {
     const Plan& plan = *plans_[opened_];
+    will_open(plan, opened_);
     if (Status status = bindings_.place_outputs(*program_, plan.outputs); !status.ok()) {
       fail(std::move(status));
       return false;
