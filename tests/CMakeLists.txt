@@ -8,7 +8,7 @@
 # CTest has an entry <folder>/<name> for each file, labelled with the folder.
 
 # These folders need no operator, so they do not wait for that library.
-set(folders_without_operators async burst compute core graph kernels onnx platform sched sync)
+set(folders_without_operators async burst compute core graph kernels onnx platform sched serve sync)
 # These compile kernels, and so test them at the configuration's own optimization level.
 set(folders_with_kernels compute kernels)
 

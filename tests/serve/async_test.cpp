@@ -1,0 +1,88 @@
+// The client with Boost.Asio's completion tokens.
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include "serve/fixture.hpp"
+#include "support/catch.hpp"
+#include "weft/burst.hpp"
+
+namespace weft::test {
+namespace {
+
+namespace asio = boost::asio;
+
+template <class Token>
+auto submit_wave(Caller& caller, Token&& token) {
+  return burst::async_submit(caller.client, caller.model, {caller.x}, {caller.y}, {},
+                             std::forward<Token>(token));
+}
+
+asio::awaitable<void> await_wave(Caller& caller, burst::Result& result) {
+  result = co_await submit_wave(caller, asio::use_awaitable);
+}
+
+}  // namespace
+
+TEST_CASE("a request completes a future, a deferred operation and a coroutine") {
+  Served served;
+  Caller& caller = served.caller;
+  caller.x.values<float>()[0] = 3;
+  burst::Result result;
+  SECTION("future") { result = submit_wave(caller, asio::use_future).get(); }
+  SECTION("deferred") {
+    auto operation = submit_wave(caller, asio::deferred);
+    REQUIRE(burst::run(caller.client, caller.model, {caller.z}, {}).ok());
+    CHECK(caller.y.values<float>()[0] == 0);
+    result = std::move(operation)(asio::use_future).get();
+  }
+  SECTION("coroutine") {
+    asio::io_context context;
+    asio::co_spawn(context, await_wave(caller, result), [](const std::exception_ptr&) {});
+    context.run();
+  }
+  REQUIRE(result.ok());
+  CHECK(result.outputs[0].values<float>()[0] == wave(3));
+}
+
+TEST_CASE("a handler runs once on its own executor, however the request ends") {
+  Served served;
+  Caller& caller = served.caller;
+  asio::io_context context;
+  asio::cancellation_signal signal;
+  std::vector<StatusCode> codes;
+  const auto start = [&](const TensorView& gate) {
+    const auto handler = [&](const burst::Result& result) {
+      CHECK(context.get_executor().running_in_this_thread());
+      codes.push_back(result.status.code());
+    };
+    burst::async_submit(
+        caller.client, caller.client.model("hold"), {gate}, {}, {},
+        asio::bind_cancellation_slot(signal.slot(), asio::bind_executor(context, handler)));
+  };
+  StatusCode expected = StatusCode::cancelled;
+  SECTION("cancelled") {
+    start(caller.pool.tensor(DataType::f32, {1}));
+    signal.emit(asio::cancellation_type::terminal);
+  }
+  SECTION("refused at once") {
+    asio::post(context, [&] {
+      start(Tensor(DataType::f32, {1}));
+      CHECK(codes.empty());
+    });
+    expected = StatusCode::invalid;
+  }
+  SECTION("the server has died") {
+    served.server.kill();
+    start(caller.pool.tensor(DataType::f32, {1}));
+    expected = StatusCode::rejected;
+  }
+  context.run();
+  CHECK(codes == std::vector{expected});
+}
+
+}  // namespace weft::test
