@@ -1,0 +1,152 @@
+// The element-wise, reducing and normalizing kernels on every instruction set, at every remainder.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "support/catch.hpp"
+#include "support/guarded_array.hpp"
+#include "weft/kernels/normalize.hpp"
+
+namespace weft::detail {
+namespace {
+
+using Floats = test::GuardedArray<float>;
+constexpr float inf = std::numeric_limits<float>::infinity();
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+constexpr Index lengths[] = {1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 77, 150};
+
+Floats varied(Index size, double phase) {
+  Floats values(size);
+  for (float& value : values) value = static_cast<float>(4 * std::sin(phase += 1.7));
+  return values;
+}
+
+bool agrees(float got, double exact, double relative, double absolute = 0) {
+  return got == exact || (std::isnan(got) && std::isnan(exact)) ||
+         (std::isfinite(exact) && std::abs(got - exact) <= relative * std::abs(exact) + absolute);
+}
+
+TEST_CASE("binary kernels, with either source fixed along a row") {
+  const std::pair<MapKernel MapKernels::*, double (*)(double, double)> cases[] = {
+      {&MapKernels::add, [](double a, double b) { return a + b; }},
+      {&MapKernels::subtract, [](double a, double b) { return a - b; }},
+      {&MapKernels::multiply, [](double a, double b) { return a * b; }},
+      {&MapKernels::divide, [](double a, double b) { return a / b; }},
+      {&MapKernels::minimum, [](double a, double b) { return a < b || std::isnan(a) ? a : b; }},
+      {&MapKernels::maximum, [](double a, double b) { return a > b || std::isnan(a) ? a : b; }},
+      {&MapKernels::prelu, [](double a, double b) { return a < 0 ? a * b : a; }},
+  };
+  constexpr Index rows = 5;
+  for (const Isa isa : available_isas()) {
+    for (const Index n : lengths) {
+      const Floats a = varied(rows * n, 0);
+      const Floats b = varied(rows * n, 1);
+      const Floats out(rows * n);
+      a[n] = b[3 * n] = not_a_number;
+      Index wrong = 0;
+      for (const auto& [kernel, exact] : cases) {
+        for (const auto& [p, q] : {std::pair(1, 1), std::pair(1, 0), std::pair(0, 1)}) {
+          (map_kernels(isa).*
+           kernel)({out.data(), rows, n, {}, {{{a.data(), n, p}, {b.data(), n, q}}}});
+          for (Index i = 0; i < rows * n; ++i) {
+            const Index row = i - i % n;
+            wrong += agrees(out[i], exact(a[row + i % n * p], b[row + i % n * q]), 3e-7) ? 0 : 1;
+          }
+        }
+      }
+      INFO(cat(isa, " ", n));
+      CHECK(wrong == 0);
+    }
+  }
+}
+
+TEST_CASE("log and softplus keep their error over all floats") {
+  constexpr Index count = 20000;
+  const Floats x(count);
+  const Floats y(count);
+  for (Index i = 0; i < count; ++i)
+    x[i] = std::bit_cast<float>(static_cast<std::uint32_t>(i * 214748));
+  std::copy_n(std::array{inf, -inf, 1.0F, -0.0F}.begin(), 4, x.begin() + 1);
+  const MapCall call{y.data(), 1, count, {}, {{{x.data(), 0, 1}}}};
+  for (const Isa isa : available_isas()) {
+    Index wrong = 0;
+    map_kernels(isa).log(call);
+    for (Index i = 0; i < count; ++i) {
+      const bool is_flushed = sizeof(void*) == 4 && std::fpclassify(x[i]) == FP_SUBNORMAL;
+      wrong += is_flushed || agrees(y[i], std::log(double{x[i]}), 3 * 0x1p-23) ? 0 : 1;
+    }
+    map_kernels(isa).softplus(call);
+    for (Index i = 0; i < count; ++i) {
+      const double exact = x[i] > 40 ? x[i] : std::log1p(std::exp(double{x[i]}));
+      wrong += agrees(y[i], exact, 1e-6, 1e-37) ? 0 : 1;
+    }
+    INFO(to_string(isa));
+    CHECK(wrong == 0);
+  }
+}
+
+/// Counts the wrong results for lines that follow each other, or lie side by side.
+Index check_lines(Isa isa, Index count, Index length, bool side_by_side) {
+  const Index line_stride = side_by_side ? 1 : length;
+  const Index stride = side_by_side ? count : 1;
+  const Floats x = varied(count * length, 0);
+  const Floats scale = varied(length, 2);
+  if (count > 1) x[line_stride + length / 2 * stride] = not_a_number;
+  const auto reduced = [&](ReduceKernel kernel) {
+    Floats out(count);
+    kernel({x.data(), out.data(), count, length, line_stride, stride, 2});
+    return out;
+  };
+  const auto softmax = [&](bool logarithmic) {
+    Floats out(x.size());
+    normalize_kernels(isa).softmax({x.data(), out.data(), count, length, stride, logarithmic});
+    return out;
+  };
+  const ReduceKernels& kernels = reduce_kernels(isa);
+  const Floats totals[] = {reduced(kernels.sum), reduced(kernels.sum_abs),
+                           reduced(kernels.sum_square), reduced(kernels.max), reduced(kernels.min)};
+  const Floats shares = softmax(false);
+  const Floats logarithms = softmax(true);
+  const Floats standard(x.size());
+  normalize_kernels(isa).standardize(
+      {x.data(), standard.data(), count, length, scale.data(), scale.data(), 0.5F, true});
+
+  Index wrong = 0;
+  for (Index line = 0; line < count; ++line) {
+    std::array<double, 5> exact = {0, 0, 0, -inf, inf};
+    double powers = 0;
+    for (Index i = 0; i < length; ++i) {
+      const double v = x[line * line_stride + i * stride];
+      exact = {exact[0] + v, exact[1] + std::abs(v), exact[2] + v * v, std::max(exact[3], v),
+               std::min(exact[4], v)};
+      powers += std::exp(v);
+    }
+    if (std::isnan(powers)) exact.fill(powers);
+    for (std::size_t k = 0; k < exact.size(); ++k)
+      wrong += agrees(totals[k][line], exact[k] / 2, 1e-5, 1e-4) ? 0 : 1;
+    const double mean = exact[0] / static_cast<double>(length);
+    const double spread = std::sqrt(exact[2] / static_cast<double>(length) - mean * mean + 0.5);
+    for (Index i = 0; i < length; ++i) {
+      const Index at = line * line_stride + i * stride;
+      wrong += agrees(shares[at], std::exp(double{x[at]}) / powers, 2e-6) ? 0 : 1;
+      wrong += agrees(logarithms[at], x[at] - std::log(powers), 1e-6, 2e-6) ? 0 : 1;
+      const double expected = ((x[at] - mean) / spread + 1) * scale[i];
+      wrong += side_by_side || agrees(standard[at], expected, 0, 1e-5) ? 0 : 1;
+    }
+  }
+  return wrong;
+}
+
+TEST_CASE("reductions, softmax and standardization of lines") {
+  for (const Isa isa : available_isas()) {
+    for (const Index length : lengths) {
+      for (const Index count : {1, 6, 83}) {
+        INFO(cat(isa, " ", count, " x ", length));
+        CHECK(check_lines(isa, count, length, false) + check_lines(isa, count, length, true) == 0);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::detail
