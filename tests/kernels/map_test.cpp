@@ -60,6 +60,25 @@ TEST_CASE("binary kernels, with either source fixed along a row") {
   }
 }
 
+TEST_CASE("gathering reads no further than its last element") {
+  constexpr Index rows = 3;
+  for (const Isa isa : available_isas()) {
+    for (const Index n : lengths) {
+      for (const Index stride : {0, 1, 2, 5}) {
+        const Index pitch = (n - 1) * stride + 1;
+        const Floats x = varied(rows * pitch, 0);
+        const Floats out(rows * n);
+        map_kernels(isa).gather({out.data(), rows, n, {}, {{{x.data(), pitch, stride}}}});
+        Index wrong = 0;
+        for (Index i = 0; i < rows * n; ++i)
+          wrong += out[i] == x[i / n * pitch + i % n * stride] ? 0 : 1;
+        INFO(cat(isa, " ", n, " ", stride));
+        CHECK(wrong == 0);
+      }
+    }
+  }
+}
+
 TEST_CASE("log and softplus keep their error over all floats") {
   constexpr Index count = 20000;
   const Floats x(count);

@@ -113,7 +113,7 @@ TEST_CASE("element-wise nodes are joined") {
   check(pass, "y1 Add x c; a Exp y1; y Neg a", "Add weft.Elementwise");
   check(pass, "a Add x c; m ReduceMean a last; y Sub a m", "Add ReduceMean Sub");
   CHECK_THROWS_WITH(make_model(parse("a Add x last; y Relu a"), linked_operators()),
-                    Catch::Contains("node \"a\" (Add)"));
+                    ContainsSubstring("node \"a\" (Add)"));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Element-wise kernels on vectors of floats.
 #pragma once
 
+#include <utility>
+
 #include "weft/kernels/map_call.hpp"
 #include "weft/kernels/simd.hpp"
 

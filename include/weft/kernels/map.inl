@@ -103,14 +103,45 @@ const char* unary(const MapCall& call) noexcept {
   return nullptr;
 }
 
+template <std::size_t... lane>
+WEFT_INLINE Vec even_lanes(Vec low, Vec high, std::index_sequence<lane...> /*lanes*/) {
+  return __builtin_shufflevector(low, high, (2 * lane)...);
+}
+
+inline void gather_row(const float* in, Index stride, float* out, Index count) {
+  Index i = 0;
+  // Stops early, because the last load also covers the element after the one that it is for.
+  for (; stride == 2 && i + lanes < count; i += lanes) {
+    store(out + i, even_lanes(load(in + 2 * i), load(in + 2 * i + lanes),
+                              std::make_index_sequence<to_size(lanes)>()));
+  }
+  for (; i < count; ++i) out[i] = in[i * stride];
+}
+
+template <Index columns>
+WEFT_INLINE void gather_narrow(const MapSource source, float* out, Index rows) {
+  for (Index row = 0; row < rows; ++row, out += columns) {
+    WEFT_UNROLL
+    for (Index i = 0; i < columns; ++i) out[i] = source.row<float>(row)[i * source.column_stride];
+  }
+}
+
 inline const char* gather(const MapCall& call) noexcept {
   const MapSource source = call.in[0];
-  if (source.column_stride == 1) return unary<same>(call);
-  if (source.column_stride == 0) return unary<same, Fixed>(call);
   auto* out = static_cast<float*>(call.out);
-  for (Index row = 0; row < call.rows; ++row) {
-    const auto* in = source.row<float>(row);
-    for (Index i = 0; i < call.columns; ++i) *out++ = in[i * source.column_stride];
+  if (call.columns == 2) {
+    gather_narrow<2>(source, out, call.rows);
+  } else if (call.columns == 3) {
+    gather_narrow<3>(source, out, call.rows);
+  } else if (source.column_stride == 1) {
+    unary<same>(call);
+  } else if (source.column_stride == 0) {
+    unary<same, Fixed>(call);
+  } else {
+    for (Index row = 0; row < call.rows; ++row) {
+      gather_row(source.row<float>(row), source.column_stride, out + row * call.columns,
+                 call.columns);
+    }
   }
   return nullptr;
 }

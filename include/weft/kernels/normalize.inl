@@ -13,12 +13,26 @@ struct Peak {
 /// Each phase of a line waits for a sum over the lanes, so this many lines go through it together.
 inline constexpr Index batch = 4;
 
+/// Asks for the same place in the next batch, if there is a whole one, while this one computes.
+struct Lookahead {
+  Index distance;
+
+  WEFT_INLINE static Lookahead of(Index lines_left, Index length) {
+    return {lines_left >= 2 * batch ? batch * length : 0};
+  }
+  WEFT_INLINE void fetch(const float* x, const float* y) const {
+    __builtin_prefetch(x + distance);
+    __builtin_prefetch(y + distance);
+  }
+};
+
 inline void softmax_along(const SoftmaxCall call) {
   const Index length = call.length;
   const Index rest = length & (lanes - 1);
   const Index whole = length - rest;
   for (Index first = 0; first < call.count; first += batch) {
     const Index count = std::min(batch, call.count - first);
+    const auto next = Lookahead::of(call.count - first, length);
     float peaks[batch];
     float sums[batch];
     Vec tails[batch];
@@ -33,6 +47,7 @@ inline void softmax_along(const SoftmaxCall call) {
       if (rest > 0) sum = exp_nonpositive(load_partial(x + whole, rest, Peak::neutral) - peak);
       tails[line] = sum;
       for (Index i = 0; i < whole; i += lanes) {
+        next.fetch(x + i, y + i);
         const Vec power = exp_nonpositive(load(x + i) - peak);
         store(y + i, power);
         sum += power;
@@ -100,8 +115,7 @@ inline void softmax_short(const SoftmaxCall call) {
     const float* x = call.in + first * call.length;
     float* y = call.out + first * call.length;
     for (Index i = 0; i < call.length; ++i) {
-      for (Index line = 0; line < count; ++line)
-        before[i * side + line] = x[line * call.length + i];
+      mapping::gather_row(x + i, call.length, before + i * side, count);
     }
     softmax_across({before, after, count, call.length, side, call.logarithmic});
     for (Index i = 0; i < call.length; ++i) {
@@ -141,6 +155,7 @@ inline void standardize_lines(const StandardizeCall& given) noexcept {
   for (Index first = 0; first < call.count; first += batch) {
     const Index count = std::min(batch, call.count - first);
     const float* const lines = call.in + first * length;
+    const auto next = Lookahead::of(call.count - first, length);
     float means[batch] = {};
     Vec factors[batch];
     for (Index line = 0; call.centered && line < count; ++line) {
@@ -156,6 +171,7 @@ inline void standardize_lines(const StandardizeCall& given) noexcept {
       const Vec mean = broadcast(means[line]);
       const Vec factor = factors[line];
       for (Index i = 0; i < whole; i += lanes) {
+        next.fetch(x + i, y + i);
         store(y + i, fma((load(x + i) - mean) * factor, load(call.scale + i), load(call.bias + i)));
       }
       if (rest == 0) continue;

@@ -55,6 +55,7 @@ MapKernel cast_kernel_through(DataType from, DataType to) {
 /// Integers wrap, and floats saturate. Neither type is float16.
 inline Term cast(const Term& x, DataType to) {  // NOLINT(misc-no-recursion): two calls deep.
   if (x.type() == to) return x;
+  require(x.type() != DataType::f16 && to != DataType::f16, "float16 must be widened first");
   MapKernel kernel = cast_kernel_through<float>(x.type(), to);
   if (kernel == nullptr) kernel = cast_kernel_through<double>(x.type(), to);
   if (kernel == nullptr) kernel = cast_kernel_through<std::int64_t>(x.type(), to);

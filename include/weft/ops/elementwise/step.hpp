@@ -50,6 +50,8 @@ class MapStep {
     }
     std::vector<std::size_t> values(max_inputs);  // the program's numbers, as ours with gathers
     for (std::size_t i = 0; i < max_inputs; ++i) values[i] = i;
+    // Rows that leave most of a vector empty are faster once they are gathered into one.
+    const bool is_narrow = nest_.loop(0).size <= 4 && nest_.loop(1).size >= 16;
     for (const MapProgram::Line& line : program.lines) {
       Sources sources{};
       const std::size_t count = line.arguments.size();
@@ -57,7 +59,8 @@ class MapStep {
         std::size_t& value = values[line.arguments[i]];
         const bool may_be_fixed = count == 2 && (i == 0 || column_stride(sources[0]) == 1);
         const Index stride = column_stride(value);
-        if (line.function.on_vectors && stride != 1 && (stride != 0 || !may_be_fixed)) {
+        const bool is_readable = stride == 1 || (stride == 0 && may_be_fixed);
+        if (line.function.on_vectors && (!is_readable || (is_narrow && !is_flat(value)))) {
           value = append({"", map_kernels().gather, DataType::f32}, {value}, 1);
         }
         sources[i] = value;
@@ -116,7 +119,7 @@ class MapStep {
   struct Instruction {
     MapKernel kernel;
     Activation activation;
-    bool flat;  ///< Whether each source's rows follow each other, so that a block is one row.
+    bool flat;  ///< Whether all its sources are.
     std::size_t count;
     Sources sources;  ///< Inputs, and from `max_inputs` on buffers.
     std::size_t buffer = 0;
@@ -141,6 +144,12 @@ class MapStep {
     return value < max_inputs ? inputs_[value].column_stride : 1;
   }
 
+  /// Whether its rows follow each other, so that a block of them is one row.
+  [[nodiscard]] bool is_flat(std::size_t value) const noexcept {
+    return value >= max_inputs || nest_.depth() <= 1 ||
+           inputs_[value].row_stride == inputs_[value].column_stride * nest_.loop(0).size;
+  }
+
   [[nodiscard]] Index longest_row() const noexcept {
     return nest_.depth() == 2 ? piece : INT64_MAX;
   }
@@ -148,11 +157,8 @@ class MapStep {
   /// Returns the number of its result.
   std::size_t append(const MapFunction& function, const Sources& sources, std::size_t count) {
     bool flat = true;
-    for (std::size_t i = 0; i < count; ++i) {
-      if (sources[i] >= max_inputs) continue;
-      const Input& input = inputs_[sources[i]];
-      flat = flat && input.row_stride == input.column_stride * nest_.loop(0).size;
-    }
+    for (std::size_t i = 0; i < count; ++i) flat = flat && is_flat(sources[i]);
+    if (!flat) work_.flops += 64 / nest_.loop(0).size;
     (function.on_vectors ? work_.flops : work_.scalars) += function.cost;
     if (!instructions_.empty()) work_.flops += 4;
     instructions_.push_back({function.kernel, function.activation, flat, count, sources});
