@@ -36,15 +36,14 @@ constexpr std::array<Size, 15> sizes = {{{64, 64, 64},
                                          {1, 1000, 2048},
                                          {4, 3072, 768}}};
 
-/// 8-bit values of B stay within 7 bits, beyond which oneDNN saturates on CPUs without VNNI.
 template <class T>
-weft::detail::AlignedBuffer random_values(Index count) {
+weft::detail::AlignedBuffer random_values(Index count, bool has_7_bits = false) {
   weft::detail::AlignedBuffer memory(count * Index{sizeof(T)});
   std::minstd_rand engine(static_cast<unsigned>(count));
   for (T& value : std::span(memory.data<T>(), weft::detail::to_size(count))) {
     const auto draw = static_cast<int>(engine() >> 8);
     if constexpr (std::is_integral_v<T>) {
-      value = static_cast<T>(std::is_signed_v<T> ? draw % 128 - 64 : draw);
+      value = static_cast<T>(has_7_bits ? draw % 128 - 64 : draw);
     } else {
       value = static_cast<T>(static_cast<float>(draw % 2000) / 1000 - 0.9995F);
     }
@@ -76,7 +75,7 @@ class Bench {
   void measure(const std::string& name, const Size& size, Operands operands, bool packs_b) {
     using C = weft::GemmSum<A, B>;
     const auto a_memory = random_values<A>(size.m * size.k);
-    const auto b_memory = random_values<B>(size.k * size.n);
+    const auto b_memory = random_values<B>(size.k * size.n, operands == Operands::u8_s7);
     const auto c_memory = random_values<C>(size.m * size.n);
     const auto a = weft::row_major(a_memory.template data<A>(), size.m, size.k);
     const auto b = weft::row_major(b_memory.template data<B>(), size.k, size.n);
@@ -99,8 +98,20 @@ class Bench {
       });
       add("eigen", [=] { eigen_product(size, a.data, b.data, c.data); });
     }
-    check_agreement(name, contenders, std::span(c.data, weft::detail::to_size(size.m * size.n)),
-                    size.k);
+    const std::span results(c.data, weft::detail::to_size(size.m * size.n));
+    if (operands == Operands::u8_s8) {
+      // Only a few columns go through the slow portable kernel.
+      const auto left_part = [](auto view) {
+        view.columns = 8;
+        return view;
+      };
+      std::vector<C> exact(weft::detail::to_size(size.m * 8));
+      const auto reference = weft::row_major(exact.data(), size.m, 8);
+      weft::gemm(a, left_part(b), reference, {.isa = weft::Isa::portable});
+      check_exactness<C>(name, contenders, left_part(c), reference);
+    } else {
+      check_agreement(name, contenders, results, size.k);
+    }
 
     double peak_operations = 0;
     if (operands == Operands::f32)
@@ -118,6 +129,25 @@ class Bench {
       }
     }
     report_.add(row);
+  }
+
+  /// Without VNNI, oneDNN saturates on weights of 8 bits. That is reported, and it is still timed.
+  template <class C>
+  static void check_exactness(const std::string& name, const std::vector<Contender>& contenders,
+                              const weft::MatrixView<C>& c, const weft::MatrixView<C>& exact) {
+    const Index count = c.rows * c.columns;
+    for (const Contender& contender : contenders) {
+      contender.run();
+      Index wrong = 0;
+      for (Index i = 0; i < count; ++i) {
+        wrong += c.data[i / c.columns * c.row_stride + i % c.columns] != exact.data[i] ? 1 : 0;
+      }
+      if (wrong == 0) continue;
+      const std::string fault =
+          cat(name, ": ", contender.name, " gets ", wrong, " of ", count, " checked sums wrong");
+      if (contender.name == "weft") throw std::runtime_error(fault);
+      std::cout << fault << '\n';
+    }
   }
 
   template <class C>
@@ -151,9 +181,12 @@ void run(const Options& options) {
     bench.measure<float, float>("f32", Operands::f32, false);
     bench.measure<float, float>("packed-f32", Operands::f32, true);
     bench.measure<std::uint8_t, std::int8_t>("packed-u8s8", Operands::u8_s8, true);
+    bench.measure<std::uint8_t, std::int8_t>("packed-u8s7", Operands::u8_s7, true);
+    bench.measure<weft::Float16, weft::Float16>("packed-f16", Operands::f16, true);
     bench.measure<weft::BFloat16, weft::BFloat16>("packed-bf16", Operands::bf16, true);
   }
-  for (const std::string kind : {"f32", "packed-f32", "packed-u8s8", "packed-bf16"}) {
+  for (const std::string kind :
+       {"f32", "packed-f32", "packed-u8s8", "packed-u8s7", "packed-f16", "packed-bf16"}) {
     for (const unsigned threads : options.threads) {
       report.summarize(cat(kind, ", ", threads, " threads"), [&](const Row& row) {
         return row.threads == threads && row.name.starts_with(kind + " ");

@@ -12,8 +12,10 @@ std::function<void()> onednn_product(const Size& size, Operands operands, bool p
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   static dnnl::stream stream(engine);
 
-  const bool is_integer = operands == Operands::u8_s8;
-  const Type real = operands == Operands::bf16 ? Type::bf16 : Type::f32;
+  const bool is_integer = operands == Operands::u8_s8 || operands == Operands::u8_s7;
+  const Type real = operands == Operands::bf16  ? Type::bf16
+                    : operands == Operands::f16 ? Type::f16
+                                                : Type::f32;
   const dnnl::memory::desc left({size.m, size.k}, is_integer ? Type::u8 : real, Format::ab);
   const dnnl::memory::desc right({size.k, size.n}, is_integer ? Type::s8 : real, Format::ab);
   const dnnl::memory::desc result({size.m, size.n}, is_integer ? Type::s32 : Type::f32, Format::ab);

@@ -12,7 +12,7 @@ struct Size {
   std::int64_t k;
 };
 
-enum class Operands : std::uint8_t { f32, u8_s8, bf16 };
+enum class Operands : std::uint8_t { f32, u8_s8, u8_s7, f16, bf16 };
 
 /// Also sets the threads of oneDNN, which shares OpenMP with it.
 void set_openmp_threads(unsigned threads);
