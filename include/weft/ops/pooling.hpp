@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "weft/kernels/quantized/pool.hpp"
 #include "weft/ops/window_rows.hpp"
 #include "weft/plan/operator.hpp"
 
@@ -40,6 +41,8 @@ class Pool {
             input.type());
     if (input.type() == DataType::f32 && !indices) {
       add_vector_step(planner, window, input, output);
+    } else if (is_8_bit && !indices) {
+      add_byte_step(planner, window, input, output);
     } else if (input.type() == DataType::f32) {
       add_scalar_step<float>(planner, window, input, output, indices);
     } else if (input.type() == DataType::f64) {
@@ -75,6 +78,20 @@ class Pool {
           });
     };
     planner.add_step(averages ? "average pool f32" : "max pool f32", rows.work(), body);
+  }
+
+  static void add_byte_step(Planner& planner, const Window& window, const Operand& input,
+                            const Operand& output) {
+    const WindowRows rows(window, input, output);
+    auto* const kernel = best_byte_pool_kernels().maximum;
+    const bool is_signed = input.type() == DataType::s8;
+    const auto x = planner.read<void>(input);
+    const auto y = planner.write<void>(output);
+    planner.add_step("max pool int8", rows.work(), [=](const Tile& tile) {
+      rows.for_each(tile, static_cast<const std::uint8_t*>(tile[x]), nullptr,
+                    static_cast<std::uint8_t*>(tile[y]),
+                    [&](const BytePoolCall& call, const auto&) { kernel(call, is_signed); });
+    });
   }
 
   /// One output at a time, for other types and for indices.

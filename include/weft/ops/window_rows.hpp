@@ -48,19 +48,19 @@ class WindowRows {
 
   /// Calls `visit(call, place)` for each item, with all of `call` set but bias and activation.
   /// `weights` is [taps, channels], or null.
-  template <class Visit>
-  void for_each(const Tile& tile, const float* input, const float* weights, float* output,
+  template <class T, class Visit>
+  void for_each(const Tile& tile, const T* input, const float* weights, T* output,
                 const Visit& visit) const {
     const auto& [depth, height, width] = static_cast<const std::array<WindowAxis, 3>&>(window_);
-    auto* rows = tile.scratch<WindowRow>();
-    WindowRowCall call{.rows = rows,
-                       .width = width.input,
-                       .pixel_stride = in_[4],
-                       .kernel = width.kernel,
-                       .stride = width.stride,
-                       .dilation = width.dilation,
-                       .out_stride = out_[4],
-                       .weight_stride = channels_};
+    auto* rows = tile.scratch<WindowRowOf<T>>();
+    WindowRowCallOf<T> call{.rows = rows,
+                            .width = width.input,
+                            .pixel_stride = in_[4],
+                            .kernel = width.kernel,
+                            .stride = width.stride,
+                            .dilation = width.dilation,
+                            .out_stride = out_[4],
+                            .weight_stride = channels_};
     for (Index item = tile.begin; item < tile.end; ++item) {
       const Place at = place(item);
       const auto [first_z, end_z] = depth.taps_inside(at.depth);

@@ -9,15 +9,17 @@
 namespace weft::detail {
 
 /// One row of the input that the window covers.
-struct WindowRow {
-  const float* pixels;
+template <class T>
+struct WindowRowOf {
+  const T* pixels;
   const float* weights;  ///< For depthwise convolution: `kernel` times `weight_stride` floats.
 };
 
 /// Output pixel x reads the pixels `origin + x * stride + k * dilation` of each row, for k below
-/// `kernel`, and skips those outside `width`. Pixel strides count floats.
-struct WindowRowCall {
-  const WindowRow* rows = nullptr;
+/// `kernel`, and skips those outside `width`. Pixel strides count elements.
+template <class T>
+struct WindowRowCallOf {
+  const WindowRowOf<T>* rows = nullptr;
   Index row_count = 0;
   Index channels = 0;
   Index width = 0;
@@ -27,7 +29,7 @@ struct WindowRowCall {
   Index stride = 1;
   Index dilation = 1;
 
-  float* out = nullptr;
+  T* out = nullptr;
   Index out_pixels = 0;
   Index out_stride = 0;
 
@@ -35,6 +37,9 @@ struct WindowRowCall {
   const float* bias = nullptr;  ///< For depthwise convolution, and not null then.
   Activation activation = {};
 };
+
+using WindowRow = WindowRowOf<float>;
+using WindowRowCall = WindowRowCallOf<float>;
 
 struct WindowKernels {
   void (*depthwise)(const WindowRowCall&) noexcept;

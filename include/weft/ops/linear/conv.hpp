@@ -27,11 +27,14 @@ inline Operand grouped_weights(Planner& planner, const Operand& weights, Index g
   return reshape(planner, volume, shape);
 }
 
+inline void check_conv_input(const Operand& x, const Shape& weights, Index inputs) {
+  require(x.rank() == weights.rank() && x.shape()[1] == inputs, "weights ", weights, " expect ",
+          inputs, " input channels and rank ", weights.rank(), ", but the input is ", x.shape());
+}
+
 inline void check_conv_operands(const Operands& in, DataType type, const Shape& weights,
                                 Index inputs, Index outputs) {
-  require(in[0].rank() == weights.rank() && in[0].shape()[1] == inputs, "weights ", weights,
-          " expect ", inputs, " input channels and rank ", weights.rank(), ", but the input is ",
-          in[0].shape());
+  check_conv_input(in[0], weights, inputs);
   require(in[0].type() == type, "the weights are ", type, ", but the input is ", in[0].type());
   if (!in[2]) return;
   require(in[2].type() == type && in[2].shape() == Shape{outputs}, "the bias must be ", type, " ",

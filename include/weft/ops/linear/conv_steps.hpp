@@ -40,6 +40,28 @@ inline std::optional<Operand> as_pixel_matrix(const Operand& volume) {
   return volume.transposed(channels_last()).try_reshape({volume.elements() / channels, channels});
 }
 
+/// How a product reads the input of a convolution.
+struct Taps {
+  Index depth;             ///< The elements of one tap.
+  bool is_matrix = false;  ///< If so there is one tap, and pixels lie `row_stride` apart.
+  Index row_stride = 0;
+};
+
+/// Where a row of the kernel covers adjacent pixels, this makes one long tap of it in `window`.
+inline Taps find_taps(Window& window, const Operand& input, Index groups) {
+  const Index depth = input.shape()[1] / groups;
+  WindowAxis& width = window[2];
+  if (groups == 1 && width.kernel > 1 && !width.is_padded() &&
+      width.dilation * input.strides()[4] == depth) {
+    return {depth * std::exchange(width.kernel, 1)};
+  }
+  const bool is_pointwise =
+      window.taps() == 1 && !window.is_padded() &&
+      window.output_shape(input.shape()[0], input.shape()[1]) == input.shape();
+  const std::optional<Operand> matrix = is_pointwise ? as_pixel_matrix(input) : std::nullopt;
+  return matrix ? Taps{depth, true, matrix->strides()[0]} : Taps{depth};
+}
+
 /// A product for each group, of the output's pixels by its channels. `panels` is [groups, panels,
 /// taps, channels of a group, nr]; the output's pixels are evenly spaced.
 inline void add_indirect(Planner& planner, Window window, const Operand& input,
@@ -53,17 +75,8 @@ inline void add_indirect(Planner& planner, Window window, const Operand& input,
   const Index pixels = output.shape()[0] * window.pixels();
   const Index out_stride = as_pixel_matrix(output).value_or(output).strides()[0];
 
-  // Where a row of the kernel covers adjacent pixels, it is one long tap.
-  Index depth = group_inputs;
-  WindowAxis& width = window[2];
-  if (groups == 1 && !width.is_padded() && width.dilation * input.strides()[4] == depth) {
-    depth *= std::exchange(width.kernel, 1);
-  }
-  const bool is_pointwise =
-      window.taps() == 1 && !window.is_padded() && depth == group_inputs &&
-      window.output_shape(input.shape()[0], input.shape()[1]) == input.shape();
-  const std::optional<Operand> matrix = is_pointwise ? as_pixel_matrix(input) : std::nullopt;
-  const Index in_stride = matrix ? matrix->strides()[0] : 0;
+  const Taps found = find_taps(window, input, groups);
+  const Index depth = found.depth;
   const PixelTable table(window, input);
 
   // A round is several whole taps, or a piece of one.
@@ -83,15 +96,16 @@ inline void add_indirect(Planner& planner, Window window, const Operand& input,
   const auto residual = planner.read<float>(tail.residual);
   const auto y = planner.write<float>(output);
   const Epilogue fixed{.residual_stride = output.shape()[1], .activation = tail.activation};
-  const auto body = [=, is_matrix = matrix.has_value()](const Tile& tile) {
+  const auto body = [=](const Tile& tile) {
     const Index first_tap = tile.round / pieces * tap_step;
     const Index tap_count = std::min(tap_step, taps - first_tap);
     const Index k = tile.round % pieces * piece;
-    const Index most_rows = is_matrix ? INT32_MAX : PixelTable::most_pixels;
+    const Index most_rows = found.is_matrix ? INT32_MAX : PixelTable::most_pixels;
     grid.for_each_block(tile, most_rows, [&](const ProductGrid::Block& block) {
       const float* source = tile[x] + block.batch * group_inputs + k;
-      LeftOperand a = LeftOperand::in_place(source + block.row * in_stride, in_stride);
-      if (!is_matrix) {
+      LeftOperand a =
+          LeftOperand::in_place(source + block.row * found.row_stride, found.row_stride);
+      if (!found.is_matrix) {
         const void** entries = tile.scratch<const void*>();
         table.fill(entries, source, tile[zeros], first_tap, tap_count, block.row, block.rows);
         a = LeftOperand::indirect(entries, 1, tap_count, block.rows);
@@ -114,7 +128,7 @@ inline void add_indirect(Planner& planner, Window window, const Operand& input,
                         .epilogue = epilogue_of_round(epilogue, tile.round, rounds)});
     });
   };
-  planner.add_step(matrix ? "pointwise f32" : "indirect f32", grid.work(rounds), body);
+  planner.add_step(found.is_matrix ? "pointwise f32" : "indirect f32", grid.work(rounds), body);
 }
 
 /// One output at a time. `weights` is [outputs, channels of a group, taps], dense, and the output

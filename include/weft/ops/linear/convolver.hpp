@@ -5,6 +5,27 @@
 
 namespace weft::detail {
 
+/// A volume as the kernels read it, with each channel `repeats` times. If that takes real padding,
+/// of the scalar `padding`, `window` loses its own.
+inline Operand arranged_for_convolution(Planner& planner, Window& window, const Operand& input,
+                                        Index groups, Index repeats, const Operand& padding) {
+  if (repeats > 1) {
+    Shape repeated = input.shape();
+    repeated.insert(2, repeats);
+    Shape shape = input.shape();
+    shape[1] *= repeats;
+    const Operand wide =
+        packed(planner, input.unsqueezed(2).broadcast_to(repeated), {0, 3, 4, 5, 1, 2});
+    return reshape(planner, wide, shape);
+  }
+  // With few channels, taps are too short unless a row of them is one, and padding forbids that.
+  const bool wants_long_taps = groups == 1 && input.shape()[1] * size_of(input.type()) < 32 &&
+                               window[2].kernel > 1 && window[2].dilation == 1;
+  if (!wants_long_taps) return with_unit_stride(planner, input, 1);
+  if (!window[2].is_padded()) return packed(planner, input, channels_last());
+  return with_real_padding(planner, input, window, padding);
+}
+
 class Convolver {
  public:
   /// `weights` is [groups, outputs of a group, inputs of a group, depth, height, width]. Only
@@ -40,7 +61,9 @@ class Convolver {
     if (shape.elements() == 0) return planner.allocate(type(), shape);
     tail.bias = dense(planner, tail.bias);
     if (tail.residual) tail.residual = packed(planner, tail.residual, channels_last());
-    input = arranged(planner, window, input);
+    input = arranged_for_convolution(planner, window, input, groups_,
+                                     is_depthwise_ ? outputs_ / groups_ : 1,
+                                     Operand(Tensor(type(), {})));
     Operand output = planner.allocate(type(), shape, channels_last());
     if (type() == DataType::f64) {
       add_conv_f64(planner, window, input, weights_, tail.bias, output);
@@ -55,24 +78,6 @@ class Convolver {
   }
 
  private:
-  Operand arranged(Planner& planner, Window& window, const Operand& input) const {
-    if (is_depthwise_ && outputs_ != groups_) {  // each input channel, once for each of its outputs
-      Shape repeated = input.shape();
-      repeated.insert(2, outputs_ / groups_);
-      Shape shape = input.shape();
-      shape[1] = outputs_;
-      const Operand wide =
-          packed(planner, input.unsqueezed(2).broadcast_to(repeated), {0, 3, 4, 5, 1, 2});
-      return reshape(planner, wide, shape);
-    }
-    // With few channels, taps are too short unless a row of them is one, and padding forbids that.
-    const bool wants_long_taps = groups_ == 1 && input.shape()[1] < 8 && window[2].kernel > 1 &&
-                                 window[2].dilation == 1 && type() == DataType::f32;
-    if (!wants_long_taps) return with_unit_stride(planner, input, 1);
-    if (!window[2].is_padded()) return packed(planner, input, channels_last());
-    return with_real_padding(planner, input, window, Operand(Tensor::scalar(0.0F)));
-  }
-
   Index groups_;
   Index outputs_;
   bool is_depthwise_;
