@@ -3,14 +3,20 @@
 #   test_<folder>         is one program of all its *_test.cpp files;
 #   test_<folder>_<name>  is built on request, from <name>_test.cpp alone;
 #   other .cpp files      are helpers for both;
+#   *_test.py files       test the `weft` tool, and skip themselves by exiting with 77;
 #   tests.cmake           if there is one, may add to these targets and add other tests.
 #
 # CTest has an entry <folder>/<name> for each file, labelled with the folder.
 
 # These folders need no operator, so they do not wait for that library.
 set(folders_without_operators async burst compute core graph kernels onnx platform sched serve sync)
+# These use the tool's library to load and compare.
+set(folders_with_real_models models workloads)
 # These compile kernels, and so test them at the configuration's own optimization level.
 set(folders_with_kernels compute kernels)
+
+# The system's own first, for which its packages of NumPy and ONNX are installed.
+find_program(WEFT_PYTHON python3 HINTS /usr/bin)
 
 find_package(Catch2 QUIET)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -32,6 +38,9 @@ function(add_test_folder folder)
   add_library(${settings} INTERFACE)
   if(NOT folder IN_LIST folders_without_operators)
     target_link_libraries(${settings} INTERFACE test_graphs)
+  endif()
+  if(folder IN_LIST folders_with_real_models)
+    target_link_libraries(${settings} INTERFACE weft_cli)
   endif()
   target_link_libraries(${settings} INTERFACE test_support)
   if(NOT folder IN_LIST folders_with_kernels)
@@ -63,13 +72,24 @@ function(add_test_folder folder)
     target_link_libraries(test_${folder} PRIVATE ${part}.object)
     add_test(NAME ${folder}/${name}
              COMMAND test_${folder} --filenames-as-tags "[#${name}_test]~[.]")
+    set_tests_properties(${folder}/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: WEFT_SHARED")
+  endforeach()
+
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/*_test.py)
+  foreach(script IN LISTS scripts)
+    string(REGEX REPLACE "^.*/(.*)_test\\.py$" "\\1" name ${script})
+    add_dependencies(test_${folder} weft_tool)
+    add_test(NAME ${folder}/${name} COMMAND ${WEFT_PYTHON} -B ${script}
+             ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:weft_tool>)
+    set_tests_properties(${folder}/${name} PROPERTIES SKIP_RETURN_CODE 77
+                         ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support)
   endforeach()
 
   include(${folder}/tests.cmake OPTIONAL)
 endfunction()
 
 file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-     */*_test.cpp */tests.cmake)
+     */*_test.cpp */*_test.py */tests.cmake)
 list(TRANSFORM folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
