@@ -24,17 +24,17 @@ check_scripts() {
   return $status
 }
 
-# The operator families are compiled alone by every build.
 check_headers() {
   local header
-  for header in include/weft/*.hpp; do echo "-include$header"; done |
+  for header in include/weft/{,operators/}*.hpp; do echo "-include$header"; done |
     xargs -n 1 -P "$jobs" clang++-19 -std=c++20 -fsyntax-only -Iinclude -isystem /usr/include/eigen3 \
       -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -x c++ /dev/null
 }
 
 check_tidy() {
   cmake --preset clang -B build/lint --log-level=WARNING -DWEFT_BENCHMARKS="${WEFT_BENCHMARKS:-}" \
-    -DWEFT_PEERS="$WEFT_PEERS" >/dev/null && python3 cmake/lint/tidy.py build/lint --jobs "$jobs"
+    -DWEFT_PEERS="$WEFT_PEERS" -DWEFT_UNITY=OFF >/dev/null &&
+    python3 cmake/lint/tidy.py build/lint --jobs "$jobs"
 }
 
 (($#)) || set -- format floors scripts headers tidy

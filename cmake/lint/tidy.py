@@ -1,7 +1,7 @@
 """Runs clang-tidy on the library and on every source file of a CMake build folder.
 
 clang-tidy spends most of its time in the standard library and in Catch2, so files are checked in
-batches that pay for those once. A batch whose files do not compile together is split.
+batches that pay for those once. Files that clash with their batch are checked again without it.
 """
 
 import argparse
@@ -18,15 +18,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "include/weft"
-MOST_FILES = 24
+MOST_FILES = 32
 
 # Shadowing and a main without a return arise from batching. The builds check both.
 FLAGS = ["-std=c++20", f"-I{ROOT}/include", "-isystem/usr/include/eigen3", "-Werror"]
-FLAGS += ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wno-return-type"]
+FLAGS += ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wno-return-type", "-ferror-limit=0"]
 
 # What a line defines, if it starts in the first column as all at namespace scope does.
 DEFINITION = re.compile(
-    r"^(?:(?:struct|class|enum class|using|concept) (\w+)|\w[^(={;\n]*[ *&](\w+)(?:[({;]| =))", re.M
+    r"^(?:(?:struct|class|enum class) (\w+)|(?!namespace)\w[^(={;\n]*[ *&](\w+)(?:[({]| =))", re.M
 )
 
 
@@ -56,7 +56,7 @@ def source_batches(build: Path) -> list[Batch]:
         if file.is_relative_to(build) or "CATCH_CONFIG_MAIN" in (text := file.read_text()):
             continue
         title = file.relative_to(ROOT).parts[0]
-        names = {kind or other for kind, other in DEFINITION.findall(text)} - {"main", "namespace"}
+        names = {kind or other for kind, other in DEFINITION.findall(text)} - {"main"}
         fitting = (
             batch
             for batch in batches
@@ -70,6 +70,18 @@ def source_batches(build: Path) -> list[Batch]:
         wanted = (word for word in words if word.startswith(("-I", "-isystem", "-D")))
         batch.flags += [word for word in wanted if word not in batch.flags]
     return batches
+
+
+def named_in(finding: str, files: list[Path]) -> list[Path]:
+    return [file for file in files if f"{file}:" in finding]
+
+
+def find_misfits(errors: list[str], files: list[Path]) -> list[Path]:
+    """For each error, the last source file that it names. None if one names no source file."""
+    culprits = [named_in(error, files)[-1:] for error in errors]
+    if not all(culprits):
+        return []
+    return [file for file in files if [file] in culprits and file.suffix == ".cpp"]
 
 
 def check(batch: Batch, unit: Path) -> list[str]:
@@ -87,17 +99,18 @@ def check(batch: Batch, unit: Path) -> list[str]:
     done = subprocess.run(command + FLAGS + batch.flags, capture_output=True, text=True)
     seconds = time.monotonic() - start
     print(f"clang-tidy: {batch.title}, {len(batch.files)} files, {seconds:.0f} s", flush=True)
-
-    clash = re.search(r"^.*\[clang-diagnostic-error\]$", done.stdout, re.M)
-    if clash and len(batch.files) > 1 and batch.files[0].suffix == ".cpp":
-        print(f"clang-tidy: splitting that batch because of {clash[0]}", flush=True)
-        middle = len(batch.files) // 2
-        first = replace(batch, files=batch.files[:middle])
-        return check(first, unit) + check(replace(batch, files=batch.files[middle:]), unit)
     if done.returncode == 0:
         return []
+
     output = done.stdout or done.stderr or f"clang-tidy ended with status {done.returncode}\n"
-    return re.split(r"^(?=\S+: error: )", output, flags=re.M)
+    findings = re.split(r"^(?=\S+: error: )", output, flags=re.M)
+    errors = [text for text in findings if "[clang-diagnostic-error]" in text]
+    misfits = find_misfits(errors, batch.files)
+    if not misfits or batch.files[0] in misfits:
+        return findings
+    print(f"clang-tidy: checking again, apart: {' '.join(file.name for file in misfits)}")
+    kept = [text for text in findings if text not in errors and not named_in(text, misfits)]
+    return kept + check(replace(batch, files=misfits), unit)
 
 
 def main() -> int:

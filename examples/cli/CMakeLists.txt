@@ -22,3 +22,7 @@ add_executable(weft_tool ${commands})
 set_target_properties(weft_tool PROPERTIES OUTPUT_NAME weft)
 target_compile_options(weft_tool PRIVATE -O1)
 target_link_libraries(weft_tool PRIVATE weft_cli weft_operators weft_command_line)
+
+option(WEFT_UNITY "Compile the tool in a few large files, which is quicker from cold" ON)
+set_target_properties(weft_cli weft_tool PROPERTIES UNITY_BUILD ${WEFT_UNITY}
+                      UNITY_BUILD_BATCH_SIZE 0)

@@ -16,7 +16,7 @@ using weft::Clock;
 using weft::Duration;
 using weft::TimePoint;
 
-void throw_if_failed(const Workload& workload, const weft::Status& status) {
+void expect_success(const Workload& workload, const weft::Status& status) {
   if (!status.ok()) refuse(printable(workload.name), ": ", status.message());
 }
 
@@ -25,7 +25,7 @@ class Background {
  public:
   Background(weft::ExecutorBase& executor, const Workload& workload, bool compare_outputs)
       : workload_(&workload), workspace_(workload.model) {
-    throw_if_failed(workload, executor.run(workspace_.job(workload.inputs)).status);
+    expect_success(workload, executor.run(workspace_.job(workload.inputs)).status);
     for (std::size_t i = 0; compare_outputs && i < workspace_.outputs().size(); ++i) {
       undisturbed_.emplace_back(workspace_.outputs()[i]);
     }
@@ -48,7 +48,7 @@ class Background {
   void stop(MixResult& result) {
     request_.cancel();
     const weft::Status status = request_.wait().status;
-    if (status != weft::StatusCode::cancelled) throw_if_failed(*workload_, status);
+    if (status != weft::StatusCode::cancelled) expect_success(*workload_, status);
     result.low_runs = runs_;
     result.low_runs_differing = differing_;
     if (runs_ > 0) {
@@ -92,7 +92,7 @@ class Foreground {
         period_(std::chrono::ceil<Duration>(options.every)),
         releases_(
             std::max<weft::Index>(std::chrono::ceil<Duration>(options.duration) / period_, 1)) {
-    throw_if_failed(workload, executor.run(job()).status);
+    expect_success(workload, executor.run(job()).status);
     constexpr weft::Index most_reserved = 1'000'000;
     latencies_.reserve(static_cast<std::size_t>(std::min(releases_, most_reserved)));
   }
@@ -111,7 +111,7 @@ class Foreground {
                                                       if (is_over()) stop.request_stop();
                                                     });
     const weft::Status status = request.wait().status;
-    if (!is_over()) throw_if_failed(*workload_, status);
+    if (!is_over()) expect_success(*workload_, status);
   }
 
   void run_from_this_thread() {
@@ -121,7 +121,7 @@ class Foreground {
       const weft::Index skipped = std::max<weft::Index>((Clock::now() - due) / period_, 0);
       due += skipped * period_;
       std::this_thread::sleep_until(due);
-      throw_if_failed(*workload_, executor_->run(job(), options).status);
+      expect_success(*workload_, executor_->run(job(), options).status);
       count(Clock::now() - due, skipped);
     }
   }

@@ -1,4 +1,4 @@
-// The operators as a library that the build compiles once, a family a file and in parallel:
+// The operators as a library that the build compiles once:
 //
 //     weft_add_operators(my_operators)                # or: ... FAMILIES linear activation
 //     target_link_libraries(my_program PRIVATE my_operators)

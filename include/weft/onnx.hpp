@@ -44,7 +44,8 @@ inline Model load_onnx(const std::filesystem::path& path, const OperatorRegistry
                        const ModelOptions& options = {}, const OnnxOptions& onnx_options = {}) {
   namespace onnx = detail::onnx;
   return onnx::naming_file(path, [&] {
-    auto model = onnx::ModelReader(onnx::Source(path, onnx::Message::model), onnx_options).read();
+    auto model =
+        onnx::ModelReader(onnx::MessageSource(path, onnx::Message::model), onnx_options).read();
     return onnx::load(std::move(model), operators, options);
   });
 }
@@ -53,7 +54,7 @@ inline Model load_onnx(const std::filesystem::path& path, const OperatorRegistry
 inline Model load_onnx(std::span<const std::byte> bytes, const OperatorRegistry& operators,
                        const ModelOptions& options = {}, const OnnxOptions& onnx_options = {}) {
   namespace onnx = detail::onnx;
-  return onnx::load(onnx::ModelReader(onnx::Source(bytes), onnx_options).read(), operators,
+  return onnx::load(onnx::ModelReader(onnx::MessageSource(bytes), onnx_options).read(), operators,
                     options);
 }
 

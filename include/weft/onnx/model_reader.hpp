@@ -26,7 +26,8 @@ struct ReadModel {
 
 class ModelReader {
  public:
-  ModelReader(Source source, const OnnxOptions& options) : reading_(std::move(source), options) {}
+  ModelReader(MessageSource source, const OnnxOptions& options)
+      : reading_(std::move(source), options) {}
 
   ReadModel read() && {
     std::string_view graph;

@@ -35,7 +35,7 @@ inline Graph complete_graph(ReadModel model) {
   fail_unsupported(list);
 }
 
-inline Tensor read_tensor(Source source, const OnnxOptions& options) {
+inline Tensor read_tensor(MessageSource source, const OnnxOptions& options) {
   Reading reading(std::move(source), options);
   return TensorMessage(reading.source().bytes()).read(reading);
 }
@@ -51,27 +51,28 @@ inline Tensor read_tensor(Source source, const OnnxOptions& options) {
 inline Graph read_onnx(const std::filesystem::path& path, const OnnxOptions& options = {}) {
   using namespace detail::onnx;
   return naming_file(path, [&] {
-    return complete_graph(ModelReader(Source(path, Message::model), options).read());
+    return complete_graph(ModelReader(MessageSource(path, Message::model), options).read());
   });
 }
 
 /// The same from memory, which the graph does not refer to afterwards.
 inline Graph read_onnx(std::span<const std::byte> bytes, const OnnxOptions& options = {}) {
   using namespace detail::onnx;
-  return complete_graph(ModelReader(Source(bytes), options).read());
+  return complete_graph(ModelReader(MessageSource(bytes), options).read());
 }
 
 /// Reads a file that holds one TensorProto, such as `test_data_set_0/input_0.pb`. Throws an Error
 /// that names the file and the cause.
 inline Tensor read_onnx_tensor(const std::filesystem::path& path, const OnnxOptions& options = {}) {
   using namespace detail::onnx;
-  return naming_file(path, [&] { return read_tensor(Source(path, Message::tensor), options); });
+  return naming_file(path,
+                     [&] { return read_tensor(MessageSource(path, Message::tensor), options); });
 }
 
 /// The same from memory.
 inline Tensor read_onnx_tensor(std::span<const std::byte> bytes, const OnnxOptions& options = {}) {
   using namespace detail::onnx;
-  return read_tensor(Source(bytes), options);
+  return read_tensor(MessageSource(bytes), options);
 }
 
 }  // namespace weft

@@ -13,10 +13,10 @@ namespace weft::detail::onnx {
 
 class Reading {
  public:
-  Reading(Source source, OnnxOptions options)
+  Reading(MessageSource source, OnnxOptions options)
       : source_(std::move(source)), options_(std::move(options)) {}
 
-  Source& source() noexcept { return source_; }
+  MessageSource& source() noexcept { return source_; }
   [[nodiscard]] const OnnxOptions& options() const noexcept { return options_; }
 
   /// Throws a `limit` error that names the option if `count` exceeds `limit`.
@@ -54,7 +54,7 @@ class Reading {
   std::vector<std::string> take_lacks() noexcept { return std::move(lacks_); }
 
  private:
-  Source source_;
+  MessageSource source_;
   OnnxOptions options_;
   Index bytes_ = 0;
   Index nodes_ = 0;

@@ -21,15 +21,15 @@ namespace weft::detail::onnx {
 
 enum class Message : std::uint8_t { model, graph, node, attribute, tensor, raw_data, other };
 
-class Source {
+class MessageSource {
  public:
-  explicit Source(std::span<const std::byte> memory)
+  explicit MessageSource(std::span<const std::byte> memory)
       : bytes_(static_cast<const char*>(static_cast<const void*>(memory.data())), memory.size()) {
     refuse_near_miss(bytes_);
   }
 
   /// `root` says what the file holds.
-  Source(const std::filesystem::path& path, Message root)
+  MessageSource(const std::filesystem::path& path, Message root)
       : path_(path), file_(std::make_unique<File>(path)) {
     // Protocol Buffers end at 2 GiB. Anything larger is opened only to say what it is.
     const bool fits = file_->size() <= std::numeric_limits<std::int32_t>::max();
