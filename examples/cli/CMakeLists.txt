@@ -20,7 +20,6 @@ target_link_libraries(weft_command_line PRIVATE weft::weft CLI11::CLI11)
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(weft_tool ${commands})
 set_target_properties(weft_tool PROPERTIES OUTPUT_NAME weft)
-target_compile_options(weft_tool PRIVATE -O1)
 target_link_libraries(weft_tool PRIVATE weft_cli weft_operators weft_command_line)
 
 option(WEFT_UNITY "Compile the tool in a few large files, which is quicker from cold" ON)

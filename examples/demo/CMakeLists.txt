@@ -1,4 +1,3 @@
 # What `./dev demo` runs.
 add_executable(weft_demo main.cpp networks.cpp)
-target_compile_options(weft_demo PRIVATE -O1)
 target_link_libraries(weft_demo PRIVATE weft_cli)
