@@ -74,6 +74,19 @@ TEST_CASE("copies of matrices are right at every remainder") {
   }
 }
 
+TEST_CASE("long copies to and from a few channels keep the channels in one block") {
+  for (const Index size : {1, 4}) {
+    for (const Index channels : {2, 3, 4}) {
+      for (const Index block_count : {1, 2, 22}) {
+        const Index n = block_count * 16384 / size / channels - 5;
+        CAPTURE(size, channels, n);
+        CHECK(copies_right({channels, n}, {n, 1}, {1, channels}, size, best_isa()));
+        CHECK(copies_right({channels, n}, {1, channels}, {n, 1}, size, best_isa()));
+      }
+    }
+  }
+}
+
 TEST_CASE("copies between random layouts are right, however their blocks are shared out") {
   std::minstd_rand engine(5);
   const auto pick = [&](std::initializer_list<Index> choices) {

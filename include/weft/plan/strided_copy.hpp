@@ -97,10 +97,10 @@ class StridedCopy {
     const ShuffleKernels& kernels = shuffle_kernels(size);
     const bool long_rows = rows.size * size >= 16;
     const bool long_columns = columns.size * size >= 16;
-    if (columns.size <= 4 && rows.to == columns.size * size && long_rows) {
+    if (columns.size <= most_ways && rows.to == columns.size * size && long_rows) {
       return kernels.interleave[to_size(columns.size)];
     }
-    if (rows.size <= 4 && columns.from == rows.size * size && long_columns) {
+    if (rows.size <= most_ways && columns.from == rows.size * size && long_columns) {
       return kernels.deinterleave[to_size(rows.size)];
     }
     if (columns.from == 0 || !long_rows || !long_columns) return nullptr;
@@ -124,7 +124,9 @@ class StridedCopy {
     const Index budget = block_bytes / size;
     const Index widest = squarish ? std::max<Index>(64, budget / down.size) : budget;
     columns_ = {across.size, even_piece(across.size, widest)};
-    rows_ = {down.size, even_piece(down.size, std::max<Index>(1, budget / columns_.piece))};
+    // The kernels for up to `most_ways` rows or columns take them all at once.
+    const Index tallest = std::max<Index>(squarish ? most_ways : 1, budget / columns_.piece);
+    rows_ = {down.size, even_piece(down.size, tallest)};
 
     std::array<Level, no_level + 1> loops = std::exchange(levels_, {});
     loops[columns] = pieces_of(across, columns_.piece);

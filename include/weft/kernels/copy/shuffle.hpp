@@ -42,7 +42,7 @@ class Shuffles {
     }
   }
 
-  /// A transposition into `Ways` columns without gaps.
+  /// A transposition into exactly `Ways` columns without gaps.
   template <Index Ways>
   static void interleave(std::byte* to, const std::byte* from, Index rows, Index columns,
                          const CopyStrides& strides) noexcept {
@@ -66,7 +66,7 @@ class Shuffles {
     }
   }
 
-  /// A transposition out of `Ways` rows without gaps.
+  /// A transposition out of exactly `Ways` rows without gaps.
   template <Index Ways>
   static void deinterleave(std::byte* to, const std::byte* from, Index rows, Index columns,
                            const CopyStrides& strides) noexcept {
@@ -209,14 +209,16 @@ class Shuffles {
   }
 };
 
+inline constexpr Index most_ways = 4;
+
 /// The kernels for one element size. Any but the first may be null.
 struct ShuffleKernels {
   CopyKernel elements = nullptr;
   CopyKernel fill = nullptr;
   CopyKernel transpose = nullptr;
   CopyKernel take_evens = nullptr;
-  std::array<CopyKernel, 5> interleave{};  ///< By the number of ways.
-  std::array<CopyKernel, 5> deinterleave{};
+  std::array<CopyKernel, most_ways + 1> interleave{};  ///< By the number of ways.
+  std::array<CopyKernel, most_ways + 1> deinterleave{};
 };
 
 template <class T, class S = Shuffles<T>>
