@@ -1,0 +1,26 @@
+// Scatter plots side by side, as SVG.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct Point {
+  std::string series;  ///< Shown in the legend, and the same symbol in every panel.
+  bool is_weft = false;
+  double x = 0;
+  double y = 0;  ///< Positive: the axis is logarithmic.
+};
+
+struct Panel {
+  std::string title;
+  std::string x_label;
+  std::string y_label;
+  std::vector<Point> points{};
+};
+
+/// Two panels to a row. Every panel has the same series, in the same order.
+std::string plot(const std::vector<Panel>& panels);
+
+}  // namespace bench
