@@ -1,5 +1,5 @@
-// wake_livekit every 10 ms beside a heavy model, on two cores: Weft, and ONNX Runtime in each of its
-// set-ups.
+// wake_livekit every 10 ms beside a heavy model, on two cores: Weft, and ONNX Runtime in each of
+// its set-ups.
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -77,12 +77,14 @@ class Contest {
         const std::string name = (each.is_weft ? "Weft, " : "ONNX Runtime, ") + each.setup.name;
         const Samples& mixed = each.beside.at(heavy);
         absolute.points.push_back({name, each.is_weft, runs_per_second(mixed), p99(mixed) / 1000});
-        relative.points.push_back({name, each.is_weft, share(each, heavy), p99(mixed) / p99(alone(each))});
+        relative.points.push_back(
+            {name, each.is_weft, share(each, heavy), p99(mixed) / p99(alone(each))});
       }
       panels.insert(panels.end(), {absolute, relative});
     }
     const fs::path file = fs::path(PLOT_FOLDER) / "mixed.svg";
-    if (!(std::ofstream(file) << plot(panels) << std::flush)) cli::refuse("cannot write ", file.string());
+    if (!(std::ofstream(file) << plot(panels) << std::flush))
+      cli::refuse("cannot write ", file.string());
     std::cout << "The plot is " << file.string() << '\n';
   }
 
@@ -125,7 +127,8 @@ class Contest {
         reference["target"] = weft.setup.name == "timed release" ? 1.25 * p99(weft.alone) + 100
                                                                  : 1.5 * p99(weft.alone) + 500;
       }
-      add(fraction > 0.5 ? "urgent p99" : "urgent p50", "us", Better::lower,
+      add(
+          fraction > 0.5 ? "urgent p99" : "urgent p50", "us", Better::lower,
           [&](const Contestant& each) { return of(each.beside.at(heavy)); }, reference);
     }
     add("background rate", "runs/s", Better::higher,
@@ -134,8 +137,13 @@ class Contest {
     add("background share", "% of solo", Better::higher,
         [&](const Contestant& each) { return share(each, heavy); }, {{"target", 90}});
     const std::vector<double>& waits = weft.beside.at(heavy).first_tile;
-    report_.add({name + "due to first tile, p99", cores, "us", Better::lower,
-                 percentile(waits, 0.99), {}, {{"p50", percentile(waits, 0.5)}}});
+    report_.add({name + "due to first tile, p99",
+                 cores,
+                 "us",
+                 Better::lower,
+                 percentile(waits, 0.99),
+                 {},
+                 {{"p50", percentile(waits, 0.5)}}});
   }
 
   Options options_;

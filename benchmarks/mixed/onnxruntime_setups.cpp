@@ -22,8 +22,8 @@ std::unique_ptr<Engine> open(const std::filesystem::path& folder, unsigned threa
   return make_onnxruntime({folder / "model.onnx", read_inputs(folder), threads, spins});
 }
 
-void run_heavy(const Tuning& tuning, const Load& load, Samples& samples,
-               std::promise<void> started, const std::stop_token& stop) {
+void run_heavy(const Tuning& tuning, const Load& load, Samples& samples, std::promise<void> started,
+               const std::stop_token& stop) {
   weft::detail::configure_thread(tuning.heavy, {}, 0);
   const auto engine = open(load.heavy, tuning.heavy_threads, tuning.heavy_spins);
   engine->run();

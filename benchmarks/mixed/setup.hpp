@@ -59,7 +59,8 @@ inline std::vector<weft::Tensor> read_inputs(const std::filesystem::path& folder
   return cli::read_numbered(folder / "test_data_set_0", "input");
 }
 
-inline void check_first_output(const weft::TensorView& output, const std::filesystem::path& folder) {
+inline void check_first_output(const weft::TensorView& output,
+                               const std::filesystem::path& folder) {
   const std::string mismatch =
       cli::find_mismatch(output, cli::read_numbered(folder / "test_data_set_0", "output").at(0),
                          cli::read_tolerance(folder));

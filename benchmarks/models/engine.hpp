@@ -13,6 +13,7 @@ struct Task {
   std::filesystem::path model;
   std::vector<weft::Tensor> inputs;  ///< In the model's order.
   unsigned threads = 1;
+  bool spins = true;  ///< Whether ONNX Runtime's idle threads do.
 };
 
 /// Making one loads the model and runs it once.

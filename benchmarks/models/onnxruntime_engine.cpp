@@ -14,6 +14,7 @@ Ort::Session open_session(const Task& task) {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(static_cast<int>(task.threads));
   options.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
+  if (!task.spins) options.AddConfigEntry("session.intra_op.allow_spinning", "0");
   return {environment, task.model.c_str(), options};
 }
 

@@ -70,6 +70,11 @@ TEST_CASE("a deferred operation starts when it is given a token") {
   CHECK(runs == 0);
   CHECK(std::move(operation)(asio::use_future).get().tag == 5);
   CHECK(runs == 1);
+
+  detail::LoopJob job;
+  job.assign({1}, [&](Index) { ++runs; });
+  CHECK(async_run(executor, job, {}, asio::use_future).get().ok());
+  CHECK(runs == 2);
 }
 
 TEST_CASE("an operation keeps its handler's context alive, and honours its cancellation slot") {

@@ -25,6 +25,14 @@ auto async_submit(ExecutorBase& executor, std::shared_ptr<Job> job, const Reques
                                std::forward<Token>(token));
 }
 
+/// `ExecutorBase::run` without the wait, for a job of the caller's such as a `GemmPlan`. The job
+/// must live until the operation completes, as `void(Result)`.
+template <boost::asio::completion_token_for<void(Result)> Token>
+auto async_run(ExecutorBase& executor, Job& job, const RequestOptions& options, Token&& token) {
+  return async_submit(executor, std::shared_ptr<Job>(std::shared_ptr<void>(), &job), options,
+                      std::forward<Token>(token));
+}
+
 /// Queues a task, and completes as `void(Result)`.
 template <boost::asio::completion_token_for<void(Result)> Token>
 auto async_submit(ExecutorBase& executor, Task task, const RequestOptions& options, Token&& token) {

@@ -256,7 +256,8 @@ class Dispatcher {
 
   void publish() noexcept {
     Signals::Flags flags = true_flags();
-    if (const auto stale = signals.flags.load() & ~flags & ~Signals::any_arrived) {
+    if (const auto stale =
+            signals.flags.load() & ~(flags | Signals::any_arrived | Signals::poked)) {
       signals.flags.fetch_and(~stale);
       // A job may have offered tiles meanwhile, and found its flag still up.
       flags |= Signals::ready(queue_.ready());

@@ -94,7 +94,8 @@ class Engine final : public RequestHost {
       return;
     }
     const bool inside = is_inside();
-    if (!inside && options.release <= request.submitted) expect_caller(request);
+    if ((!inside || SourceSet::is_polling) && request.due <= request.submitted)
+      expect_caller(request);
     Scratch* const scratch =
         lend && (inside || shop_.options.borrow_callers) ? own_scratch() : nullptr;
     if (!timed && !shop_.policies->orders) {
@@ -142,7 +143,9 @@ class Engine final : public RequestHost {
   }
 
   void wake() noexcept override {
-    if (!fork.in_child()) shop_.dispatcher.wake_one();
+    if (fork.in_child()) return;
+    shop_.dispatcher.signals.flags.fetch_or(Signals::poked);
+    shop_.dispatcher.wake_one();
   }
 
   [[nodiscard]] ExecutorStats stats() {

@@ -67,7 +67,7 @@ class ExecutorBase {
   /// Once this returns, no worker is in `source`.
   void detach(Source& source) noexcept { host_->detach(source); }
 
-  /// Wakes a worker to poll the sources, unless one is already spinning.
+  /// Has a worker poll the sources, and wakes one for that if need be.
   void wake() noexcept { host_->wake(); }
 
  protected:

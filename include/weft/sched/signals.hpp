@@ -28,8 +28,11 @@ struct alignas(cache_line) Signals {
   /// The executor has shut down.
   static constexpr Flags closing = 1U << 11;
 
+  /// A source has asked to be polled.
+  static constexpr Flags poked = 1U << 12;
+
   static constexpr Flags any_arrived = 0b111'000;
-  static constexpr Flags any_work = 0b111'111 | ending | exit;
+  static constexpr Flags any_work = 0b111'111 | ending | exit | poked;
 
   static constexpr Flags work(Levels levels) noexcept { return ready(levels) | arrived(levels); }
 

@@ -14,6 +14,9 @@ class SourceSet {
  public:
   explicit SourceSet(unsigned workers) noexcept : awake_(workers) {}
 
+  /// Whether this thread is inside a source, which submits on behalf of another thread.
+  static inline thread_local bool is_polling = false;
+
   void attach(Source& source) {
     const Lock lock(mutex_);
     sources_.push_back(&source);
@@ -35,6 +38,12 @@ class SourceSet {
     return active;
   }
 
+  /// The same, but it waits for its turn.
+  void poll_for_certain() noexcept {
+    const Lock lock(mutex_);
+    poll_each();
+  }
+
   /// A worker stops polling. If this returns true it should not sleep after all. Either way it
   /// calls `resume` next.
   bool pause() noexcept {
@@ -53,7 +62,9 @@ class SourceSet {
  private:
   bool poll_each() noexcept {
     bool active = false;
+    is_polling = true;
     for (Source* source : sources_) active = source->poll() || active;
+    is_polling = false;
     return active;
   }
 

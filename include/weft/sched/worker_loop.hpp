@@ -26,7 +26,7 @@ class WorkerLoop {
     const RequestState* previous = nullptr;
     Priority previous_level = Priority::medium;
     for (;;) {
-      shop_->sources.poll();
+      poll_sources();
       const Assignment assignment = dispatcher_->next(runner_.turn, runner_.now);
       if (assignment.duty == Assignment::Duty::exit) return;
       if (assignment.request == nullptr) {
@@ -57,6 +57,15 @@ class WorkerLoop {
   static constexpr Duration wake_up_time = std::chrono::microseconds(100);
   /// How often a spinning worker offers its core, which a submitter may be waiting for.
   static constexpr Duration yield_interval = std::chrono::microseconds(10);
+
+  void poll_sources() noexcept {
+    if (dispatcher_->signals.any(Signals::poked)) {
+      dispatcher_->signals.flags.fetch_and(~Signals::poked);
+      shop_->sources.poll_for_certain();
+    } else {
+      shop_->sources.poll();
+    }
+  }
 
   /// Returns when there may be work.
   void idle(TimePoint since) noexcept {
