@@ -34,6 +34,8 @@ TEST_CASE("binary kernels, with either source fixed along a row") {
       {&MapKernels::divide, [](double a, double b) { return a / b; }},
       {&MapKernels::minimum, [](double a, double b) { return a < b || std::isnan(a) ? a : b; }},
       {&MapKernels::maximum, [](double a, double b) { return a > b || std::isnan(a) ? a : b; }},
+      {&MapKernels::penalty,
+       [](double a, double b) -> double { return a == b || std::isnan(a) ? 0 : inf; }},
       {&MapKernels::prelu, [](double a, double b) { return a < 0 ? a * b : a; }},
   };
   constexpr Index rows = 5;
@@ -79,7 +81,7 @@ TEST_CASE("gathering reads no further than its last element") {
   }
 }
 
-TEST_CASE("log and softplus keep their error over all floats") {
+TEST_CASE("log, softplus, sin and cos keep their error over all floats") {
   constexpr Index count = 20000;
   const Floats x(count);
   const Floats y(count);
@@ -93,6 +95,13 @@ TEST_CASE("log and softplus keep their error over all floats") {
     for (Index i = 0; i < count; ++i) {
       const bool is_flushed = sizeof(void*) == 4 && std::fpclassify(x[i]) == FP_SUBNORMAL;
       wrong += is_flushed || agrees(y[i], std::log(double{x[i]}), 3 * 0x1p-23) ? 0 : 1;
+    }
+    for (const bool is_sine : {true, false}) {
+      (is_sine ? map_kernels(isa).sin : map_kernels(isa).cos)(call);
+      for (Index i = 0; i < count; ++i) {
+        const double exact = is_sine ? std::sin(double{x[i]}) : std::cos(double{x[i]});
+        wrong += agrees(y[i], exact, 3 * 0x1p-23, 1e-10) ? 0 : 1;
+      }
     }
     map_kernels(isa).softplus(call);
     for (Index i = 0; i < count; ++i) {

@@ -19,6 +19,7 @@ struct MapKernels {
   MapKernel minimum;  ///< NaN if either is, as is `maximum`.
   MapKernel maximum;
   MapKernel prelu;
+  MapKernel penalty;  ///< 0 where the first is NaN or equals the second, and else infinity.
 
   MapKernel activate;
   MapKernel negate;
@@ -32,6 +33,8 @@ struct MapKernels {
   MapKernel log;  ///< Within 3 ulp.
   MapKernel erf;
   MapKernel softplus;
+  MapKernel sin;  ///< Within 3 ulp or 1e-10, whichever is more, as is `cos`.
+  MapKernel cos;
 };
 
 }  // namespace weft::detail

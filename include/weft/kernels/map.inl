@@ -11,6 +11,10 @@ WEFT_INLINE Vec divide(Vec a, Vec b) { return a / b; }
 WEFT_INLINE Vec minimum(Vec a, Vec b) { return select(is_number(a), min(a, b), a); }
 WEFT_INLINE Vec maximum(Vec a, Vec b) { return select(is_number(a), max(a, b), a); }
 WEFT_INLINE Vec prelu(Vec x, Vec slope) { return select(x < 0.0F, x * slope, x); }
+WEFT_INLINE Vec penalty(Vec a, Vec b) {
+  const Vec infinity = broadcast(std::numeric_limits<float>::infinity());
+  return select(is_number(a) & (a != b), infinity, Vec{});
+}
 WEFT_INLINE Vec same(Vec x) { return x; }
 WEFT_INLINE Vec negate(Vec x) { return -x; }
 
@@ -36,6 +40,29 @@ inline Vec softplus(Vec x) {
   const Vec sum = small + 1.0F;
   return max(Vec{}, x) + (logarithm(sum) + (small - (sum - 1.0F)) / sum);
 }
+
+/// sin(x + quarters pi / 2), by Taylor's series about the nearest multiple of pi / 2.
+inline Vec wave(Vec x, std::int32_t quarters) {
+  // Up to here, the products with the first two parts of pi / 2 are exact.
+  const IntVec is_near = abs(x) < 8192.0F;
+  const Vec n = round(select(is_near, x, Vec{}) * 0.636619772F);
+  const Vec r = ((x - n * 0x1.92p0F) - n * 0x1.fb4p-12F) - n * 7.54978995e-8F;
+  const Vec square = r * r;
+  const Vec odd = r * polynomial(square, 1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880);
+  const Vec even =
+      polynomial(square, 1.0F, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800);
+  const IntVec quadrant = to_int(n) + quarters;
+  Vec y = select((quadrant & 1) == 0, odd, even);
+  y = select((quadrant & 2) == 0, y, -y);
+  if (reduce_sum(to_float(~is_near)) == 0) return y;
+  for (Index lane = 0; lane < lanes; ++lane) {
+    if (is_near[lane] == 0) y[lane] = quarters == 0 ? std::sin(x[lane]) : std::cos(x[lane]);
+  }
+  return y;
+}
+
+WEFT_INLINE Vec sine(Vec x) { return wave(x, 0); }
+WEFT_INLINE Vec cosine(Vec x) { return wave(x, 1); }
 
 /// Reads a source whose column stride is 1.
 struct Moving {
@@ -163,6 +190,7 @@ inline constexpr MapKernels kernels = {
     .minimum = binary<minimum, true>,
     .maximum = binary<maximum, true>,
     .prelu = binary<prelu>,
+    .penalty = binary<penalty>,
     .activate = activate_block,
     .negate = unary<negate>,
     .abs = unary<abs>,
@@ -175,6 +203,8 @@ inline constexpr MapKernels kernels = {
     .log = unary<logarithm>,
     .erf = unary<erf>,
     .softplus = unary<softplus>,
+    .sin = unary<sine>,
+    .cos = unary<cosine>,
 };
 
 }  // namespace mapping

@@ -24,10 +24,11 @@ struct StandardizeCall {
   float* out;
   Index count;
   Index length;
-  const float* scale;  ///< `length` elements, as is `bias`.
+  const float* scale;  ///< One for each place in a line, as is `bias`.
   const float* bias;
   float epsilon;
-  bool centered;  ///< If not, the mean counts as 0.
+  bool centered;          ///< If not, the mean counts as 0.
+  bool per_line = false;  ///< Scale and bias have one element for each line instead.
 };
 
 struct NormalizeKernels {

@@ -169,6 +169,13 @@ inline void standardize_lines(const StandardizeCall& given) noexcept {
       const float* x = lines + line * length;
       float* y = call.out + (first + line) * length;
       const Vec mean = broadcast(means[line]);
+      if (call.per_line) {
+        const Vec scale = factors[line] * call.scale[first + line];
+        const Vec bias = broadcast(call.bias[first + line]);
+        for (Index i = 0; i < whole; i += lanes) store(y + i, fma(load(x + i) - mean, scale, bias));
+        store_partial(y + whole, fma(load_partial(x + whole, rest) - mean, scale, bias), rest);
+        continue;
+      }
       const Vec factor = factors[line];
       for (Index i = 0; i < whole; i += lanes) {
         next.fetch(x + i, y + i);

@@ -1,6 +1,7 @@
 // The Reduce operators, global pooling, ArgMax, ArgMin, TopK and CumSum.
 #pragma once
 
+#include "weft/ops/reduction/arg_extreme.hpp"
 #include "weft/ops/reduction/reduce_operators.hpp"
 #include "weft/ops/reduction/scan.hpp"
 #include "weft/plan/registry.hpp"
@@ -27,8 +28,8 @@ inline void add_reduction_operators(OperatorRegistry& registry) {
   }
   registry.add<detail::GlobalPool>("GlobalAveragePool", {}, Reduction::mean);
   registry.add<detail::GlobalPool>("GlobalMaxPool", {}, Reduction::max);
-  registry.add<detail::ArgExtreme>("ArgMax", {}, true);
-  registry.add<detail::ArgExtreme>("ArgMin", {}, false);
+  registry.add<detail::ArgExtreme>("ArgMax", {}, Reduction::max);
+  registry.add<detail::ArgExtreme>("ArgMin", {}, Reduction::min);
   registry.add<detail::TopK>("TopK", {.inputs = {1, 2},
                                       .outputs = {1, 2},
                                       .value_inputs = {1},

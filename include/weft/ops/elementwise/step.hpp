@@ -158,7 +158,7 @@ class MapStep {
   std::size_t append(const MapFunction& function, const Sources& sources, std::size_t count) {
     bool flat = true;
     for (std::size_t i = 0; i < count; ++i) flat = flat && is_flat(sources[i]);
-    if (!flat) work_.flops += 64 / nest_.loop(0).size;
+    if (!flat) work_.flops += 16 / nest_.loop(0).size;
     (function.on_vectors ? work_.flops : work_.scalars) += function.cost;
     if (!instructions_.empty()) work_.flops += 4;
     instructions_.push_back({function.kernel, function.activation, flat, count, sources});

@@ -17,13 +17,8 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
                                    bool logarithmic) {
   // Lines side by side must fill a vector, and a strip of them must make a short tile.
   constexpr Index strip = 16;
-  const Shape order = x.order();
-  Index beside = 1;
-  for (const Index axis : order) {
-    if (x.shape()[axis] > 1) beside = axes.contains(axis) ? 1 : beside * x.shape()[axis];
-  }
   const bool in_place =
-      beside >= 4 && axes.line(x.shape()).elements() * strip <= longest_kernel_line;
+      axes.beside(x) >= 4 && axes.line(x.shape()).elements() * strip <= longest_kernel_line;
   const Lines lines(planner, x, axes, in_place ? Lines::Place::anywhere : Lines::Place::innermost);
   Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
   const Index length = lines.length;

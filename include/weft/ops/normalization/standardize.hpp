@@ -39,13 +39,15 @@ struct Moments {
   Term inverse_spread;
 };
 
+/// `scale` and `bias` vary only within a line or, with `per_line`, only between the lines.
 inline Operand standardize_in_one_step(const Term& x, const Standardization& how, const Term& scale,
-                                       const Term& bias) {
+                                       const Term& bias, bool per_line) {
   Planner& planner = x.planner();
   const Lines lines(planner, x.operand(), how.axes, Lines::Place::innermost);
+  const Shape factors = per_line ? how.axes.collapsed(x.shape()) : how.axes.line(x.shape());
   const auto as_line = [&](const Term& given, double fallback) {
     const Operand values = (given ? given : x.number(fallback)).operand();
-    return packed(planner, values.broadcast_to(how.axes.line(x.shape())), lines.order);
+    return packed(planner, values.broadcast_to(factors), lines.order);
   };
   const Operand scale_line = as_line(scale, 1);
   const Operand bias_line = as_line(bias, 0);
@@ -59,8 +61,9 @@ inline Operand standardize_in_one_step(const Term& x, const Standardization& how
   const Work work{.items = lines.outer, .flops = length * 6, .scalars = 12, .bytes = length * 8};
   planner.add_step("standardize", work, [=](const Tile& tile) {
     const Index at = tile.begin * length;
-    kernel({tile[from] + at, tile[to] + at, tile.end - tile.begin, length, tile[scales],
-            tile[biases], how.epsilon, how.centered});
+    const Index skipped = per_line ? tile.begin : 0;
+    kernel({tile[from] + at, tile[to] + at, tile.end - tile.begin, length, tile[scales] + skipped,
+            tile[biases] + skipped, how.epsilon, how.centered, per_line});
   });
   return y;
 }
@@ -70,16 +73,21 @@ inline Term standardize(const Term& x, const Standardization& how, const Term& s
                         const Term& bias) {
   require_floats(x.type());
   const Shape line = how.axes.line(x.shape());
-  const auto is_alike_for_all_lines = [&](const Term& factor) {
-    if (!factor) return true;
-    require_same(x.type(), factor.type());
-    broadcast_shape(x.shape(), factor.shape());
-    return broadcast_shape(line, factor.shape()) == line;
-  };
+  Shape factors;
+  for (const Term* factor : {&scale, &bias}) {
+    if (!*factor) continue;
+    require_same(x.type(), factor->type());
+    factors = broadcast_shape(factors, factor->shape());
+  }
   if (x.type() == DataType::f32 && x.shape().elements() > 0 &&
-      line.elements() <= longest_kernel_line && is_alike_for_all_lines(scale) &&
-      is_alike_for_all_lines(bias)) {
-    return {x.planner(), standardize_in_one_step(x, how, scale, bias)};
+      line.elements() <= longest_kernel_line && broadcast_shape(x.shape(), factors) == x.shape()) {
+    const Shape collapsed = how.axes.collapsed(x.shape());
+    const bool per_place = broadcast_shape(line, factors) == line;
+    const bool per_line =
+        broadcast_shape(collapsed, factors) == collapsed && how.axes.beside(x.operand()) == 1;
+    if (per_place || per_line) {
+      return {x.planner(), standardize_in_one_step(x, how, scale, bias, !per_place)};
+    }
   }
   return Moments(x, how).standardized(scale, bias);
 }

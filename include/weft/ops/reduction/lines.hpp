@@ -44,6 +44,15 @@ class AxisSet {
     return others.collapsed(shape);
   }
 
+  /// How many elements lie further in than the innermost of these axes, in the layout of `operand`.
+  [[nodiscard]] Index beside(const Operand& operand) const {
+    Index count = 1;
+    for (const Index axis : operand.order()) {
+      if (operand.shape()[axis] > 1) count = contains(axis) ? 1 : count * operand.shape()[axis];
+    }
+    return count;
+  }
+
   /// A view of `operand` without these axes, which are of size 1.
   [[nodiscard]] Operand squeezed(Operand operand) const {
     for (Index axis = operand.rank() - 1; axis >= 0; --axis) {

@@ -1,5 +1,5 @@
-// The operators that walk each line in order: ArgMax, ArgMin, TopK and CumSum. A long line takes
-// several rounds, and the output holds what one round leaves to the next.
+// The operators that walk each line in order: TopK and CumSum. A long line takes several rounds,
+// and the output holds what one round leaves to the next.
 #pragma once
 
 #include <algorithm>
@@ -40,69 +40,6 @@ Kernel for_ordering_type(DataType type, Kernel f32, Kernel f64, Kernel s64, Kern
   if (is_floating(type)) return type == DataType::f32 ? f32 : f64;
   return type == DataType::s64 ? s64 : u64;
 }
-
-/// As in NumPy, both ArgMax and ArgMin find a NaN.
-class ArgExtreme {
- public:
-  ArgExtreme(Setup& setup, bool greatest)
-      : axis_(setup.attributes().get<Index>("axis", 0)),
-        keeps_axis_(setup.attributes().flag("keepdims", true)),
-        goal_{greatest, setup.attributes().flag("select_last_index")} {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    require_numbers(in[0].type());
-    const AxisSet axis = AxisSet::only(resolve_axis(axis_, in[0].rank()));
-    const Lines lines(planner, cast(planner, in[0], ordering_type(in[0].type())), axis);
-    const Operand result =
-        planner.allocate(DataType::s64, axis.collapsed(in[0].shape()), lines.order);
-    require(lines.length > 0 || lines.count() == 0, "axis ", axis_, " of ", in[0], " is empty");
-    const auto kernel = for_ordering_type(lines.data.type(), search<float>, search<double>,
-                                          search<std::int64_t>, search<std::uint64_t>);
-    const auto from = planner.read<void>(lines.data);
-    const auto to = planner.write<Index>(result);
-    add_scan_step(planner, "find extreme", lines.count(), lines.length, 2,
-                  [=, goal = goal_, length = lines.length, inner = lines.inner](
-                      const Tile& tile, Index line, Index first, Index last) {
-                    Index& best = tile[to][line];
-                    best = kernel(tile[from], Lines::start(line, length, inner), inner, first, last,
-                                  first == 0 ? 0 : best, goal);
-                  });
-    return keeps_axis_ ? result : axis.squeezed(result);
-  }
-
- private:
-  struct Goal {
-    bool greatest;
-    bool last_of_equals;
-  };
-
-  template <class T>
-  static Index search(const void* data, Index start, Index stride, Index first, Index last,
-                      Index best, Goal goal) noexcept {
-    const T* x = static_cast<const T*>(data) + start;
-    const auto key = [&](Index i) -> T {
-      if (goal.greatest) return x[i * stride];
-      if constexpr (std::is_floating_point_v<T>) {
-        return -x[i * stride];
-      } else {
-        return ~x[i * stride];
-      }
-    };
-    T record = key(best);
-    for (Index i = first; i < last; ++i) {
-      const T value = key(i);
-      if (value < record) continue;
-      if (goal.last_of_equals ? exceeds(record, value) : !exceeds(value, record)) continue;
-      record = value;
-      best = i;
-    }
-    return best;
-  }
-
-  Index axis_;
-  bool keeps_axis_;
-  Goal goal_;
-};
 
 /// The results are always sorted, and equal elements keep their order.
 class TopK {
@@ -165,6 +102,11 @@ class TopK {
       return exceeds(x[b], x[a]) ? !task.largest : a < b;
     };
     for (Index i = first; i < last; ++i) {
+      if (i >= task.k && i < task.length) {
+        const T worst = x[heap[0]];
+        const Index end = std::min(last, task.length) - 1;
+        while (i < end && (task.largest ? x[i] <= worst : x[i] >= worst)) ++i;
+      }
       const bool offers = i < task.length;
       const Index size = offers ? task.k : task.k - (i - task.length);
       if (i >= task.k) {
