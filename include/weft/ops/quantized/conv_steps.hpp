@@ -15,6 +15,21 @@ inline void check_fits_scratch(Index bytes) {
        Scratch::capacity);
 }
 
+/// Copies the taps of each pixel of a PixelTable into one row. A tap is one or two Pieces long.
+template <class Piece>
+void join_taps(const void* const* entries, Index taps, Index pixels, Index depth,
+               std::byte* rows) noexcept {
+  const Index last = depth - Index{sizeof(Piece)};
+  for (Index tap = 0; tap < taps; ++tap) {
+    std::byte* to = rows + tap * depth;
+    for (Index pixel = 0; pixel < pixels; ++pixel, to += taps * depth) {
+      const auto* from = static_cast<const std::byte*>(*entries++);
+      std::memcpy(to, from, sizeof(Piece));
+      std::memcpy(to + last, from + last, sizeof(Piece));
+    }
+  }
+}
+
 /// A product for each group. `panels` is [groups, bytes], packed from [taps, channels of a group].
 inline void add_byte_indirect(Planner& planner, Window window, const Operand& input,
                               const Operand& panels, DataType weight_type, const SumRecipe& recipe,
@@ -34,7 +49,10 @@ inline void add_byte_indirect(Planner& planner, Window window, const Operand& in
       is_matrix ? INT32_MAX
                 : std::max(kernel->mr(), std::min(PixelTable::most_pixels, 16384 / taps));
   const Index table_entries = is_matrix ? 0 : most_rows * taps;
-  check_fits_scratch(table_entries * Index{sizeof(void*)} + (is_matrix ? 0 : depth));
+  // The microkernel is slow to collect taps that are shorter than a vector.
+  const bool joins = !is_matrix && depth >= 4 && depth <= 16;
+  check_fits_scratch(table_entries * (Index{sizeof(void*)} + (joins ? depth : 0)) +
+                     (is_matrix ? 0 : depth));
   const ProductGrid grid(*kernel, groups, output.elements() / outputs, group_outputs, taps * depth);
 
   const SumRefs sums(planner, recipe);
@@ -53,8 +71,14 @@ inline void add_byte_indirect(Planner& planner, Window window, const Operand& in
         table.fill(entries, source, padding, 0, taps, block.row, block.rows);
         a = LeftOperand::indirect(entries, 1, taps, block.rows);
       }
+      if (joins) {
+        (depth < 8 ? join_taps<std::uint32_t> : join_taps<std::uint64_t>)(entries, taps, block.rows,
+                                                                          depth, padding + depth);
+        a = LeftOperand::in_place(padding + depth, taps * depth);
+      }
       const Index channel = block.batch * group_outputs;
-      multiply_bytes(*kernel, block, depth, a, tile[w] + block.batch * group_bytes,
+      multiply_bytes(*kernel, block, joins ? taps * depth : depth, a,
+                     tile[w] + block.batch * group_bytes,
                      tile[y] + (block.row * outputs + channel) * out_size, outputs,
                      sums(tile, channel + block.column));
     });

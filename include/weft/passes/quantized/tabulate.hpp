@@ -28,6 +28,7 @@ class Tabulator {
   struct Twin {
     std::string source;
     std::string table;
+    bool is_real = false;
   };
 
   static bool is_elementwise(std::string_view op) {
@@ -51,7 +52,8 @@ class Tabulator {
     Node twin = node;
     twin.inputs = std::move(inputs);
     twin.outputs = {graph.new_name(node.outputs[0])};
-    return twins_[node.outputs[0]] = {source, graph.add(std::move(twin)).outputs[0]};
+    return twins_[node.outputs[0]] = {source, graph.add(std::move(twin)).outputs[0],
+                                      node.op != "QuantizeLinear"};
   }
 
   void dequantize(Rewriter& graph, const Node& node, const Coded& x) {
@@ -67,7 +69,8 @@ class Tabulator {
     for (std::string& input : inputs) {
       const auto found = twins_.find(input);
       if (found == twins_.end() && is_scalar(graph, input)) continue;
-      if (found == twins_.end() || (!source.empty() && source != found->second.source)) return;
+      if (found == twins_.end() || !found->second.is_real) return;
+      if (!source.empty() && source != found->second.source) return;
       source = found->second.source;
       input = found->second.table;
     }
