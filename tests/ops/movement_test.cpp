@@ -217,6 +217,7 @@ TEST_CASE("wrong shapes, attributes and indices are refused with their cause") {
       {{"Reshape", {x, list({-1, -1})}}, "more than one size is -1"},
       {{"Reshape", {x, list({4, -1})}}, "numbers of elements differ"},
       {{"Reshape", {x, list({huge, 4})}}, "overflows"},
+      {{"Reshape", {x, Tensor(DataType::s64, {70'000})}}, "is too long"},
       {{"Expand", {x, list({huge, 1, 1})}}, "overflows"},
       {{"Tile", {x, list({huge, 1})}}, "overflows"},
       {{"Pad", {x, list({INT64_MAX, 0, 1, 0})}}, "overflows"},

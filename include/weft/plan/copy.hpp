@@ -29,18 +29,19 @@ class CopyStep {
     const Operand from = source.broadcast_to(target.shape());
     const Index elements = target.elements();
     if (elements == 0) return;
+    bytes_ = checked_sum(
+        bytes_, checked_product(elements, size_of(source.type()) + size_of(target.type())));
     const LoopNest<2> nest(target.shape(), {target.strides(), from.strides()});
     parts_.push_back({planner_->write<std::byte>(target), planner_->read<std::byte>(from),
                       StridedCopy(nest, size_of(target.type()), size_of(source.type()))});
     const StridedCopy& added = parts_.back().copy;
-    bytes_ = checked_sum(bytes_, size_of(target.type(), target.shape()));
     scalars_ = checked_sum(scalars_, added.is_scalar() ? elements : added.blocks());
   }
 
   [[gnu::noinline]] void finish(const char* kernel = "copy") {
     if (parts_.empty()) return;
-    const Index items = std::clamp<Index>(bytes_ / 4096, 1, Index{1} << 20);
-    const Work work{.items = items, .scalars = scalars_ / items, .bytes = bytes_ / items * 2};
+    const Index items = std::clamp<Index>(bytes_ / 8192, 1, Index{1} << 20);
+    const Work work{.items = items, .scalars = scalars_ / items, .bytes = bytes_ / items};
     planner_->add_step(kernel, work, [parts = std::move(parts_), items](const Tile& tile) {
       const bool is_all = tile.end - tile.begin == items;
       Index phase = 0;  // Spreads parts with few blocks over the tiles.
@@ -66,7 +67,7 @@ class CopyStep {
 
   Planner* planner_;
   std::vector<Part> parts_;
-  Index bytes_ = 0;
+  Index bytes_ = 0;  ///< Read and written.
   Index scalars_ = 0;
 };
 

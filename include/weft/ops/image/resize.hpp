@@ -76,10 +76,10 @@ class ResizeOp {
       all.push_back({method_, size, size, static_cast<double>(size)});
     const Shape axes =
         axes_.empty() ? natural_order(in[0].rank()) : distinct_axes(axes_, in[0].rank());
-    const auto numbers = [&](Index position) {
-      return in[position] ? in[position].doubles() : std::vector<double>();
+    const auto numbers = [&](Index position, const char* name) {
+      return in[position] ? short_list(in[position], name).doubles() : std::vector<double>();
     };
-    std::vector<double> scales = numbers(is_old_ ? 1 : 2);
+    std::vector<double> scales = numbers(is_old_ ? 1 : 2, "scales");
     if (scales.empty()) scales.assign(old_scales_.begin(), old_scales_.end());
     const Shape sizes = in[3] ? shape_from(in[3], "sizes") : Shape();
     require(scales.empty() != (sizes.rank() == 0), "exactly one of scales and sizes must be given");
@@ -92,7 +92,7 @@ class ResizeOp {
       for (Index i = 0; i < given; ++i) scale(all[to_size(axes[i])], scales[to_size(i)]);
     }
     if (method_.mapping != Mapping::tf_crop_and_resize) return all;
-    const std::vector<double> roi = numbers(1);
+    const std::vector<double> roi = numbers(1, "roi");
     require(std::ssize(roi) == 2 * given, "roi has ", roi.size(), " entries, but needs ",
             2 * given);
     for (const double edge : roi) require(std::abs(edge) < 1e18, "roi holds ", edge);

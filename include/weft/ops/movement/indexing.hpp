@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "weft/plan/operator.hpp"
+#include "weft/ops/shape/arguments.hpp"
 
 namespace weft::detail {
 
@@ -27,9 +27,8 @@ struct EvenIndices {
 /// Nothing unless `indices` is a constant of that form, with every index in range for `size`.
 [[gnu::noinline]] inline std::optional<EvenIndices> as_even_indices(const Operand& indices,
                                                                     Index size) {
-  constexpr Index most_examined = Index{1} << 16;
   const Shape& shape = indices.shape();
-  if (!indices.is_constant() || shape.elements() == 0 || shape.elements() > most_examined)
+  if (!indices.is_constant() || shape.elements() == 0 || shape.elements() > most_planned_elements)
     return {};
   std::vector<Index> values = indices.ints();
   for (Index& value : values) {

@@ -79,13 +79,11 @@ class PadOp {
       for (std::size_t i = pieces.size(); i-- > 0;) {
         const auto [source, target] = pieces[i];
         pieces[i].second = target.sliced(axis, before, size);
-        const auto add = [&, &source = source, &target = target](Index at, Index count) {
-          if (count == 0) return;
+        for (const auto& [at, count] : {std::pair(Index{0}, before), {before + size, after}}) {
+          if (count == 0) continue;
           pieces.emplace_back(margin(source, axis, at - before, count),
                               target.sliced(axis, at, count));
-        };
-        add(0, before);
-        add(before + size, after);
+        }
       }
     }
     CopyStep step(planner);

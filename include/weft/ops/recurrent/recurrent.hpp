@@ -78,7 +78,9 @@ class RecurrentOp {
 
   Operand initial(Planner& planner, const Operand& given, const char* name, const Shape& shape,
                   DataType type) const {
-    if (!given) return Operand(Tensor(DataType::f32, {shape[2]})).broadcast_to(shape);
+    if (!given) {
+      return dense(planner, RecurrentWeights::zero().broadcast_to({shape[2]})).broadcast_to(shape);
+    }
     const Shape expected = settings_.is_batch_first ? permuted(shape, {1, 0, 2}) : shape;
     require(given.type() == type && given.shape() == expected, name, " must be ", type, " ",
             expected, ", but it is ", given);
@@ -91,7 +93,8 @@ class RecurrentOp {
     if (!given) return given;
     require(given.type() == DataType::s32 && given.shape() == Shape{x[1]},
             "sequence_lens must be int32 [", x[1], "], but it is ", given);
-    const bool are_full = given.is_constant() && given.ints() == Ints(to_size(x[1]), x[0]);
+    const bool are_full = given.is_constant() && x[1] <= most_planned_elements &&
+                          given.ints() == Ints(to_size(x[1]), x[0]);
     return are_full ? Operand() : dense(planner, given);
   }
 

@@ -8,6 +8,14 @@
 
 namespace weft::detail {
 
+/// Planning reads no more elements of an operand than this: a broadcast can be of any length.
+inline constexpr Index most_planned_elements = Index{1} << 16;
+
+inline const Operand& short_list(const Operand& input, const char* name) {
+  require(input.elements() <= most_planned_elements, quote(name), " is too long: it is ", input);
+  return input;
+}
+
 /// A list of integers that is an attribute before some opset, and an input from then on.
 class ListArgument {
  public:
@@ -38,7 +46,7 @@ class ListArgument {
     // Exporters write a scalar for a list of one.
     require(input.rank() <= 1 && !is_floating(input.type()), quote(name),
             " must be a list of integers, but it is ", input);
-    return input.ints();
+    return short_list(input, name).ints();
   }
 
  private:
