@@ -3,6 +3,7 @@
 
 # An example that needs a model has its arguments here, as paths below WEFT_SHARED:
 #   set(arguments_<name> models/mnist/model.onnx)
+set(arguments_two_models models/superres/model.onnx models/wake_livekit/model.onnx)
 
 file(GLOB programs CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(program IN LISTS programs)
