@@ -114,6 +114,36 @@ TEST_CASE("a request that needs more memory than allowed is refused") {
                     ContainsSubstring("max_workspace_bytes is 1000"));
 }
 
+TEST_CASE("after 10,000 shapes only the most recent plans are alive") {
+  struct Witness {
+    Lowered plan(Planner& planner, const Operands& in) const {
+      planner.read<float>(in[0]);
+      planner.add_step("witness", {}, [held = token](const Tile&) { static_cast<void>(held); });
+      return in[0];
+    }
+    std::shared_ptr<int> token;
+  };
+  const auto token = std::make_shared<int>();
+  OperatorRegistry operators;
+  operators.add<Witness>("Witness", {}, token);
+  Workspace workspace(
+      make_model(graph_of({{"Witness", {"x"}, {"y"}}}), operators, {.max_plans = 8}));
+  const long without_plans = token.use_count();
+  const std::vector<float> data(10'000);
+  for (Index size = 1; size <= std::ssize(data); ++size) {
+    if (!workspace.run({TensorView(DataType::f32, {size}, data.data())}).ok()) FAIL(size);
+  }
+  CHECK(token.use_count() == without_plans + 8);
+}
+
+TEST_CASE("denormals are flushed by default, and the caller's mode comes back") {
+  const Tensor tiny = floats({1e-40F});
+  CHECK(run_model(doubler(), {tiny})[0].values<float>()[0] == 0);
+  const volatile float own = 1e-40F;
+  CHECK(own + own > 0);
+  CHECK(run_model(doubler({.flush_denormals = false}), {tiny})[0].values<float>()[0] == own + own);
+}
+
 TEST_CASE("float16 is computed in float32 and comes back as float16") {
   const Tensor x = Tensor::of({2}, {Float16(1.5F), Float16(-3.0F)});
   const Tensor y = run_node(toy_operators(), {"Plus", {x, constant(x)}})[0];

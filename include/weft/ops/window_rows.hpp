@@ -1,7 +1,6 @@
 // Cuts a depthwise convolution or a pool into pieces of output rows, for the row kernels.
 #pragma once
 
-#include "weft/compute/product_grid.hpp"
 #include "weft/kernels/window/rows.hpp"
 #include "weft/ops/window.hpp"
 

@@ -1,8 +1,8 @@
 // Packs the right operand of a product into the panels of the f32 microkernel.
 #pragma once
 
-#include "weft/compute/product_grid.hpp"
 #include "weft/kernels/gemm/f32.hpp"
+#include "weft/ops/product_grid.hpp"
 #include "weft/plan/layout.hpp"
 
 namespace weft::detail {

@@ -1,9 +1,9 @@
 // What 8-bit convolutions and matrix products share: their inputs, packed weights and epilogue.
 #pragma once
 
-#include "weft/compute/product_grid.hpp"
 #include "weft/kernels/gemm/int8.hpp"
 #include "weft/ops/activation.hpp"
+#include "weft/ops/product_grid.hpp"
 #include "weft/ops/quantized/element_steps.hpp"
 
 namespace weft::detail {
