@@ -1,4 +1,4 @@
-add_executable(bench_models main.cpp footprint.cpp weft_engine.cpp)
+add_executable(bench_models main.cpp cases.cpp footprint.cpp weft_engine.cpp)
 
 # Of an inline function's copies the linker keeps the first, so the less optimized code goes last.
 add_library(bench_models_peers STATIC onnxruntime_engine.cpp openvino_engine.cpp)

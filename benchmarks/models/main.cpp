@@ -1,39 +1,18 @@
 // Whole models on Weft, ONNX Runtime and OpenVINO: latency, load time and peak memory.
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <iostream>
 #include <map>
 
+#include "cases.hpp"
 #include "cli/test_data.hpp"
 #include "cli/text.hpp"
-#include "engine.hpp"
 #include "footprint.hpp"
 #include "support/report.hpp"
 #include "support/timing.hpp"
 
 namespace bench {
 namespace {
-
-namespace fs = std::filesystem;
-
-struct Group {
-  std::string title;
-  std::vector<std::string> models;
-};
-
-const std::vector<Group>& groups() {
-  static const std::vector<Group> all = {
-      {"streaming and tiny",
-       {"go1_policy", "mnist", "silero_vad", "wake_livekit", "heed_kws_int8", "gtcrn"}},
-      {"depthwise", {"ultraface", "fastestdet", "mobilenetv2"}},
-      {"QDQ", {"fastestdet_qdq", "superres_qdq"}},
-      {"other", {"mnist_int8", "squeezenet_fp16"}},
-      {"3x3 convolutions", {"superres", "resnet18", "resnet50"}},
-      {"transformers", {"minilm_16", "minilm_128", "vit"}},
-  };
-  return all;
-}
 
 struct Runtime {
   std::string name;
@@ -46,56 +25,35 @@ std::vector<Runtime> chosen_peers(const Options& options) {
   return peers;
 }
 
-/// The folders of the groups' models, and then any others that have been put beside the larger
-/// ones.
-std::vector<fs::path> find_models(const Options& options) {
-  const fs::path larger = fs::path(WEFT_PEERS) / "models";
-  const char* shared = std::getenv("WEFT_SHARED");
-  const fs::path smaller = fs::path(shared != nullptr ? shared : "") / "models";
-  std::vector<fs::path> folders;
-  for (const Group& group : groups()) {
-    for (const std::string& name : group.models) {
-      const fs::path folder = (fs::exists(larger / name) ? larger : smaller) / name;
-      if (fs::exists(folder)) {
-        folders.push_back(folder);
-      } else if (options.wants_case(name)) {
-        std::cout << name << ": left out, since it is not in $WEFT_SHARED/models\n";
-      }
-    }
-  }
-  for (const fs::directory_entry& entry : fs::directory_iterator(larger)) {
-    const bool is_new = std::ranges::find(folders, entry.path()) == folders.end();
-    if (is_new && entry.is_directory()) folders.push_back(entry.path());
-  }
-  return folders;
+/// Those in the model's folder, or for grown inputs ONNX Runtime's.
+std::vector<weft::Tensor> expected_outputs(const Case& model, const Task& task) {
+  std::vector<weft::Tensor> outputs =
+      cli::read_numbered(model.folder / "test_data_set_0", "output");
+  if (model.base.empty()) return outputs;
+  const auto reference = make_onnxruntime(task);
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = weft::Tensor(reference->output(i));
+  return outputs;
 }
 
-Task make_task(const fs::path& folder, unsigned threads) {
-  return {folder / "model.onnx", cli::read_numbered(folder / "test_data_set_0", "input"), threads};
-}
-
-/// Empty if the engine's outputs are the folder's expected ones.
-std::string find_wrong_output(Engine& engine, const fs::path& folder) {
-  std::size_t position = 0;
-  for (const weft::Tensor& expected : cli::read_numbered(folder / "test_data_set_0", "output")) {
-    const std::string mismatch =
-        cli::find_mismatch(engine.output(position), expected, cli::read_tolerance(folder));
-    if (!mismatch.empty()) return cli::join("output ", position, ": ", mismatch);
-    ++position;
+/// Empty if all are right.
+std::string find_wrong_output(Engine& engine, const std::vector<weft::Tensor>& expected,
+                              const cli::Tolerance& tolerance) {
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const std::string mismatch = cli::find_mismatch(engine.output(i), expected[i], tolerance);
+    if (!mismatch.empty()) return cli::join("output ", i, ": ", mismatch);
   }
   return {};
 }
 
-void compare_footprints(const fs::path& folder, const Options& options, Report& report) {
-  const Task task = make_task(folder, options.threads.back());
-  const std::string name = folder.filename().string();
+void compare_footprints(const Case& model, const Options& options, Report& report) {
+  const Task task = model.task(options.threads.back());
   const auto measure = [&](MakeEngine make) { return measure_footprint(make, task, 3); };
   const auto weft = measure(make_weft);
   const auto plain = measure(make_weft_without_winograd);
   if (!weft || !plain) return;  // Timing it says why.
 
-  Row load{"load " + name, task.threads, "ms", Better::lower, weft->milliseconds};
-  Row memory{"memory " + name, task.threads, "MiB", Better::lower, weft->peak_mib};
+  Row load{"load " + model.name, task.threads, "ms", Better::lower, weft->milliseconds};
+  Row memory{"memory " + model.name, task.threads, "MiB", Better::lower, weft->peak_mib};
   load.reference["weft_without_winograd"] = plain->milliseconds;
   memory.reference["weft_without_winograd"] = plain->peak_mib;
   for (const Runtime& peer : chosen_peers(options)) {
@@ -109,15 +67,16 @@ void compare_footprints(const fs::path& folder, const Options& options, Report& 
 }
 
 /// Throws if Weft fails or is wrong. A peer that fails is left out, and one that differs is named.
-Row compare_latencies(const fs::path& folder, unsigned threads, const Options& options) {
-  const Task task = make_task(folder, threads);
-  Row row{folder.filename().string(), threads, "ms", Better::lower};
+Row compare_latencies(const Case& model, unsigned threads, const Options& options) {
+  const Task task = model.task(threads);
+  const std::vector<weft::Tensor> expected = expected_outputs(model, task);
+  Row row{model.name, threads, "ms", Better::lower};
   std::vector<Contender> contenders;
   const auto enter = [&](const Runtime& runtime) {
     const std::shared_ptr<Engine> engine = runtime.make(task);
     engine->run();
     contenders.push_back({runtime.name, [engine] { engine->run(); }});
-    return find_wrong_output(*engine, folder);
+    return find_wrong_output(*engine, expected, cli::read_tolerance(model.folder));
   };
 
   if (const std::string wrong = enter({"weft", make_weft}); !wrong.empty()) cli::refuse(wrong);
@@ -146,12 +105,12 @@ void summarize(const Report& report) {
     return [word](const Row& row) { return row.name.starts_with(word); };
   };
   const auto is_latency = [&](const Row& row) {
-    return !starting("load ")(row) && !starting("memory ")(row);
+    return !starting("load ")(row) && !starting("memory ")(row) && !starting("x10 ")(row);
   };
   for (const char* peer : {"onnxruntime", "openvino"}) {
     std::cout << '\n';
     report.summarize(cli::join("all against ", peer), is_latency, peer);
-    for (const Group& group : groups()) {
+    for (const Group& group : model_groups()) {
       const auto is_member = [&](const Row& row) {
         return std::ranges::find(group.models, row.name) != group.models.end();
       };
@@ -162,34 +121,49 @@ void summarize(const Report& report) {
   }
 }
 
+/// Prints how many times the figures of `grown` are those of `base`.
+void print_growth(const Report& report, const std::string& grown, const std::string& base) {
+  for (const Row& large : report.rows()) {
+    for (const Row& small : report.rows()) {
+      if (large.name != grown || small.name != base || large.threads != small.threads) continue;
+      std::cout << grown << ", " << large.threads << " thr: " << large.unit << " grow by weft "
+                << cli::fixed(large.weft / small.weft, 1);
+      for (const auto& [peer, figure] : large.peers) {
+        if (!small.peers.contains(peer)) continue;
+        std::cout << ", " << peer << ' ' << cli::fixed(figure / small.peers.at(peer), 1);
+      }
+      std::cout << '\n';
+    }
+  }
+}
+
 void compare_models(const Options& options) {
   Report report(options);
-  const std::vector<fs::path> folders = find_models(options);
-  const bool is_whole = options.filters.empty();
-
-  for (const fs::path& folder : folders) {
-    const std::string name = folder.filename().string();
-    const bool is_asked_for = options.wants_case("load " + name) && !options.wants_case(name);
-    if (is_whole ? !options.quick : is_asked_for) compare_footprints(folder, options, report);
+  const std::vector<Case> cases = choose_cases(options);
+  for (const Case& model : cases) {
+    if (model.wants_footprint) compare_footprints(model, options, report);
   }
 
   int failures = 0;
-  for (const fs::path& folder : folders) {
-    constexpr std::uintmax_t too_large_for_quick = 200U << 20;
-    const std::string name = folder.filename().string();
-    const bool is_large = fs::file_size(folder / "model.onnx") > too_large_for_quick;
-    if (!options.wants_case(name) || (is_whole && options.quick && is_large)) continue;
+  for (const Case& model : cases) {
+    if (!model.wants_latency) continue;
     std::string source;
-    std::getline(std::ifstream(folder / "SOURCE"), source);
-    if (source.ends_with("random weights")) std::cout << name << ": " << source << '\n';
+    std::getline(std::ifstream(model.folder / "SOURCE"), source);
+    if (source.ends_with("random weights")) std::cout << model.name << ": " << source << '\n';
     try {
       for (const unsigned threads : options.threads) {
-        report.add(compare_latencies(folder, threads, options));
+        report.add(compare_latencies(model, threads, options));
       }
     } catch (const weft::Error& error) {
-      std::cout << name << ": weft fails: " << error.what() << '\n';
+      std::cout << model.name << ": weft fails: " << error.what() << '\n';
       ++failures;
     }
+  }
+
+  for (const Case& model : cases) {
+    if (model.base.empty()) continue;
+    print_growth(report, model.name, model.base);
+    print_growth(report, "memory " + model.name, "memory " + model.base);
   }
   summarize(report);
   if (failures > 0) cli::refuse("Weft failed on ", failures, " models");
@@ -199,8 +173,9 @@ void compare_models(const Options& options) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::run_main(argc, argv,
-                         "Whole models beside ONNX Runtime and OpenVINO. --filter takes names of "
-                         "models, or \"load\" and \"load NAME\" for load time and peak memory.",
-                         bench::compare_models);
+  return bench::run_main(
+      argc, argv,
+      "Whole models beside ONNX Runtime and OpenVINO. --filter takes names of models, \"load\" or "
+      "\"load NAME\" for load time and peak memory, and \"x10\" for inputs of ten times the size.",
+      bench::compare_models);
 }

@@ -126,10 +126,15 @@ def main() -> int:
         batch.files = [file for file in batch.files if re.search(options.only, str(file))]
     batches = [batch for batch in batches if batch.files]
     units = [build / f"tidy_{number}.cpp" for number in range(len(batches))]
+    seen: set[str] = set()
     with ThreadPoolExecutor(options.jobs) as pool:
-        findings = {text for texts in pool.map(check, batches, units) for text in texts if text}
-    print("".join(sorted(findings)), end="")
-    return 1 if findings else 0
+        for findings in pool.map(check, batches, units):
+            new = {text.partition("\n")[0]: text for text in findings if text}
+            print(
+                "".join(text for head, text in new.items() if head not in seen), end="", flush=True
+            )
+            seen |= new.keys()
+    return 1 if seen else 0
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "cli/commands/profile.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <iostream>
 #include <map>
 
@@ -34,12 +35,12 @@ double measure_flops_per_us(const Runner& runner) {
   return 2.0 * n * n * n / best_time_us([&] { runner.run(workspace, matrix); });
 }
 
-/// Bytes read and written by a copy that is too large for a core's own caches.
+/// Bytes read and written by a warm copy that fits the last cache, as most activations do.
 double measure_bytes_per_us(const Runner& runner) {
   constexpr weft::Index bytes = weft::Index{2} << 20;
   const weft::Tensor from(weft::DataType::u8, {bytes});
   weft::Tensor to(weft::DataType::u8, {bytes});
-  const double us = best_time_us([&] { std::ranges::copy(from.bytes(), to.bytes().begin()); });
+  const double us = best_time_us([&] { std::memcpy(to.data(), from.data(), bytes); });
   return 2.0 * bytes / us * runner.threads();
 }
 

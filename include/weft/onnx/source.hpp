@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <limits>
 #include <memory>
@@ -52,7 +53,7 @@ class MessageSource {
     if (file_ && std::ssize(part) >= large) {
       file_->read(offset_of(part.data()), into);
     } else {
-      std::ranges::copy(std::as_bytes(std::span(part)), into.begin());
+      std::memcpy(into.data(), part.data(), part.size());
     }
   }
 
