@@ -30,6 +30,6 @@ target_compile_definitions(bench_support PUBLIC WEFT_PEERS="${WEFT_PEERS}")
 target_link_libraries(bench_support PUBLIC weft_components)
 set_source_files_properties(support/options.cpp support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(benchmark IN LISTS WEFT_BENCHMARKS)
+foreach(benchmark IN ITEMS ${WEFT_BENCHMARKS})
   add_subdirectory(${benchmark})
 endforeach()
