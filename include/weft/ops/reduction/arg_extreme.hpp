@@ -10,11 +10,13 @@
 namespace weft::detail {
 
 /// 0, 1, 2, ... along the one axis of `shape` that may be longer than 1.
-inline Term positions(Planner& planner, const Shape& shape) {
-  const Operand numbers = planner.allocate(DataType::s64, shape);
-  const auto to = planner.write<Index>(numbers);
+template <class T>
+Term positions(Planner& planner, const Shape& shape) {
+  const Operand numbers = planner.allocate(data_type_of<T>, shape);
+  const auto to = planner.write<T>(numbers);
   planner.add_step("count", {.items = numbers.elements(), .scalars = 1}, [=](const Tile& tile) {
-    for (Index i = tile.begin; i < tile.end; ++i) tile[to][i] = i;
+    T* const out = tile[to];
+    for (Index i = tile.begin; i < tile.end; ++i) out[i] = static_cast<T>(i);
   });
   return {planner, numbers};
 }
@@ -34,10 +36,10 @@ class ArgExtreme {
     const Shape line = axis.line(in[0].shape());
     require(line.elements() > 0, "axis ", axis_, " of ", in[0], " is empty");
     constexpr Index exact_in_f32 = Index{1} << 24;
-    const DataType type = line.elements() <= exact_in_f32 ? DataType::f32 : DataType::f64;
-    const Term place = cast(positions(planner, line), type);
+    const Term place = line.elements() <= exact_in_f32 ? positions<float>(planner, line)
+                                                       : positions<double>(planner, line);
     const Term x = cast(Term(planner, in[0]), ordering_type(in[0].type()));
-    const Term away = cast(penalty(x, reduce(kind_, x, axis), place), type);
+    const Term away = cast(penalty(x, reduce(kind_, x, axis), place), place.type());
     const Term found = finds_last_ ? reduce(Reduction::max, place - away, axis)
                                    : reduce(Reduction::min, away + place, axis);
     const Operand result = cast(found, DataType::s64).operand();
