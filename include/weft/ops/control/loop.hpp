@@ -55,7 +55,7 @@ class LoopOp {
     task.descriptions = planner.write<Index>(descriptions);
     task.addresses = planner.write<std::byte>(addresses);
     planner.add_runner("loop", {},
-                       [task] { return std::unique_ptr<StepRunner>(new LoopJob(task)); });
+                       [task] { return std::unique_ptr<StepRunner>(new IterationJob(task)); });
 
     // Without an iteration, the addresses are those of the first values.
     inputs.resize(to_size(task_.carried));

@@ -34,9 +34,9 @@ struct LoopTask {
   Ref<std::byte> addresses{};  ///< One pointer for each result, valid until the next run.
 };
 
-class LoopJob final : public StepRunner, private StepJob {
+class IterationJob final : public StepRunner, private StepJob {
  public:
-  explicit LoopJob(LoopTask task)
+  explicit IterationJob(LoopTask task)
       : task_(std::move(task)),
         body_(task_.body->make_run()),
         inputs_(2 + task_.inputs.size()),
