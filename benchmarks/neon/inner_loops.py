@@ -32,7 +32,7 @@ class Kernel:
 
 
 KERNELS = (
-    Kernel("f32 8x12", r"neon::multiply_f32_tile<8l, 3l, true>"),
+    Kernel("f32 8x12", r"neon::multiply_f32_tile<8l, 3l, \(weft::detail::F32Loop\)3>"),
     Kernel("int8 smlal 8x8", r"neon::int8::Dot, 8l, 2l>"),
     Kernel("int8 sdot 8x12", r"neon::dot::Dot, 8l, 3l>"),
     Kernel("int8 smmla 8x12", r"neon::i8mm::Dot, 4l, 6l>", ("neoverse-v2",)),

@@ -45,15 +45,26 @@ class LayeredGemm final : public StepJob {
       if (blocks_.source == GemmSource::packed) {
         tile.multiply_packed(
             k, depth,
-            problem_.packed->block(multi, k) + problem_.kernel->b.bytes(depth, tile.column()));
+            problem_.packed->block(multi, k) + problem_.kernel->b.bytes(depth, tile.column()),
+            upcoming(stripe, number % counts_.bands, layer));
       } else if (blocks_.source == GemmSource::in_place) {
         tile.multiply_in_place(k, depth);
       } else {
         if (!has_b) tile.pack_b(k, depth);
-        tile.multiply_packed(k, depth, scratch);
+        tile.multiply_packed(k, depth, scratch, upcoming(stripe, number % counts_.bands, layer));
         worker.scratch().mark(tag);
       }
     }
+  }
+
+  /// A band's share of the block of B that its worker is likely to take next.
+  [[nodiscard]] Upcoming upcoming(Index stripe, Index band, Index layer) const noexcept {
+    const Index stripes = problem_.c.multis * counts_.stripes;
+    const Index next = layers_per_step_ > 1 ? stripe : (stripe + 1) % stripes;
+    if (next <= stripe && layer + 1 == counts_.layers) return {};
+    return block_of_b(problem_, blocks_, next / counts_.stripes, next % counts_.stripes,
+                      next > stripe ? layer : layer + 1)
+        .share(band, counts_.bands);
   }
 
   const GemmProblem& problem_;

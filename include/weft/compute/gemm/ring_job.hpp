@@ -119,7 +119,7 @@ class RingGemm final : public Job {
   bool multiply(Index block, Index band, Worker& worker) noexcept {
     const auto [multi, stripe, k, depth] = place(block);
     GemmTile(problem_, blocks_, multi, stripe, band, worker.scratch().take())
-        .multiply_packed(k, depth, buffer(block));
+        .multiply_packed(k, depth, buffer(block), {});
     if (!ring_.finish_use(block)) return false;
     // The buffer is free already, so a later block may have been here first.
     std::atomic<Index>& last = last_done_[to_size(ring_.buffer_of(block))];

@@ -39,9 +39,11 @@ class GemmTile {
   }
 
   /// Adds that part of K. `panels` begin at the tile's first column.
-  void multiply_packed(Index k, Index depth, const std::byte* panels) const noexcept {
+  void multiply_packed(Index k, Index depth, const std::byte* panels,
+                       const Upcoming& upcoming) const noexcept {
     multiply(k, depth, 0, columns_,
-             RightOperand::packed(panels, std::max<Index>(kernel_.b.panel_bytes(depth), 1)));
+             RightOperand::packed(panels, std::max<Index>(kernel_.b.panel_bytes(depth), 1)),
+             upcoming);
   }
 
   void multiply_in_place(Index k, Index depth) const noexcept {
@@ -49,7 +51,8 @@ class GemmTile {
     const Index whole = columns_ - columns_ % kernel_.in_place_columns;
     // Rows that lie far apart are taken a few at a time, as streams that the prefetcher can follow.
     const bool is_far = depth * b.row_stride * b.element_bytes > cache_sizes().l1;
-    const Index step = is_far && problem_.c.has_contiguous_rows() ? 8 : std::max<Index>(depth, 1);
+    const Index step = is_far && problem_.c.has_contiguous_rows() ? (rows_ <= 2 ? 32 : 64)
+                                                                  : std::max<Index>(depth, 1);
     for (Index done = 0; done == 0 || done < depth; done += step) {
       const Index part = std::min(step, depth - done);
       multiply(k + done, part, 0, whole,
@@ -112,8 +115,8 @@ class GemmTile {
   }
 
   /// The first part of K brings in bias and residual, and the last applies the activation.
-  void multiply(Index k, Index depth, Index first, Index columns,
-                const RightOperand& b) const noexcept {
+  void multiply(Index k, Index depth, Index first, Index columns, const RightOperand& b,
+                const Upcoming& upcoming = {}) const noexcept {
     const Index column = column_ + first;
     const bool is_last = k + depth == problem_.a.columns;
     GemmCall call{.rows = rows_,
@@ -121,7 +124,8 @@ class GemmTile {
                   .depth = depth,
                   .a = left(k, depth),
                   .b = b,
-                  .epilogue = problem_.epilogue};
+                  .epilogue = problem_.epilogue,
+                  .upcoming = upcoming};
     Epilogue& epilogue = call.epilogue;
     epilogue.bias = k == 0 && epilogue.bias != nullptr
                         ? static_cast<const std::byte*>(epilogue.bias) + column * sum_bytes
@@ -168,6 +172,27 @@ class GemmTile {
   Index row_;
   Index rows_;
 };
+
+/// Where the block of B for that stripe and layer lies, packed or not.
+inline Upcoming block_of_b(const GemmProblem& problem, const GemmInfo& blocks, Index multi,
+                           Index stripe, Index layer) noexcept {
+  const AnyMatrix& b = problem.b;
+  const Index k = layer * blocks.block_depth;
+  const Index column = stripe * blocks.block_columns;
+  const Index depth = std::min(blocks.block_depth, b.rows - k);
+  const Index columns = std::min(blocks.block_columns, b.columns - column);
+  if (multi >= b.multis || depth <= 0) return {};
+  if (problem.packed != nullptr) {
+    const PanelFormat& format = problem.kernel->b;
+    return {address_of(problem.packed->block(multi, k), format.bytes(depth, column)),
+            format.bytes(depth, columns)};
+  }
+  const std::uintptr_t first = address_of(b.at(multi, 0, k, column));
+  const Index size = b.element_bytes;
+  if (b.column_stride == 1) return {first, columns * size, depth, b.row_stride * size};
+  return b.row_stride == 1 ? Upcoming{first, depth * size, columns, b.column_stride * size}
+                           : Upcoming{};
+}
 
 /// How many of each kind of block a product has.
 struct GemmCounts {

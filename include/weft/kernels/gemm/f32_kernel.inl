@@ -7,12 +7,13 @@ constexpr Index widest_f32_tile(Index rows) {
   return vectors;
 }
 
-template <Index Rows, Index Vecs = widest_f32_tile(Rows)>
+template <Index Rows, F32Loop Loop, Index Vecs = widest_f32_tile(Rows)>
 constexpr void fill_ladder(F32TileChoice* rung) {
-  *rung = {multiply_f32_tile<Rows, Vecs>, (Vecs - 1) * lanes, Vecs * lanes,
+  *rung = {multiply_f32_tile<Rows, Vecs, Loop>, (Vecs - 1) * lanes, Vecs * lanes,
            Vecs / f32_panel_vectors};
+  constexpr Index narrower = Vecs > f32_panel_vectors ? Vecs / 2 : Vecs - 1;
   if constexpr (Vecs > 1)
-    fill_ladder<Rows, (Vecs > f32_panel_vectors ? Vecs / 2 : Vecs - 1)>(rung + 1);
+    fill_ladder<Rows, (Vecs > f32_panel_vectors ? Loop : F32Loop::plain), narrower>(rung + 1);
 }
 
 /// Tiles for every odd number of rows would add much to the compile time and little to the speed.
@@ -22,16 +23,19 @@ constexpr F32Tiles make_f32_tiles() {
   if constexpr (Rows > 0) {
     tiles = make_f32_tiles<Rows - 1>();
     tiles.most_odd_rows = Rows;
-    fill_ladder<Rows>(tiles.by_rows[Rows].data());
+    fill_ladder<Rows, F32Loop::far>(tiles.by_rows[Rows].data());
   } else {
+    using enum F32Loop;
+    constexpr bool is_x86 = vector_isa == Isa::avx2 || vector_isa == Isa::avx512;
     tiles.mr = f32_mr;
     tiles.nr = f32_nr;
     tiles.activate = activate;
-    fill_ladder<f32_mr>(tiles.by_rows[f32_mr].data());
-    tiles.both_packed = tiles.by_rows[f32_mr];
-    tiles.both_packed[0].multiply = multiply_f32_tile < f32_mr, f32_panel_vectors,
-    f32_mr == 2 * lanes >
-        ;
+    fill_ladder<f32_mr, plain>(tiles.tall[0].data());
+    fill_ladder<f32_mr, (vector_isa != Isa::portable ? far : plain)>(tiles.tall[1].data());
+    fill_ladder<f32_mr, (is_x86                    ? unrolled
+                         : vector_isa == Isa::neon ? far
+                                                   : plain)>(tiles.tall[2].data());
+    fill_ladder<f32_mr, (f32_mr == 2 * lanes ? by_lane : plain)>(tiles.tall[3].data());
   }
   return tiles;
 }
@@ -47,7 +51,8 @@ struct GemmF32 {
       .speed = vector_isa == Isa::portable ? lanes : 2 * lanes,
       .pack_a_from_columns =
           vector_isa == Isa::neon && f32_mr == 8 ? 4 * f32_nr : std::numeric_limits<Index>::max(),
-      .in_place_columns = lanes};
+      .in_place_columns = lanes,
+      .least_block_columns = vector_isa == Isa::neon ? 16 * f32_nr : 4 * f32_nr};
 
   static void pack_a(const Strided& a, Index rows, Index depth, void* out) noexcept {
     pack_lines<f32_mr>(a.data, a.row_stride, a.column_stride, rows, depth, out);

@@ -33,7 +33,7 @@ WEFT_INLINE void transpose_block(const float* from, Index from_stride, float* to
 template <Index Width>
 void pack_adjacent_lines(const float* from, Index depth_stride, Index lines, Index depth,
                          float* out) noexcept {
-  constexpr Index band = 8;  // Rows read at a time: few enough streams for the prefetcher.
+  constexpr Index band = 16;  // Rows read at a time: few enough streams for the prefetcher.
   const Index whole = lines / Width * Width;
   for (Index first = 0; first < depth; first += band) {
     const Index last = std::min(first + band, depth);
@@ -41,6 +41,9 @@ void pack_adjacent_lines(const float* from, Index depth_stride, Index lines, Ind
       for (Index k = first; k < last; ++k) {
         const float* source = from + k * depth_stride + line;
         float* target = out + line * depth + k * Width;
+        WEFT_UNROLL
+        for (Index i = 0; i < Width; i += 16)
+          prefetch(address_of(source + i, band * depth_stride * 4));
         WEFT_UNROLL
         for (Index i = 0; i + lanes <= Width; i += lanes) store(target + i, load(source + i));
         constexpr Index rest = Width % lanes;

@@ -28,6 +28,7 @@ struct F32Strip {
   Index span;  ///< The depth times `step`.
   Index b_stride;
   Index panel_stride;
+  Index b_lead;  ///< How many bytes ahead B is prefetched.
   float* c;
   Index c_stride;
   const float* bias;
@@ -39,6 +40,16 @@ struct F32Strip {
   bool has_low;
   bool has_high;
 };
+
+/// How a tile goes through K.
+enum class F32Loop : std::uint8_t {
+  plain,     ///< Any operands.
+  far,       ///< The same, and it prefetches B.
+  unrolled,  ///< Packed B and contiguous rows of A. It prefetches A and what is upcoming.
+  by_lane,   ///< Packed B and packed A, on a CPU that multiplies by a lane of a vector.
+};
+
+inline constexpr Index f32_unroll = 4;
 
 /// Where the rows of A from `row` on are.
 struct F32Rows {
@@ -52,7 +63,8 @@ struct F32Area {
   Index end_row;
   Index column;
   Index end_column;
-  const float* b;  ///< At `column`.
+  const float* b;                    ///< At `column`.
+  Prefetcher* prefetcher = nullptr;  ///< For the unrolled loop.
 };
 
 /// A tile function, and the columns that it takes: more than `above`, and at most `width`.
@@ -71,9 +83,9 @@ struct F32Tiles {
 
   Index mr;
   Index nr;
-  Index most_odd_rows;  ///< There are ladders for up to this many rows, and for `mr`.
-  std::array<Ladder, most_rows + 1> by_rows;
-  Ladder both_packed;  ///< For `mr` rows.
+  Index most_odd_rows;  ///< `by_rows` goes up to this.
+  std::array<Ladder, 5> by_rows;
+  std::array<Ladder, 4> tall;  ///< For `mr` rows, by F32Loop.
   void (*activate)(const Activation&, const float*, float*, Index, Index, Index) noexcept;
 };
 
@@ -99,6 +111,7 @@ inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
           .span = call.depth * step,
           .b_stride = is_b_packed ? tiles.nr : call.b.row_stride,
           .panel_stride = is_b_packed ? call.b.panel_bytes >> 2 : tiles.nr,
+          .b_lead = is_b_packed ? 512 : 256,
           .c = static_cast<float*>(call.c),
           .c_stride = call.c_stride,
           .bias = static_cast<const float*>(epilogue.bias),
@@ -110,6 +123,14 @@ inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
           .is_scaled = epilogue.alpha != 1,
           .has_low = clamps,
           .has_high = clamps && activation.beta <= std::numeric_limits<float>::max()};
+}
+
+inline F32Loop choose_loop(const GemmCall& call) noexcept {
+  if (call.b.panel_bytes == 0)
+    return call.depth * call.b.row_stride > 4096 ? F32Loop::far : F32Loop::plain;
+  if (call.a.panel_bytes != 0) return F32Loop::by_lane;
+  const bool is_deep = call.depth * call.a.taps >= 128 && call.depth >= 4 * f32_unroll;
+  return is_deep && call.depth % f32_unroll == 0 ? F32Loop::unrolled : F32Loop::plain;
 }
 
 /// Rows of full height: whole panels, and then what is left of the last.
@@ -150,11 +171,11 @@ inline void multiply_short(const F32Strip& strip, const F32TileChoice* tile,
     for (Index r = 0; r < std::min(tiles.mr, call.rows); ++r)
       first_rows[to_size(r)] = static_cast<const float*>(a.data) + r * stride;
   }
-  const bool is_packed = a.panel_bytes != 0 && call.b.panel_bytes != 0 && strip.taps > 0;
-  const F32TileChoice* tall =
-      is_packed ? tiles.both_packed.data() : tiles.by_rows[to_size(tiles.mr)].data();
+  const F32Tiles::Ladder& tall = tiles.tall[static_cast<std::size_t>(choose_loop(call))];
   // Shallow strips go several at a time, to spread the cost of a call.
   const Index band = call.depth * a.taps <= 96 ? 8 : 1;
+  Prefetcher prefetcher(call.upcoming, whole_strips * whole_panels,
+                        a.taps * (call.depth / f32_unroll));
 
   for (F32Rows at{0, a.table != nullptr ? a.table : first_rows.data(), a.offset};
        at.row < call.rows;) {
@@ -163,7 +184,9 @@ inline void multiply_short(const F32Strip& strip, const F32TileChoice* tile,
       whole_strips -= strips;
       at = {at.row + strips * tiles.mr, at.entries + strips * strip.entries_per_strip,
             at.offset + strips * strip.offset_per_strip};
-      multiply_tall(strip, tall, {first, at.row, 0, call.columns, b}, whole_panels);
+
+      multiply_tall(strip, tall.data(), {first, at.row, 0, call.columns, b, &prefetcher},
+                    whole_panels);
     } else {
       const Index left = call.rows - at.row;
       const Index count =

@@ -13,10 +13,23 @@ struct F32Tile {
   Vec sums[to_size(Rows * Vecs)];  ///< Row after row.
   Index last_lanes;
 
+  WEFT_INLINE void clear() {
+    WEFT_UNROLL
+    for (Index i = 0; i < Rows * Vecs; ++i) sums[i] = Vec{};
+  }
+
+  WEFT_INLINE static void find_rows(const F32Strip& strip, const void* const* entries,
+                                    const float** rows) {
+    WEFT_UNROLL
+    for (Index r = 0; r < Rows; ++r)
+      rows[r] = static_cast<const float*>(entries[r * strip.entry_stride]);
+  }
+
   /// Adds the outer product of element `k` of `rows` and the row of B at `b`. Of the two, the one
   /// with fewer vectors stays in registers.
-  WEFT_INLINE void add_product(const float* const* rows, Index k, const float* b,
-                               Index panel_stride) {
+  template <F32Loop Loop>
+  WEFT_INLINE void add_product(const F32Strip& strip, const float* const* rows, Index k,
+                               const float* b) {
     constexpr bool holds_b = Vecs <= Rows;
     Vec left[to_size(Rows)];
     Vec right[to_size(Vecs)];
@@ -24,44 +37,65 @@ struct F32Tile {
     for (Index i = 0; i < Rows * Vecs; ++i) {
       const Index r = holds_b ? i / Vecs : i % Rows;
       const Index v = holds_b ? i % Vecs : i / Rows;
-      if (r == 0)
-        right[v] = load(b + v / f32_panel_vectors * panel_stride + v % f32_panel_vectors * lanes);
+      if (r == 0) {
+        const float* from =
+            b + v / f32_panel_vectors * strip.panel_stride + v % f32_panel_vectors * lanes;
+        right[v] = load(from);
+        if (Loop == F32Loop::far && v % f32_panel_vectors * lanes % 16 == 0)
+          prefetch(address_of(from, strip.b_lead));
+      }
       // g++ for Arm would move every load to the top, and then spill.
       if (vector_isa == Isa::neon && v == 0 && r == 4) __asm__ volatile("");
       if (v == 0) left[r] = broadcast(rows[r][k]);
-      sums[r * Vecs + v] = fma(left[r], right[v], sums[r * Vecs + v]);
+      if constexpr (Loop == F32Loop::unrolled) {
+        Vec sum = sums[r * Vecs + v];
+#if WEFT_X86 && !defined(__clang__)
+        // g++ would move the sums from register to register, and spill.
+        __asm__ volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}"
+                         : "+v"(sum)
+                         : "v"(left[r]), "v"(right[v]));
+#else
+        sum = fma(left[r], right[v], sum);
+#endif
+        sums[r * Vecs + v] = sum;
+      } else {
+        sums[r * Vecs + v] = fma(left[r], right[v], sums[r * Vecs + v]);
+      }
     }
   }
 
+  /// The same for packed A, with two loads in place of eight.
+  WEFT_INLINE void add_product_by_lane(const float* a, const float* b) {
+    const Vec left[2] = {load(a), load(a + lanes)};
+    WEFT_UNROLL
+    for (Index i = 0; i < Rows * Vecs; ++i) {
+      const Index r = i / Vecs;
+      sums[i] = fma(load(b + i % Vecs * lanes), broadcast(left[r / lanes][r % lanes]), sums[i]);
+    }
+  }
+
+  template <F32Loop Loop>
   WEFT_INLINE void accumulate(const F32Strip& strip, F32Rows at, const float* b) {
     const void* const* entries = at.entries;
     const Index end = at.offset + strip.span;
+    constexpr bool is_strided = Loop == F32Loop::plain || Loop == F32Loop::far;
+    const Index step = is_strided ? strip.step : Loop == F32Loop::by_lane ? Rows : 1;
+    const Index b_stride = is_strided ? strip.b_stride : f32_nr;
+
     for (Index tap = strip.taps; tap > 0; --tap, entries += strip.tap_stride) {
       const float* rows[to_size(Rows)];
-      WEFT_UNROLL
-      for (Index r = 0; r < Rows; ++r)
-        rows[r] = static_cast<const float*>(entries[r * strip.entry_stride]);
+      find_rows(strip, entries, rows);
       Index k = at.offset;
-      do {
-        add_product(rows, k, b, strip.panel_stride);
-        b += strip.b_stride;
-        k += strip.step;
-      } while (k != end);
-    }
-  }
 
-  /// For whole panels of packed A and packed B, on a CPU that multiplies by a lane.
-  WEFT_INLINE void accumulate_by_lane(const F32Strip& strip, F32Rows at, const float* b) {
-    const auto* a = static_cast<const float*>(*at.entries) + at.offset;
-    for (const float* end = a + strip.span; a != end; a += Rows, b += f32_nr) {
-      const Vec left[2] = {load(a), load(a + lanes)};
-      WEFT_UNROLL
-      for (Index i = 0; i < Rows * Vecs; ++i) {
-        const Index r = i / Vecs;
-        const Index v = i % Vecs;
-        sums[r * Vecs + v] =
-            fma(load(b + v * lanes), broadcast(left[r / lanes][r % lanes]), sums[r * Vecs + v]);
-      }
+      do {
+        if constexpr (Loop == F32Loop::by_lane) {
+          add_product_by_lane(rows[0] + k, b);
+        } else {
+          add_product<Loop>(strip, rows, k, b);
+        }
+        b += b_stride;
+        k += step;
+      } while (k != end);
     }
   }
 
@@ -135,8 +169,54 @@ struct F32Tile {
   }
 }
 
+WEFT_INLINE void prefetch_tile_of_c(const F32Strip& strip, Index row, Index column) {
+  const float* c = strip.c + row * strip.c_stride + column;
+  WEFT_UNROLL
+  for (Index r = 0; r < f32_mr; ++r, c += strip.c_stride) {
+    // From the end, because the tile before has brought the line that they may share.
+    WEFT_UNROLL
+    for (Index byte = f32_nr * 4 - 1; byte >= 0; byte -= cache_line) prefetch(address_of(c, byte));
+  }
+}
+
+/// The sums of a full tile, the `panel`th of its strip. Meanwhile it prefetches two rows of the
+/// next strip and some of what is upcoming. Beside an epilogue, g++ would run out of registers
+/// here.
+template <Index Rows, Index Vecs>
+[[gnu::noinline]] void sum_unrolled(const F32Strip& strip, F32Rows at, const float* b, Index panel,
+                                    Prefetcher& upcoming, float* sums) noexcept {
+  F32Tile<Rows, Vecs, false> tile;
+  tile.clear();
+  upcoming.begin_pass(&strip);
+  std::uintptr_t ahead = upcoming.address;
+  const auto ahead_stride = static_cast<std::uintptr_t>(upcoming.stride);
+  const Index first = panel % (Rows / 2) * 2 * strip.entry_stride;
+  const Index end = at.offset + strip.span;
+  for (Index tap = strip.taps; tap > 0; --tap, at.entries += strip.tap_stride) {
+    const float* rows[to_size(Rows)];
+    tile.find_rows(strip, at.entries, rows);
+    const std::uintptr_t next[2] = {
+        address_of(at.entries[first], strip.offset_per_strip * 4),
+        address_of(at.entries[first + strip.entry_stride], strip.offset_per_strip * 4)};
+    Index k = at.offset;
+    do {
+      prefetch(ahead);
+      prefetch(next[0] + static_cast<std::uintptr_t>(k) * 4);
+      prefetch(next[1] + static_cast<std::uintptr_t>(k) * 4);
+      WEFT_UNROLL
+      for (Index i = 0; i < f32_unroll; ++i)
+        tile.template add_product<F32Loop::unrolled>(strip, rows, k + i, b + i * f32_nr);
+      ahead += ahead_stride;
+      b += f32_unroll * f32_nr;
+      k += f32_unroll;
+    } while (k != end);
+  }
+  upcoming.address = ahead;
+  tile.template write<false>(sums, Vecs * lanes);
+}
+
 /// Covers `area` with tiles of one size. For a tile of less than full height, that is one tile.
-template <Index Rows, Index Vecs, bool ByLane = false>
+template <Index Rows, Index Vecs, F32Loop Loop>
 void multiply_f32_tile(const F32Strip& strip, const F32Area& area) noexcept {
   constexpr bool is_tall = Rows == f32_mr;
   constexpr bool is_ragged = vector_isa == Isa::avx512 || (is_tall && vector_isa != Isa::portable);
@@ -147,12 +227,16 @@ void multiply_f32_tile(const F32Strip& strip, const F32Area& area) noexcept {
       const Index left = area.end_column - column;
       F32Tile<Rows, Vecs, is_ragged> tile;
       tile.last_lanes = left < Vecs * lanes ? left - (Vecs - 1) * lanes : lanes;
-      WEFT_UNROLL
-      for (Index i = 0; i < Rows * Vecs; ++i) tile.sums[i] = Vec{};
-      if constexpr (ByLane) {
-        tile.accumulate_by_lane(strip, at, b);
+      if constexpr (Loop == F32Loop::unrolled || Loop == F32Loop::by_lane)
+        prefetch_tile_of_c(strip, at.row, column);
+      if constexpr (Loop == F32Loop::unrolled) {
+        alignas(cache_line) float sums[to_size(Rows * Vecs * lanes)];
+        sum_unrolled<Rows, Vecs>(strip, at, b, column / f32_nr, *area.prefetcher, sums);
+        WEFT_UNROLL
+        for (Index i = 0; i < Rows * Vecs; ++i) tile.sums[i] = load(sums + i * lanes);
       } else {
-        tile.accumulate(strip, at, b);
+        tile.clear();
+        tile.template accumulate<Loop>(strip, at, b);
       }
       if constexpr (!is_ragged) {
         if (tile.last_lanes < lanes) {

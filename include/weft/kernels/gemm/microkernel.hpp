@@ -11,6 +11,7 @@
 
 #include "weft/core/arithmetic.hpp"
 #include "weft/kernels/activation.hpp"
+#include "weft/kernels/gemm/prefetch.hpp"
 #include "weft/platform/isa.hpp"
 
 namespace weft::detail {
@@ -96,6 +97,7 @@ struct GemmCall {
   void* c = nullptr;
   Index c_stride = 0;
   Epilogue epilogue = {};
+  Upcoming upcoming = {};  ///< What later calls will read, for a kernel that prefetches.
 };
 
 /// A packed operand is a sequence of panels, each of `width` rows of A or columns of B.
@@ -127,6 +129,8 @@ struct GemmKernelTraits {
   Index pack_a_from_columns = 0;
   /// 0 if B must always be packed.
   Index in_place_columns = 0;
+  /// Blocks of B are at least this wide, to spread the cost of reading or copying A.
+  Index least_block_columns = 128;
 };
 
 /// `pack_a(a, rows, depth, out)` and `pack_b(b, depth, columns, out)` write whole panels.
