@@ -70,6 +70,7 @@ TEST_CASE("f32 kernels multiply an indirect A by a range of packed B, for every 
       for (Index columns = 1; columns <= (rows <= 3 ? 8 : 2) * kernel->nr() + 1; ++columns) {
         check_indirect_product(*kernel, rows, columns, 1 + (rows + columns) % 7);
       }
+      check_indirect_product(*kernel, rows, 2 * kernel->nr() + rows - 2, 48);  // the unrolled loop
     }
   }
 }

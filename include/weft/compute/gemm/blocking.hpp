@@ -35,19 +35,24 @@ struct GemmInfo {
 namespace detail {
 
 /// A block of packed B takes half the L2 cache, and leaves the rest to A and C.
-inline Index b_block_bytes() { return std::clamp<Index>(cache_sizes().l2 / 2, 1 << 16, 1 << 19); }
+inline Index b_block_bytes() {
+  return std::clamp<Index>(cache_sizes().l2 / 2, 64 << 10, 384 << 10);
+}
 
 /// A microkernel's rows of A stay in the L1 cache, while B streams past them.
-inline Index depth_of_block(const GemmKernel& kernel, Index depth, Index most = 4096) {
+inline Index depth_of_block(const GemmKernel& kernel, Index depth, Index columns) {
   const Index by_a = cache_sizes().l1 * 3 / 4 / (kernel.mr() * kernel.a.element_bytes);
-  const Index by_b = b_block_bytes() / (kernel.least_block_columns * kernel.b.element_bytes);
-  return even_piece(depth, std::min({most, by_a, by_b}), 16);
+  const Index width =
+      std::min(round_up(std::max<Index>(columns, 1), kernel.nr()), kernel.least_block_columns);
+  const Index by_b = b_block_bytes() / (width * kernel.b.element_bytes);
+  return even_piece(depth, std::min({Index{4096}, by_a, by_b}), 16);
 }
 
 inline PackedPanels pack_all_panels(const GemmKernel& kernel, const AnyMatrix& b) {
   checked_extent(b, "B");
   require(b.batches == 1, "B has ", b.batches, " batches, but batches share one B");
-  PackedPanels packed{&kernel, b.rows, b.columns, b.multis, depth_of_block(kernel, b.rows)};
+  PackedPanels packed{&kernel, b.rows, b.columns, b.multis,
+                      depth_of_block(kernel, b.rows, b.columns)};
   const Index panels =
       checked_product(checked_product(b.multis, packed.blocks()), ceil_div(b.columns, kernel.nr()));
   packed.memory = AlignedBuffer(checked_product(panels, kernel.b.panel_bytes(packed.block_depth)));
@@ -72,6 +77,8 @@ inline GemmSource choose_source(const GemmProblem& problem) {
     const Index few_rows = kernel.mr() * (b.row_stride * b.element_bytes % 1024 == 0 ? 2 : 4);
     if (rows <= few_rows || (is_small && rows <= 128)) return GemmSource::in_place;
   }
+  if (rows <= kernel.dot_rows && b.row_stride == 1 && b.rows > 0 && problem.a.has_contiguous_rows())
+    return GemmSource::in_place;
   const bool has_blocks = b.rows * b.columns * kernel.b.element_bytes > b_block_bytes();
   return rows >= 1024 && has_blocks && problem.sums_in_c() ? GemmSource::ring
                                                            : GemmSource::per_worker;
@@ -84,30 +91,33 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
   GemmInfo info{kernel.name, kernel.isa, kernel.mr(), kernel.nr()};
   info.source = choose_source(problem);
   const bool is_in_place = info.source == GemmSource::in_place;
-  info.block_depth = problem.packed != nullptr
-                         ? problem.packed->block_depth
-                         : depth_of_block(kernel, depth, is_in_place ? 512 : 4096);
+  info.block_depth = problem.packed != nullptr ? problem.packed->block_depth
+                     : is_in_place
+                         ? even_piece(depth, problem.b.has_contiguous_rows() ? 512 : 2048, 16)
+                         : depth_of_block(kernel, depth, c.columns);
 
   // About 30 µs, and less where workers would not finish together. A product shorter than a
   // hand-off between them stays whole.
   constexpr Index cycles_per_tile = 90'000;
-  constexpr Index least_cycles = 4'000;
+  constexpr Index least_cycles = 8'000;
   const Index tile_depth =
       std::max<Index>(problem.sums_in_c() ? std::min(depth, info.block_depth) : depth, 8);
   const Index matrices = c.multis * c.batches;
   const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * matrices;
   Index outputs = cycles_per_tile * kernel.speed / tile_depth;
   if (const Index least = least_cycles * kernel.speed / tile_depth;
-      workers > 1 && all_outputs > 6 * least) {
+      workers > 1 && all_outputs > 3 * least) {
     outputs = std::min(outputs, std::max(all_outputs / (8 * workers), least));
   }
 
   const Index fits = b_block_bytes() / (info.block_depth * kernel.b.element_bytes);
-  const Index unit = kernel.nr() * (c.rows <= 2 ? 4 : 1);  // few rows need wide tiles
+  const Index unit =
+      kernel.nr() * (c.rows <= 2 && fits >= 4 * kernel.nr() ? 4 : 1);  // few rows need wide tiles
   // B in place comes from memory, in runs that should be long and in all up to 1 MiB.
   Index widest = is_in_place ? (Index{1} << 20) / (info.block_depth * kernel.b.element_bytes)
                              : std::min(fits, outputs / kernel.mr());
-  widest = std::min<Index>(widest, 2048);
+  // A column-major C is written in runs as long as a tile is high.
+  widest = std::min<Index>(widest, c.has_contiguous_rows() ? 2048 : 64);
   // Workers that each have whole blocks of columns do not pack or read the same part of B.
   if (workers > 1 && info.source != GemmSource::ring &&
       c.columns * c.multis >= std::min(c.rows * c.batches, 2 * fits)) {

@@ -171,11 +171,12 @@ inline void check(const GemmProblem& problem) {
 }
 
 /// Kernels write rows, so a column-major C is computed as its transpose, B' A', where that is all
-/// the same to the rest of the problem.
+/// the same to the rest of the problem. So is a single column, which would leave most lanes idle.
 inline void prefer_contiguous_rows(GemmProblem& problem) noexcept {
   auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type] = problem;
-  if (c.has_contiguous_rows() || c.row_stride != 1 || c.batches != 1 || packed != nullptr ||
-      epilogue.bias != nullptr || sum_type != DataType::f32) {
+  const bool is_column = c.columns == 1 && c.rows > 1;
+  if ((c.has_contiguous_rows() && !is_column) || c.row_stride != 1 || c.batches != 1 ||
+      packed != nullptr || epilogue.bias != nullptr || sum_type != DataType::f32) {
     return;
   }
   std::swap(a, b);

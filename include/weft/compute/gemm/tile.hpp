@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 
 #include "weft/compute/gemm/blocking.hpp"
+#include "weft/compute/gemm/copy_grid.hpp"
 #include "weft/sched/job.hpp"
 
 namespace weft::detail {
@@ -48,6 +48,10 @@ class GemmTile {
 
   void multiply_in_place(Index k, Index depth) const noexcept {
     const AnyMatrix& b = problem_.b;
+    if (!b.has_contiguous_rows()) {
+      return multiply(k, depth, 0, columns_,
+                      RightOperand::by_columns(b.at(multi_, 0, k, column_), b.column_stride));
+    }
     const Index whole = columns_ - columns_ % kernel_.in_place_columns;
     // Rows that lie far apart are taken a few at a time, as streams that the prefetcher can follow.
     const bool is_far = depth * b.row_stride * b.element_bytes > cache_sizes().l1;
@@ -93,17 +97,11 @@ class GemmTile {
   /// Copies between a piece of `matrix` and its stand-in in the scratch.
   void transfer(const AnyMatrix& matrix, Index column, Index columns, std::byte* staged,
                 bool inward) const noexcept {
-    const auto copy_all = [&](auto size) {
-      for (Index j = 0; j < columns; ++j) {
-        std::byte* outer = matrix.at(multi_, batch_, row_, column + j);
-        for (Index i = 0; i < rows_; ++i, outer += matrix.row_stride * size) {
-          std::byte* inner = staged + (i * columns + j) * size;
-          std::memcpy(inward ? inner : outer, inward ? outer : inner, to_size(size));
-        }
-      }
-    };
-    if (matrix.element_bytes == 4) return copy_all(std::integral_constant<Index, 4>{});
-    copy_all(matrix.element_bytes);
+    const Index size = matrix.element_bytes;
+    std::byte* const outer = matrix.at(multi_, batch_, row_, column);
+    const ByteGrid there{outer, matrix.row_stride * size, matrix.column_stride * size};
+    const ByteGrid here{staged, columns * size, size};
+    copy_grid(inward ? there : here, inward ? here : there, rows_, columns, size);
   }
 
   [[nodiscard]] Rows rows_of(const AnyMatrix& matrix, Index column, Index columns, Part part,
@@ -184,10 +182,10 @@ inline Upcoming block_of_b(const GemmProblem& problem, const GemmInfo& blocks, I
   if (multi >= b.multis || depth <= 0) return {};
   if (problem.packed != nullptr) {
     const PanelFormat& format = problem.kernel->b;
-    return {address_of(problem.packed->block(multi, k), format.bytes(depth, column)),
+    return {address_number(problem.packed->block(multi, k), format.bytes(depth, column)),
             format.bytes(depth, columns)};
   }
-  const std::uintptr_t first = address_of(b.at(multi, 0, k, column));
+  const std::uintptr_t first = address_number(b.at(multi, 0, k, column));
   const Index size = b.element_bytes;
   if (b.column_stride == 1) return {first, columns * size, depth, b.row_stride * size};
   return b.row_stride == 1 ? Upcoming{first, depth * size, columns, b.column_stride * size}

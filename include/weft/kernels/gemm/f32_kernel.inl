@@ -30,6 +30,7 @@ constexpr F32Tiles make_f32_tiles() {
     tiles.mr = f32_mr;
     tiles.nr = f32_nr;
     tiles.activate = activate;
+    tiles.dots = multiply_f32_dots;
     fill_ladder<f32_mr, plain>(tiles.tall[0].data());
     fill_ladder<f32_mr, (vector_isa != Isa::portable ? far : plain)>(tiles.tall[1].data());
     fill_ladder<f32_mr, (is_x86                    ? unrolled
@@ -52,7 +53,9 @@ struct GemmF32 {
       .pack_a_from_columns =
           vector_isa == Isa::neon && f32_mr == 8 ? 4 * f32_nr : std::numeric_limits<Index>::max(),
       .in_place_columns = lanes,
-      .least_block_columns = vector_isa == Isa::neon ? 16 * f32_nr : 4 * f32_nr};
+      .least_block_columns =
+          vector_isa == Isa::neon ? 16 * f32_nr : std::max<Index>(4 * f32_nr, 128),
+      .dot_rows = 4};
 
   static void pack_a(const Strided& a, Index rows, Index depth, void* out) noexcept {
     pack_lines<f32_mr>(a.data, a.row_stride, a.column_stride, rows, depth, out);

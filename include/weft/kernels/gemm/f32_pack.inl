@@ -43,7 +43,7 @@ void pack_adjacent_lines(const float* from, Index depth_stride, Index lines, Ind
         float* target = out + line * depth + k * Width;
         WEFT_UNROLL
         for (Index i = 0; i < Width; i += 16)
-          prefetch(address_of(source + i, band * depth_stride * 4));
+          prefetch(address_number(source + i, band * depth_stride * 4));
         WEFT_UNROLL
         for (Index i = 0; i + lanes <= Width; i += lanes) store(target + i, load(source + i));
         constexpr Index rest = Width % lanes;

@@ -87,6 +87,7 @@ struct F32Tiles {
   std::array<Ladder, 5> by_rows;
   std::array<Ladder, 4> tall;  ///< For `mr` rows, by F32Loop.
   void (*activate)(const Activation&, const float*, float*, Index, Index, Index) noexcept;
+  void (*dots)(const F32Strip& strip, const GemmCall& call) noexcept;
 };
 
 inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
@@ -164,6 +165,16 @@ inline void multiply_short(const F32Strip& strip, const F32TileChoice* tile,
   const LeftOperand& a = call.a;
   const Activation& activation = call.epilogue.activation;
   const F32Strip strip = strip_of(tiles, call);
+  const auto activate_rows = [&](Index first, Index end) {
+    if (activation.kind <= ActivationKind::clamp) return;
+    float* const c = strip.c + first * strip.c_stride;
+    tiles.activate(activation, c, c, call.columns, end - first, strip.c_stride);
+  };
+  if (call.b.column_stride != 1) {
+    tiles.dots(strip, call);
+    return activate_rows(0, call.rows);
+  }
+
   const auto* b = static_cast<const float*>(call.b.data);
   std::array<const void*, F32Tiles::most_rows> first_rows;
   if (a.table == nullptr && strip.taps > 0) {
@@ -195,10 +206,7 @@ inline void multiply_short(const F32Strip& strip, const F32TileChoice* tile,
       multiply_short(strip, tiles.by_rows[to_size(count)].data(),
                      {first, at.row, 0, call.columns, b});
     }
-    if (activation.kind > ActivationKind::clamp) {
-      float* const c = strip.c + first.row * strip.c_stride;
-      tiles.activate(activation, c, c, call.columns, at.row - first.row, strip.c_stride);
-    }
+    activate_rows(first.row, at.row);
   }
 }
 

@@ -42,7 +42,7 @@ struct F32Tile {
             b + v / f32_panel_vectors * strip.panel_stride + v % f32_panel_vectors * lanes;
         right[v] = load(from);
         if (Loop == F32Loop::far && v % f32_panel_vectors * lanes % 16 == 0)
-          prefetch(address_of(from, strip.b_lead));
+          prefetch(address_number(from, strip.b_lead));
       }
       // g++ for Arm would move every load to the top, and then spill.
       if (vector_isa == Isa::neon && v == 0 && r == 4) __asm__ volatile("");
@@ -175,7 +175,8 @@ WEFT_INLINE void prefetch_tile_of_c(const F32Strip& strip, Index row, Index colu
   for (Index r = 0; r < f32_mr; ++r, c += strip.c_stride) {
     // From the end, because the tile before has brought the line that they may share.
     WEFT_UNROLL
-    for (Index byte = f32_nr * 4 - 1; byte >= 0; byte -= cache_line) prefetch(address_of(c, byte));
+    for (Index byte = f32_nr * 4 - 1; byte >= 0; byte -= cache_line)
+      prefetch(address_number(c, byte));
   }
 }
 
@@ -196,8 +197,8 @@ template <Index Rows, Index Vecs>
     const float* rows[to_size(Rows)];
     tile.find_rows(strip, at.entries, rows);
     const std::uintptr_t next[2] = {
-        address_of(at.entries[first], strip.offset_per_strip * 4),
-        address_of(at.entries[first + strip.entry_stride], strip.offset_per_strip * 4)};
+        address_number(at.entries[first], strip.offset_per_strip * 4),
+        address_number(at.entries[first + strip.entry_stride], strip.offset_per_strip * 4)};
     Index k = at.offset;
     do {
       prefetch(ahead);

@@ -62,6 +62,7 @@ struct RightOperand {
   const void* data = nullptr;
   Index panel_bytes = 0;  ///< Not 0 if B is packed.
   Index row_stride = 0;
+  Index column_stride = 1;
 
   /// As `pack_b` left it, from the start of any panel.
   static RightOperand packed(const void* data, Index panel_bytes) noexcept {
@@ -71,6 +72,11 @@ struct RightOperand {
   /// Each row is contiguous, and the call's columns are a multiple of `in_place_columns`.
   static RightOperand in_place(const void* data, Index row_stride) noexcept {
     return {.data = data, .row_stride = row_stride};
+  }
+
+  /// Each column is contiguous, and A is in place. The sums then have an order of their own.
+  static RightOperand by_columns(const void* data, Index column_stride) noexcept {
+    return {.data = data, .row_stride = 1, .column_stride = column_stride};
   }
 };
 
@@ -131,6 +137,8 @@ struct GemmKernelTraits {
   Index in_place_columns = 0;
   /// Blocks of B are at least this wide, to spread the cost of reading or copying A.
   Index least_block_columns = 128;
+  /// Up to this many rows, B is best read `by_columns` if they are contiguous. 0 if it cannot be.
+  Index dot_rows = 0;
 };
 
 /// `pack_a(a, rows, depth, out)` and `pack_b(b, depth, columns, out)` write whole panels.

@@ -24,7 +24,7 @@ struct Upcoming {
   }
 };
 
-inline std::uintptr_t address_of(const void* data, Index bytes_later = 0) noexcept {
+inline std::uintptr_t address_number(const void* data, Index bytes_later = 0) noexcept {
   return reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(bytes_later);
 }
 
@@ -56,7 +56,7 @@ class Prefetcher {
       address = start_ += cache_line;
       left_ = rows_;
     } else if (left_ <= 0) {
-      address = address_of(idle);
+      address = address_number(idle);
       stride = 0;
     }
     left_ -= steps_;
