@@ -190,6 +190,8 @@ void sweep() {
       check_product<A, B, C>({1 + i, 150, 70, ++seed}, kernel->isa);
       check_product<A, B, C>({3 + 7 * i, 19, 4500, ++seed}, kernel->isa);  // several blocks of K
       check_product<A, B, C>({70, 1 + 20 * i, 90, ++seed}, kernel->isa);
+      check_product<A, B, C>({9 + 9 * i, 100, 144, ++seed, i % 2 == 0},
+                             kernel->isa);  // prefetching
     }
   }
 }
@@ -286,7 +288,7 @@ TEST_CASE("each source of B is chosen by size") {
   };
   CHECK(source(1, 1100, 300) == GemmSource::in_place);
   CHECK(source(40, 300, 300) == GemmSource::per_worker);
-  CHECK(source(1030, 30, 2200) == GemmSource::ring);
+  CHECK(source(1030, 30, detail::b_block_bytes() / 4 / 30 + 1) == GemmSource::ring);
 }
 
 TEST_CASE("a wrong product is refused before anything is written") {
