@@ -158,6 +158,7 @@ class Suite {
     job("job of one 10 us tile", Staircase(1, 1, 10us), 1);
     job("job of 50 steps of 2 x 2 us", Staircase(50, 2, 2us), workers);
     idle();
+    fair_share();
     report_.summarize("executor", [](const Row&) { return true; });
   }
 
@@ -210,6 +211,40 @@ class Suite {
                  .unit = "% of a core",
                  .better = Better::lower,
                  .weft = 100.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC});
+  }
+
+  /// Workers offer their cores to an urgent caller, and must not lose them to other busy threads.
+  void fair_share() {
+    const std::string name = "share beside busy threads";
+    if (!options_.wants_case(name)) return;
+    std::atomic<double> rivals_seconds{0};
+    const auto rival = [&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+      }
+      timespec used{};
+      clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+      rivals_seconds += static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
+    };
+    const std::clock_t before = std::clock();
+    const weft::Request heavy =
+        weft::submit_parallel_for(weft_.executor, {Index{1} << 40}, [](Index) { keep_busy(20us); },
+                                  {.priority = weft::Priority::low});
+    {
+      std::vector<std::jthread> rivals(workers);
+      for (std::jthread& thread : rivals) thread = std::jthread(rival);
+      for (int i = 0; i < 200; ++i) {
+        std::this_thread::sleep_for(10ms);
+        weft_.executor.submit([] {}, {.priority = weft::Priority::high}).wait();
+      }
+    }
+    heavy.cancel();
+    heavy.wait();
+    const double seconds = static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
+    report_.add({.name = name,
+                 .threads = workers,
+                 .unit = "%",
+                 .weft = 100 * (1 - rivals_seconds / seconds),
+                 .reference = {{"fair", 50}}});
   }
 
   Options options_;

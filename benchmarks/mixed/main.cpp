@@ -48,15 +48,15 @@ class Contest {
     if (options.wants_peer("onnxruntime")) enter(onnxruntime_setups(), false);
   }
 
-  /// Three full rounds give each p99 over 1,000 samples.
+  /// Many short rounds, since the machine's speed drifts. In full, each p99 has 1,020 samples.
   void measure() {
-    const int periods = options_.quick ? 100 : 340;
-    for (int round = 0; round < (options_.quick ? 1 : 3); ++round) {
+    const int periods = options_.quick ? 50 : 170;
+    for (int round = 0; round < (options_.quick ? 2 : 6); ++round) {
       for (Contestant& each : contestants_) {
         const bool is_first = &each == &contestants_[each.first];
         if (is_first || each.is_weft) each.setup.measure({urgent_, {}, periods}, each.alone);
         for (const fs::path& heavy : heavies_) {
-          if (is_first) each.setup.measure({{}, heavy, 100}, each.solo[heavy]);
+          if (is_first) each.setup.measure({{}, heavy, periods}, each.solo[heavy]);
           each.setup.measure({urgent_, heavy, periods}, each.beside[heavy]);
         }
       }

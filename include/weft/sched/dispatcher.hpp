@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -22,6 +23,7 @@ struct Entrance {
   bool may_block = true;
   bool from_inside = false;  ///< The submitter is running this executor's work, and cannot wait.
   bool lend = false;         ///< The submitter offers to begin it.
+  bool is_patient = false;   ///< If it must wait, it waits for more room than it needs.
 };
 
 /// What came of that.
@@ -49,7 +51,11 @@ class Dispatcher {
 
   /// The way in for any request. It may wait for room.
   Admission admit(RequestState& request, Entrance entrance) noexcept {
+    // Waking the submitter for each free place would cost a system call for each request, so at
+    // first it waits for many.
+    const TimePoint patience_ends = request.submitted + std::chrono::milliseconds(1);
     for (TimePoint now = request.submitted;; now = Clock::now()) {
+      entrance.is_patient = now < patience_ends;
       std::uint32_t seen = 0;
       {
         Section section(*this);
@@ -60,7 +66,8 @@ class Dispatcher {
         }
         seen = room_freed_.load(std::memory_order_relaxed);
       }
-      futex_wait(room_freed_, seen, request.schedule.deadline);
+      futex_wait(room_freed_, seen,
+                 std::min(request.schedule.deadline, entrance.is_patient ? patience_ends : never));
     }
   }
 
@@ -154,6 +161,12 @@ class Dispatcher {
     for (Index woken = 0; woken < wanted; ++woken) parking.wake_one();
   }
 
+  /// For a worker that has just woken: fetches all at once what it is about to miss line by line.
+  void warm_up() const noexcept {
+    const auto* bytes = reinterpret_cast<const std::byte*>(this);
+    for (std::size_t at = 0; at < sizeof(*this); at += 2 * cache_line) prefetch_node(bytes + at);
+  }
+
   void wake_one() noexcept {
     if (parking.census().all_idle_sleep()) parking.wake_one();
   }
@@ -218,8 +231,8 @@ class Dispatcher {
     const Index missing = intake_.try_reserve(level, queue_, blocks && entrance.from_inside);
     if (missing == 0) return true;
     if (blocks) {
-      // Waking the submitter for each free place would cost a system call for each request.
-      const Index enough = queue_.departures(level) + missing + capacity / 8;
+      const Index enough =
+          queue_.departures(level) + missing + (entrance.is_patient ? capacity / 8 : 0);
       resume_at_[level] = std::min(resume_at_[level], enough);
       any_blocked_ = true;
       return false;

@@ -19,8 +19,7 @@ enum class Turn : std::uint8_t {
 
 /// What happens to a request that finds its queue full.
 enum class Overflow : std::uint8_t {
-  /// `submit` waits until an eighth of the queue is free. A worker cannot wait, so its requests
-  /// exceed the capacity.
+  /// `submit` waits for room. A worker cannot wait, so its requests exceed the capacity.
   block,
   reject,       ///< It ends as `rejected`.
   drop_oldest,  ///< The ready request that has waited longest ends as `dropped`.

@@ -138,7 +138,7 @@ class LoopJob final : public Job {
 
   /// Leaves every worker a few tiles, in case later iterations cost more.
   [[nodiscard]] Index next_size(Index size, Duration took) const noexcept {
-    const Index most = std::max<Index>(range_.count / shares_, 1);
+    const Index most = std::clamp<Index>(range_.count / shares_, 1, Index{1} << 40);
     return std::clamp<Index>(size * tile_time / std::max(took, tile_time / fastest_growth), 1,
                              most);
   }

@@ -107,6 +107,7 @@ class WorkerLoop {
     const bool called =
         shop_->sources.pause() ||
         dispatcher_->parking.sleep(runner_.lane(), signals.next_alarm, early_, has_work);
+    dispatcher_->warm_up();
     shop_->sources.resume();
     return called;
   }
