@@ -9,6 +9,14 @@
 
 #include "weft/executor.hpp"
 
+#if defined(__SANITIZE_THREAD__)
+#define WEFT_UNDER_TSAN
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define WEFT_UNDER_TSAN
+#endif
+#endif
+
 namespace weft::test {
 
 /// A loop that outlasts any test, with one iteration to a tile.

@@ -52,7 +52,7 @@ struct Product {
 };
 
 // All have several blocks of K.
-constexpr Sizes medium{60, 100, 1200};
+constexpr Sizes middling{60, 100, 1200};
 constexpr Sizes flat{5, 70, 4500};
 
 /// The least that packs B through the ring.
@@ -103,7 +103,7 @@ class Watched final : public Job {
 };
 
 TEST_CASE("one thread that switches jobs and workers at every tile gets the same bits") {
-  std::array products{Product(tall(), 0), Product(medium, 1), Product(flat, 2)};
+  std::array products{Product(tall(), 0), Product(middling, 1), Product(flat, 2)};
   REQUIRE(products[0].plan.info(3).source == GemmSource::ring);
   std::array<Scratch, 3> scratches;
   for (unsigned seed = 1; seed <= 2; ++seed) {
@@ -139,7 +139,7 @@ TEST_CASE("workers that are delayed, join and leave at every tile get the same b
 
 TEST_CASE("a cancelled product stops within a tile on each worker, and can run again") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
-  Product product(medium, 4);
+  Product product(middling, 4);
   std::stop_source stop;
   std::atomic<bool> stopped{false};
   std::atomic<unsigned> tiles{0};

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <cstdlib>
 #include <ctime>
 #include <optional>
 #include <set>
@@ -106,6 +107,15 @@ TEST_CASE("idle workers go to sleep and stay asleep") {
   CHECK(still);
 }
 
+/// ThreadSanitizer and QEMU 7 both abort the child of a threaded process when it starts a thread.
+bool child_can_start_threads() {
+#ifdef WEFT_UNDER_TSAN
+  return false;
+#else
+  return std::getenv("QEMU_CPU") == nullptr;
+#endif
+}
+
 TEST_CASE("a forked child gets a clear error, and can make a new executor") {
   std::optional<Executor<>> executor(std::in_place,
                                      ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
@@ -117,7 +127,7 @@ TEST_CASE("a forked child gets a clear error, and can make a new executor") {
     good = good && inherited.wait().status == StatusCode::failed;
     inherited.cancel();
     executor.reset();
-    good = good && Executor<>().submit([] {}).wait().ok();
+    if (child_can_start_threads()) good = good && Executor<>().submit([] {}).wait().ok();
     _exit(good ? 0 : 1);
   }
   int status = -1;
