@@ -63,8 +63,8 @@ class Attributes {
 
   template <class T>
   [[nodiscard]] T get(std::string_view name, std::type_identity_t<T> fallback) const {
-    const T* value = find<T>(name);
-    return value != nullptr ? *value : std::move(fallback);
+    if (const T* value = find<T>(name)) return *value;
+    return fallback;
   }
 
   /// An integer attribute that means yes or no.

@@ -68,7 +68,8 @@ class Fields {
       return;
     }
     const char* end = bytes_.data() + bytes_.size();
-    for (const char* at = bytes_.data(); at != end;) {
+    const char* at = bytes_.data();
+    while (at != end) {
       take(static_cast<Index>(checked([&] { return protozero::decode_varint(&at, end); })));
     }
   }

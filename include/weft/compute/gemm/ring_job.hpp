@@ -76,9 +76,10 @@ class RingGemm final : public Job {
       if (next / per_block < block_count_ && is_ready(next / per_block)) {
         if (cursor.value.compare_exchange_weak(next, next + 1, std::memory_order_relaxed))
           return next;
-      } else if (const Index seen = next;
-                 (next = cursor.value.load(std::memory_order_relaxed)) == seen) {
-        return std::nullopt;
+      } else {
+        const Index latest = cursor.value.load(std::memory_order_relaxed);
+        if (latest == next) return std::nullopt;
+        next = latest;
       }
     }
   }

@@ -115,6 +115,7 @@ template <WindowFold Fold, bool Narrow>
             if (Fold == WindowFold::sum) result += value;
             // NOLINTNEXTLINE(misc-redundant-expression): true for NaN alone.
             if (Fold == WindowFold::maximum)
+              // NOLINTNEXTLINE(misc-redundant-expression): true for NaN.
               result = select(value != value, value, max(value, result));
           }
         }

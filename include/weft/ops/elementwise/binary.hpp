@@ -102,7 +102,7 @@ constexpr MapKernel binary_kernel_for() {
   constexpr bool ignores_sign = op <= Binary::multiply || op == Binary::equal;
   constexpr bool is_float = std::is_same_v<T, float>;
   if constexpr (std::is_same_v<T, Float16> || (is_float && op <= Binary::divide) ||
-                (std::is_floating_point_v<T> && op == Binary::modulo)) {
+                (std::is_floating_point_v<T> && op == Binary::modulo)) {  // NOLINT(*-branch-clone)
     return nullptr;
   } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && ignores_sign) {
     return binary_kernel_for<op, std::make_unsigned_t<T>>();

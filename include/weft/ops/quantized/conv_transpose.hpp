@@ -40,7 +40,7 @@ class IntegerConvTranspose {
 
   /// A scale or zero point along axis 1 of the weights serves the outputs of every group.
   Operand for_each_group(Planner& planner, const Operand& given, const Shape& weights) const {
-    const Operand parameter = simplest_parameter(per_output(given, weights[1]));
+    Operand parameter = simplest_parameter(per_output(given, weights[1]));
     if (!parameter || parameter.rank() == 0) return parameter;
     return reshape(planner, parameter.broadcast_to({phases_.groups(), weights[1]}),
                    {phases_.groups() * weights[1]});

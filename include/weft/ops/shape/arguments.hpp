@@ -11,7 +11,7 @@ namespace weft::detail {
 /// Planning reads no more elements of an operand than this: a broadcast can be of any length.
 inline constexpr Index most_planned_elements = Index{1} << 16;
 
-inline const Operand& short_list(const Operand& input, const char* name) {
+inline Operand short_list(const Operand& input, const char* name) {
   require(input.elements() <= most_planned_elements, quote(name), " is too long: it is ", input);
   return input;
 }
