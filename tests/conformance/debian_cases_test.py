@@ -7,7 +7,7 @@ from pathlib import Path
 from weft_tool import check, main
 
 DATA = Path("/usr/share/libonnx-testdata/data")
-LEAST_PASSED = 700
+LEAST_PASSED = 797
 
 
 class DebianCases(unittest.TestCase):
