@@ -15,14 +15,14 @@
 template <class Dot, Index Rows, Index Width, class Right>
 WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(Width)],
                               const std::byte* a, Index part, const Right& right) {
-  if constexpr (Rows > 2 && Rows < Width) {
+  if constexpr (Rows < Width) {
     // There is no room for all of B. The barrier keeps g++ from loading it early all the same.
     decltype(Dot::left(a, 0, 0)) held[to_size(Rows)];
     WEFT_UNROLL
     for (Index r = 0; r < Rows; ++r) held[r] = Dot::left(a, r, part);
     WEFT_UNROLL
     for (Index v = 0; v < Width; ++v) {
-      if (v > 0 && v % 2 == 0) __asm__ volatile("");
+      if (Rows > 2 && v > 0 && v % 2 == 0) __asm__ volatile("");
       const auto passing = right(v);
       WEFT_UNROLL
       for (Index r = 0; r < Rows; ++r) sums[r][v] = Dot::add(sums[r][v], held[r], passing, r);
