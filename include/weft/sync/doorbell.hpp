@@ -2,7 +2,8 @@
 // lock, so a peer that dies or scribbles on it can cause only a needless or a late wake-up.
 //
 // The writer publishes and then looks for listeners; a reader starts to listen and then looks once
-// more. All of that is sequentially consistent, so one of the two sees the other.
+// more. Both steps modify `listeners_`, so whichever is later acquires the earlier: either the
+// writer sees the listener, or the reader sees what was published.
 #pragma once
 
 #include <atomic>
@@ -16,10 +17,10 @@ namespace weft::detail {
 /// Lives in shared memory, and is all zero at first.
 class alignas(cache_line) Doorbell {
  public:
-  /// Call after publishing. It costs one load unless somebody listens, and says whether anybody
-  /// did.
+  /// Call after publishing. It makes no system call unless somebody listens, and says whether
+  /// anybody did.
   bool ring() noexcept {
-    if (listeners_.load() == 0) return false;
+    if (listeners_.fetch_add(0) == 0) return false;
     interrupt();
     return true;
   }
@@ -31,7 +32,7 @@ class alignas(cache_line) Doorbell {
   }
 
   /// For a reader whose sleeping thread is needed only while its other threads do not poll.
-  void set_listening(bool listening) noexcept { listeners_.store(listening ? 1 : 0); }
+  void set_listening(bool listening) noexcept { listeners_.exchange(listening ? 1 : 0); }
 
   /// Sleeps unless `ready()`, and returns that answer. It may wake for no reason.
   template <class Ready>

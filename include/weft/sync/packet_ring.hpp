@@ -79,8 +79,9 @@ class RingWriter {
     RingLayout::Slot& slot = ring_.slot_of(written_);
     if (!packet.empty()) std::memcpy(slot.packet(), packet.data(), packet.size());
     slot.size.store(static_cast<std::uint32_t>(packet.size()), std::memory_order_relaxed);
-    // Sequentially consistent, so that a Doorbell may be rung after it.
-    slot.lap.store(ring_.lap_of(written_++));
+    // A plain store leaves with those above. An exchange would first wait for them, and the
+    // polling reader would take the line away in between.
+    slot.lap.store(ring_.lap_of(written_++), std::memory_order_release);
     return Written::whole;
   }
 
@@ -116,7 +117,7 @@ class RingReader {
   /// Whether `read` has something to say. Any thread may ask.
   [[nodiscard]] bool has_packet() const noexcept {
     const std::uint64_t next = taken_.load(std::memory_order_relaxed);
-    return ring_.slot_of(next).lap.load() != ring_.lap_of(next) - 1;
+    return ring_.slot_of(next).lap.load(std::memory_order_relaxed) != ring_.lap_of(next) - 1;
   }
 
   /// A private copy of the next packet, valid until the next call. For one thread at a time. Throws
@@ -124,7 +125,8 @@ class RingReader {
   std::optional<std::span<const std::byte>> read() {
     const std::uint64_t next = taken_.load(std::memory_order_relaxed);
     RingLayout::Slot& slot = ring_.slot_of(next);
-    const std::uint32_t lap = slot.lap.load();  // pairs with the store in `RingWriter::write`
+    // Pairs with the release in `RingWriter::write`.
+    const std::uint32_t lap = slot.lap.load(std::memory_order_acquire);
     if (lap == ring_.lap_of(next) - 1) return std::nullopt;
     require(lap == ring_.lap_of(next), "the ring is corrupt: packet ", next, " is out of sequence");
     const std::uint32_t size = slot.size.load(std::memory_order_relaxed);
