@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(weft_cli STATIC ${sources})
 target_include_directories(weft_cli PUBLIC ..)
 target_link_libraries(weft_cli PUBLIC weft_operators weft_components
-                      PRIVATE weft::onnx nlohmann_json::nlohmann_json)
+                      PRIVATE weft::onnx weft::burst nlohmann_json::nlohmann_json)
 
 # Parsing options needs no optimizer, which would triple its compile time. It is linked last, since
 # of an inline function's copies the linker keeps the first.

@@ -14,11 +14,11 @@
 namespace cli {
 namespace {
 
-/// From a microsecond to a year. Unlike CLI::Range it refuses NaN.
-CLI::Validator sensible_seconds() {
-  const auto complaint = [](const std::string& text) {
+/// From `least` to a year. Unlike CLI::Range it refuses NaN.
+CLI::Validator sensible_seconds(double least = 1e-6) {
+  const auto complaint = [least](const std::string& text) {
     const double seconds = std::strtod(text.c_str(), nullptr);
-    return seconds >= 1e-6 && seconds <= 365.0 * 86400 ? "" : "it must be a positive time";
+    return seconds >= least && seconds <= 365.0 * 86400 ? "" : "it must be a positive time";
   };
   return {complaint, ""};
 }
@@ -53,6 +53,19 @@ void add_disabled(CLI::App& app, std::vector<std::string>& disabled) {
       ->type_name("NAME,...");
 }
 
+/// Call it after the options that are the server's to choose.
+CLI::Option* add_connect(CLI::App& app, std::string& socket) {
+  return app.add_option("--connect", socket, "Use `weft serve`, where MODEL is a model's name")
+      ->excludes("--threads", "--disable")
+      ->type_name("SOCKET");
+}
+
+/// From us, ms or s to seconds.
+CLI::Validator time_with_unit() {
+  const std::map<std::string, double> units = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
+  return CLI::AsNumberWithUnit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED).description("");
+}
+
 void define(CLI::App& app, InfoCommand& command) {
   add_model(app, command.model);
   add_shapes(app, command.shapes);
@@ -69,6 +82,7 @@ void define(CLI::App& app, RunCommand& command) {
       ->type_name("DIR");
   add_threads(app, command.threads);
   add_disabled(app, command.disabled);
+  add_connect(app, command.connect);
   app.footer("Example:\n  weft run detector.onnx --input image=frame.npy --output-dir results");
 }
 
@@ -91,16 +105,15 @@ void define(CLI::App& app, BenchCommand& command) {
   app.add_flag("--profile", command.profile, "List the time of each step");
   add_threads(app, command.threads);
   add_disabled(app, command.disabled);
+  add_connect(app, command.connect)->excludes("--profile");
   app.footer("Example:\n  weft bench detector.onnx --shape image=1x3x480x640 --profile");
 }
 
 void define(CLI::App& app, MixCommand& command) {
-  const std::map<std::string, double> units = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
   app.add_option("--high", command.high, "The urgent model")->required()->type_name("MODEL");
   app.add_option("--every", command.every_seconds, "Its interval, in us, ms or s")
       ->required()
-      ->transform(
-          CLI::AsNumberWithUnit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED).description(""))
+      ->transform(time_with_unit())
       ->check(sensible_seconds())
       ->type_name("10ms");
   app.add_option("--low", command.low, "A model that runs back to back")->type_name("MODEL");
@@ -113,6 +126,37 @@ void define(CLI::App& app, MixCommand& command) {
       ->type_name("FILE");
   add_threads(app, command.threads);
   app.footer("Example:\n  weft mix --high voice.onnx --every 10ms --low detector.onnx");
+}
+
+void define(CLI::App& app, ServeCommand& command) {
+  app.add_option("NAME=MODEL", command.models, "An ONNX file, and the name that clients ask for")
+      ->required()
+      ->type_name("");
+  app.add_option("--socket", command.socket, "Where to listen")->required()->type_name("PATH");
+  app.add_option("--group", command.group, "Admit its members, beside this user")
+      ->type_name("GROUP");
+  app.add_option("--poll", command.poll_seconds, "How long an idle worker polls, in us, ms or s")
+      ->transform(time_with_unit())
+      ->check(sensible_seconds(0))
+      ->type_name("200us");
+  const auto add_limit = [&](const char* name, weft::Index& limit, const char* description) {
+    return app.add_option(name, limit, description)->capture_default_str()->type_name("N");
+  };
+  const CLI::Validator with_unit = CLI::AsSizeValue(false).description("");
+  add_limit("--max-clients", command.max_clients, "Clients at once");
+  add_limit("--max-requests", command.limits.requests, "A client's requests in flight");
+  add_limit("--max-pools", command.limits.pools, "A client's pools");
+  add_limit("--max-mapped", command.limits.mapped_bytes, "Their bytes, such as 64MiB")
+      ->transform(with_unit);
+  add_limit("--max-workspace", command.limits.workspace_bytes, "Bytes for its running requests")
+      ->transform(with_unit);
+  add_threads(app, command.threads);
+  add_disabled(app, command.disabled);
+  app.footer(
+      "SIGTERM or SIGINT finishes the accepted requests and exits; a second one cancels them.\n\n"
+      "Example:\n"
+      "  weft serve --socket weft.sock voice=voice.onnx eyes=detector.onnx &\n"
+      "  weft bench --connect weft.sock voice");
 }
 
 /// When the command is chosen, it runs and leaves its exit status in `status`.
@@ -138,6 +182,7 @@ int run_tool(int argc, char** argv) {
   add_command<CheckCommand>(app, "check", "Compare models with their expected outputs", status);
   add_command<BenchCommand>(app, "bench", "Measure the latency of one request at a time", status);
   add_command<MixCommand>(app, "mix", "Measure an urgent model beside a heavy one", status);
+  add_command<ServeCommand>(app, "serve", "Run models for other processes", status);
   app.footer(
       "Examples:\n"
       "  weft info detector.onnx\n"

@@ -23,8 +23,8 @@ std::vector<burst::NamedModel> toy_models();
 
 float wave(float x);
 
-/// How often this process has called `operator new`.
-Index allocation_count();
+/// How often this process has called `operator new`. Always 0 under ThreadSanitizer.
+Index allocations_so_far();
 
 struct ServerSetup {
   burst::ServerOptions options{};

@@ -206,6 +206,10 @@ TEST_CASE("each limit refuses with its cause and leaves the connection usable") 
 }
 
 TEST_CASE("a request allocates on neither side") {
+  if (allocations_so_far() == 0) {
+    WARN("Allocations are not counted in this build.");
+    return;
+  }
   Served served;
   const auto run_many = [&] {
     int wrong = 0;
@@ -216,9 +220,9 @@ TEST_CASE("a request allocates on neither side") {
   };
   REQUIRE(run_many() == 0);
   const Index in_server = served.server.allocations();
-  const Index in_client = allocation_count();
+  const Index in_client = allocations_so_far();
   const int wrong = run_many();
-  const Index added = allocation_count() - in_client;
+  const Index added = allocations_so_far() - in_client;
   CHECK((wrong == 0 && in_server > 0));
   CHECK(added == 0);
   CHECK(served.server.allocations() == in_server);

@@ -2,9 +2,23 @@
 #include <thread>
 
 #include "serve/fixture.hpp"
-#include "support/counting_new.inl"
 #include "weft/executor.hpp"
 #include "weft/serve.hpp"
+
+#ifdef __SANITIZE_THREAD__
+#define WEFT_TEST_TSAN
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define WEFT_TEST_TSAN
+#endif
+#endif
+
+#ifdef WEFT_TEST_TSAN
+weft::Index weft::test::allocations_so_far() { return 0; }
+#else
+#include "support/counting_allocator.hpp"
+weft::Index weft::test::allocations_so_far() { return allocation_count; }
+#endif
 
 namespace weft::test {
 namespace {
@@ -15,7 +29,7 @@ void serve_until_signal(const std::string& socket, ServerSetup setup, const Line
   const burst::Server server(executor, socket, toy_models(), setup.options);
   std::thread([&parent] {
     do {
-      parent.say(allocation_count());
+      parent.say(allocations_so_far());
     } while (parent.hear());
   }).detach();
   server.wait();

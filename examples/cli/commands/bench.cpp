@@ -1,4 +1,5 @@
 // `weft bench`: the latency of one request at a time, and where the time goes.
+#include <functional>
 #include <iostream>
 #include <optional>
 
@@ -9,6 +10,7 @@
 #include "cli/json.hpp"
 #include "cli/latencies.hpp"
 #include "cli/loading.hpp"
+#include "cli/remote.hpp"
 #include "cli/runner.hpp"
 #include "cli/text.hpp"
 
@@ -16,8 +18,7 @@ namespace cli {
 namespace {
 
 /// Runs requests back to back for `duration`, and at least one.
-Latencies time_requests(const Runner& runner, weft::Workspace& workspace,
-                        const std::vector<weft::Tensor>& inputs, Seconds duration) {
+Latencies time_requests(const std::function<void()>& run, Seconds duration) {
   // A long run of a tiny model keeps every second sample, then every fourth, and so on.
   constexpr std::size_t most_samples = std::size_t{1} << 22;
   std::vector<Microseconds> samples;
@@ -26,7 +27,7 @@ Latencies time_requests(const Runner& runner, weft::Workspace& workspace,
   const auto end = weft::Clock::now() + duration;
   for (bool is_over = false; !is_over; ++runs) {
     const auto before = weft::Clock::now();
-    runner.run(workspace, inputs);
+    run();
     const auto after = weft::Clock::now();
     is_over = after >= end;
     if (runs % stride == 0) samples.emplace_back(after - before);
@@ -41,47 +42,63 @@ Latencies time_requests(const Runner& runner, weft::Workspace& workspace,
   return latencies;
 }
 
-}  // namespace
+std::vector<weft::Tensor> choose_inputs(const BenchCommand& command, Declared declared) {
+  return command.data.empty() ? random_inputs(declared, choose_shapes(declared, command.shapes))
+                              : read_data_set(declared, command.data);
+}
 
-int BenchCommand::execute() const {
-  const weft::Model loaded = load_model(model, {.disabled = disabled});
-  const Declared declared = loaded.inputs();
-  const std::vector<weft::Tensor> inputs =
-      data.empty() ? random_inputs(declared, choose_shapes(declared, shapes))
-                   : read_data_set(declared, data);
-  const Runner runner(threads);
-  weft::Workspace workspace(loaded);
+/// Tries one request, and then times more for `duration`.
+Latencies measure(const BenchCommand& command, const std::function<void()>& run, Seconds duration) {
   try {
-    runner.run(workspace, inputs);
+    run();
   } catch (const weft::Error& error) {
-    if (!data.empty()) throw;
+    if (!command.data.empty()) throw;
     refuse(error.what(), "\nThe inputs were random, with open sizes 1; see --shape and --data.");
   }
+  const ProgressLine progress(join("Measuring for ", duration.count(), " s"));
+  return time_requests(run, duration);
+}
 
-  Latencies latencies;
-  std::optional<Profile> profiled;
-  {
-    const ProgressLine progress(join("Measuring for ", seconds, " s"));
-    const Seconds duration(profile ? seconds / 2 : seconds);
-    latencies = time_requests(runner, workspace, inputs, duration);
-    if (profile) {
-      workspace.start_profile();
-      const weft::Index runs = time_requests(runner, workspace, inputs, duration).runs;
-      profiled = Profile(workspace.profile(), runs, runner);
-    }
-  }
-
-  if (json) {
+void report(const BenchCommand& command, const Latencies& latencies, const std::string& where,
+            const std::optional<Profile>& profiled = {}) {
+  if (command.json) {
     JsonValues values = {
         {"/runs", latencies.runs}, {"/p50_us", latencies.p50_us}, {"/p99_us", latencies.p99_us}};
     if (profiled) profiled->add_to(values);
     print_json(values);
   } else {
     if (profiled) profiled->print();
-    std::cout << latencies.runs << " runs on " << runner.threads()
-              << (runner.threads() == 1 ? " thread" : " threads") << ": p50 "
-              << time_span(latencies.p50_us) << ", p99 " << time_span(latencies.p99_us) << '\n';
+    std::cout << latencies.runs << " runs " << where << ": p50 " << time_span(latencies.p50_us)
+              << ", p99 " << time_span(latencies.p99_us) << '\n';
   }
+}
+
+}  // namespace
+
+int BenchCommand::execute() const {
+  const Seconds duration(profile ? seconds / 2 : seconds);
+  if (!connect.empty()) {
+    RemoteModel remote(connect, model);
+    remote.bind(choose_inputs(*this, remote.model().inputs()));
+    report(*this, measure(*this, [&] { remote.run(); }, duration), "through the server");
+    return exit_done;
+  }
+
+  const weft::Model loaded = load_model(model, {.disabled = disabled});
+  const std::vector<weft::Tensor> inputs = choose_inputs(*this, loaded.inputs());
+  const Runner runner(threads);
+  weft::Workspace workspace(loaded);
+  const auto run = [&] { runner.run(workspace, inputs); };
+  const Latencies latencies = measure(*this, run, duration);
+  std::optional<Profile> profiled;
+  if (profile) {
+    const ProgressLine progress(join("Profiling for ", duration.count(), " s"));
+    workspace.start_profile();
+    const weft::Index runs = time_requests(run, duration).runs;
+    profiled = Profile(workspace.profile(), runs, runner);
+  }
+  report(*this, latencies,
+         join("on ", runner.threads(), runner.threads() == 1 ? " thread" : " threads"), profiled);
   return exit_done;
 }
 

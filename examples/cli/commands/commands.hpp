@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "weft/burst/limits.hpp"
+
 namespace cli {
 
 struct InfoCommand {
@@ -16,6 +18,7 @@ struct InfoCommand {
 
 struct RunCommand {
   std::string model;
+  std::string connect;
   std::vector<std::string> inputs;
   std::string output_dir;
   std::vector<std::string> disabled;
@@ -34,6 +37,7 @@ struct CheckCommand {
 
 struct BenchCommand {
   std::string model;
+  std::string connect;
   std::string data;
   std::vector<std::string> shapes;
   std::vector<std::string> disabled;
@@ -54,6 +58,19 @@ struct MixCommand {
   bool caller_thread = false;
   bool whole_jobs = false;
   std::string trace;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
+struct ServeCommand {
+  std::vector<std::string> models;
+  std::string socket;
+  std::string group;
+  weft::burst::Limits limits;
+  weft::Index max_clients = 64;
+  double poll_seconds = 200e-6;
+  std::vector<std::string> disabled;
   unsigned threads = 0;
 
   [[nodiscard]] int execute() const;
