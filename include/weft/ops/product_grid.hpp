@@ -85,6 +85,21 @@ class ProductGrid {
     }
   }
 
+  /// A block's share of the f32 panels that the next block of columns reads in this round. `panels`
+  /// is at the round's first row in the first panel.
+  [[nodiscard]] Upcoming upcoming(const Block& block, const float* panels, Index nr,
+                                  Index panel_bytes, Index depth) const noexcept {
+    const Index next = block.column + column_step_;
+    if (next >= columns_) return {};
+    const Index run = depth * nr * Index{sizeof(float)};
+    const Index bytes = ceil_div(std::min(column_step_, columns_ - next), nr) * run;
+    const Index first = bytes * block.row / rows_;
+    if (run == 0) return {};
+    const Index wanted = bytes * (block.row + block.rows) / rows_ - first;
+    return {address_number(panels, (next / nr + first / run) * panel_bytes + first % run),
+            run == panel_bytes ? wanted : std::min(wanted, run - first % run)};
+  }
+
  private:
   Index rows_;
   Index columns_;

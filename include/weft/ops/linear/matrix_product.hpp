@@ -71,6 +71,8 @@ inline void add_f32_product(Planner& planner, const Operand& a, const RightMatri
   const Index rounds = std::max<Index>(ceil_div(depth, piece), 1);
   const ProductGrid grid(*kernel, batches.elements(), rows, c.shape().back(), piece);
   const Index panel_bytes = b.is_packed ? kernel->b.panel_bytes(std::max<Index>(depth, 1)) : 0;
+  const bool is_streamed =
+      panel_bytes * ceil_div(c.shape().back(), kernel->nr()) > cache_sizes().l2;
   const Epilogue fixed{.alpha = tail.alpha,
                        .residual_stride = row_stride(tail.residual),
                        .activation = tail.activation};
@@ -100,7 +102,10 @@ inline void add_f32_product(Planner& planner, const Operand& a, const RightMatri
                                  : RightOperand::in_place(weights + block.column, b_stride),
            .c = tile[out] + c_at + block.row * c_stride + block.column,
            .c_stride = c_stride,
-           .epilogue = epilogue_of_round(epilogue, tile.round, rounds)});
+           .epilogue = epilogue_of_round(epilogue, tile.round, rounds),
+           .upcoming = is_streamed ? grid.upcoming(block, weights, kernel->nr(), panel_bytes,
+                                                   std::min(piece, depth - k))
+                                   : Upcoming{}});
     });
   });
 }
