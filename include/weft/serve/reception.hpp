@@ -162,8 +162,7 @@ class Reception {
   void serve(const VisitorPointer& visitor) {
     if (!visitor->session) return;
     try {
-      const std::optional<ControlMessage> message =
-          receive_control(visitor->socket.native_handle());
+      std::optional<ControlMessage> message = receive_control(visitor->socket.native_handle());
       if (!message) {
         await_message(visitor);
       } else if (message->kind == Kind::farewell) {
@@ -177,7 +176,7 @@ class Reception {
     }
   }
 
-  static void change_pools(Visitor& visitor, const ControlMessage& message) {
+  static void change_pools(Visitor& visitor, ControlMessage& message) {
     if (message.kind == Kind::release) {
       visitor.session->pools().release(message.pool);
       return;
@@ -185,8 +184,9 @@ class Reception {
     require(message.kind == Kind::share, "the client sent a message that is the server's to send");
     std::string refusal;
     try {
-      require(static_cast<bool>(message.attachment), "its descriptor did not arrive");
-      visitor.session->pools().add(message.pool, message.attachment);
+      const Descriptor memory = std::move(message.attachment);  // closed before the answer goes
+      require(static_cast<bool>(memory), "its descriptor did not arrive");
+      visitor.session->pools().add(message.pool, memory);
     } catch (const Error& error) {
       refusal = error.what();
     }
