@@ -82,6 +82,7 @@ std::vector<Case> choose_cases(const Options& options) {
   for (const fs::path& folder : find_models(options)) {
     constexpr std::uintmax_t too_large_for_quick = 200U << 20;
     const std::string name = folder.filename().string();
+    if (is_whole && name.starts_with("matmul_")) continue;  // They are no whole models.
     const bool is_large = fs::file_size(folder / "model.onnx") > too_large_for_quick;
     cases.push_back({name, folder,
                      is_whole ? !(options.quick && is_large) : options.wants_case(name),

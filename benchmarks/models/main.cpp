@@ -176,6 +176,7 @@ int main(int argc, char** argv) {
   return bench::run_main(
       argc, argv,
       "Whole models beside ONNX Runtime and OpenVINO. --filter takes names of models, \"load\" or "
-      "\"load NAME\" for load time and peak memory, and \"x10\" for inputs of ten times the size.",
+      "\"load NAME\" for load time and peak memory, and \"x10\" for inputs of ten times the size. "
+      "\"matmul\" selects models of one MatMul node.",
       bench::compare_models);
 }

@@ -34,6 +34,7 @@ models() {
   [[ -x $peers/exporter/bin/python ]] || from_conda "$peers/exporter" python=3.12 pytorch-cpu \
     timm transformers onnx onnxruntime
   "$peers/exporter/bin/python" "$(dirname "$0")/export_models.py" "$peers/models"
+  "$peers/exporter/bin/python" "$(dirname "$0")/export_products.py" "$peers/models"
   touch "$peers/models/complete"
 }
 

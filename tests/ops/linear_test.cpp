@@ -225,7 +225,9 @@ TEST_CASE("products broadcast, in any layout and at any depth") {
                                                    {{{2, 5, 11, 6}, {6, 19}, {2, 5, 11, 19}}},
                                                    {{{40, 9}, {2, 9, 33}, {2, 40, 33}}},
                                                    {{{4, 0}, {0, 5}, {4, 5}}},
-                                                   {{{2, 0, 3}, {3, 5}, {2, 0, 5}}}};
+                                                   {{{2, 0, 3}, {3, 5}, {2, 0, 5}}},
+                                                   {{{2, 30, 170}, {170, 111}, {2, 30, 111}}},
+                                                   {{{150, 130}, {130, 1}, {150, 1}}}};
   for (const auto& [left, right, shape] : cases) {
     const Tensor a = random_tensor(left, 1);
     const Tensor b = random_tensor(right, 2);

@@ -65,6 +65,13 @@ TEST_CASE("scale, bias, residual and activation go into a product") {
   CHECK(net.steps_for(net.add("Sigmoid", {y})) == 1);
 }
 
+TEST_CASE("scale, bias and residual go into a product of two changing matrices") {
+  Net net({140, 140});
+  const Value y =
+      net.add("Mul", {net.add("MatMul", {net.x, net.add("Transpose", {net.x})}), net.weights({})});
+  CHECK(net.steps_for(net.add("Add", {net.add("Add", {y, net.weights({140})}), net.x})) == 1);
+}
+
 TEST_CASE("what a kernel cannot take is done after it") {
   Net net({1, 4, 5, 5});
   const Value y = net.add("Conv", {net.x, net.weights({4, 4, 1, 1})});

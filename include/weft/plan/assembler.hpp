@@ -96,6 +96,7 @@ class PlanAssembler {
         slot.last_step = std::ssize(segment().steps);
       }
     }
+    keep_short_plan_together(segment().steps);
     lay_out_arena(segment());
     return std::move(segment());
   }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "weft/plan/step.hpp"
 #include "weft/sched/step_job.hpp"
@@ -37,6 +39,16 @@ inline void cut_into_tiles(PlanStep& step) {
   constexpr double call_nanoseconds = 100;
   const double each = std::min(total / static_cast<double>(step.tiles), 1e9) + call_nanoseconds;
   step.tile_time = std::chrono::nanoseconds(static_cast<Index>(each));
+}
+
+/// A whole plan of two or three tiles' time is slower for being shared: its data moves between the
+/// cores at every step. Each step is then one tile.
+inline void keep_short_plan_together(std::vector<PlanStep>& steps) {
+  double total = 0;
+  for (const PlanStep& step : steps)
+    total += estimated_nanoseconds(step.work) * static_cast<double>(step.work.rounds);
+  if (total > 3 * tile_nanoseconds) return;
+  for (PlanStep& step : steps) step.tile_time *= std::exchange(step.tiles, 1);
 }
 
 }  // namespace weft::detail

@@ -64,6 +64,8 @@ struct GemmOptions {
   /// Caps the instruction set. A PackedMatrix has made that choice already.
   std::optional<Isa> isa{};
   GemmPrecision precision = GemmPrecision::full;  ///< A PackedMatrix has its own.
+  /// Treats denormal numbers as zero. They can cost a hundred cycles each.
+  bool flush_denormals = false;
 };
 
 /// B in the form that the microkernel reads, for products with an A of that type. It is a copy, so
@@ -160,6 +162,7 @@ GemmProblem typed_problem(const MatrixView<const A>& a, const MatrixView<C>& c,
                                    .bias = options.bias.empty() ? nullptr : options.bias.data(),
                                    .activation = options.activation},
                       .sum_type = data_type_of<GemmSum<A, B>>};
+  problem.flushes_denormals = options.flush_denormals;
   if constexpr (sizeof(A) == 1) {
     problem.conversion = checked_conversion<A, B, C>(options, a.columns, c.columns);
   } else if constexpr (sizeof(A) == 2) {

@@ -66,7 +66,7 @@ class GemmPlan final : public Job {
   }
 
   Progress advance(Worker& worker) noexcept override {
-    const detail::FlushDenormals mode(false);
+    const detail::FlushDenormals mode(problem_.flushes_denormals);
     return running_ != nullptr ? running_->advance(worker) : Progress::finished;
   }
 

@@ -83,6 +83,7 @@ struct GemmProblem {
   Epilogue epilogue{};   ///< Without residual and conversion.
   std::optional<Conversion> conversion{};
   DataType sum_type = DataType::f32;
+  bool flushes_denormals = false;
 
   /// Whether C can hold partial sums between the blocks of K.
   [[nodiscard]] bool sums_in_c() const noexcept {
@@ -145,7 +146,8 @@ inline void check_distinct_elements(const AnyMatrix& c) {
 }
 
 inline void check(const GemmProblem& problem) {
-  const auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type] = problem;
+  const auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type, flushes] =
+      problem;
   require(a.columns == b.rows && c.rows == a.rows && c.columns == b.columns, "A is ", a.rows, "x",
           a.columns, " and B is ", b.rows, "x", b.columns, ", which does not give the ", c.rows,
           "x", c.columns, " of C");
@@ -173,7 +175,7 @@ inline void check(const GemmProblem& problem) {
 /// Kernels write rows, so a column-major C is computed as its transpose, B' A', where that is all
 /// the same to the rest of the problem. So is a single column, which would leave most lanes idle.
 inline void prefer_contiguous_rows(GemmProblem& problem) noexcept {
-  auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type] = problem;
+  auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type, flushes] = problem;
   const bool is_column = c.columns == 1 && c.rows > 1;
   if ((c.has_contiguous_rows() && !is_column) || c.row_stride != 1 || c.batches != 1 ||
       packed != nullptr || epilogue.bias != nullptr || sum_type != DataType::f32) {

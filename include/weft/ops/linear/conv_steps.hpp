@@ -72,6 +72,8 @@ inline void add_indirect(Planner& planner, Window window, const Operand& input,
   const Index group_outputs = output.shape()[1] / groups;
   const Index panel_floats = window.taps() * group_inputs * kernel->nr();
   const Index group_floats = panels.shape()[1] * panel_floats;
+  const Index panel_bytes = std::max<Index>(panel_floats, 1) * size_of(DataType::f32);
+  const bool is_streamed = panels.shape()[1] * panel_bytes > cache_sizes().l2;
   const Index pixels = output.shape()[0] * window.pixels();
   const Index out_stride = as_pixel_matrix(output).value_or(output).strides()[0];
 
@@ -116,16 +118,21 @@ inline void add_indirect(Planner& planner, Window window, const Operand& input,
       if (tile[residual] != nullptr) {
         epilogue.residual = tile[residual] + block.row * fixed.residual_stride + channel;
       }
-      const float* weights = tile[w] + block.batch * group_floats + block.column * taps * depth +
-                             (first_tap * depth + k) * kernel->nr();
-      kernel->multiply({.rows = block.rows,
-                        .columns = block.columns,
-                        .depth = std::min(piece, depth - k),
-                        .a = a,
-                        .b = RightOperand::packed(weights, std::max<Index>(panel_floats, 1) * 4),
-                        .c = tile[y] + block.row * out_stride + channel,
-                        .c_stride = out_stride,
-                        .epilogue = epilogue_of_round(epilogue, tile.round, rounds)});
+      const float* weights =
+          tile[w] + block.batch * group_floats + (first_tap * depth + k) * kernel->nr();
+      const Index part = std::min(piece, depth - k);
+      kernel->multiply(
+          {.rows = block.rows,
+           .columns = block.columns,
+           .depth = part,
+           .a = a,
+           .b = RightOperand::packed(weights + block.column * taps * depth, panel_bytes),
+           .c = tile[y] + block.row * out_stride + channel,
+           .c_stride = out_stride,
+           .epilogue = epilogue_of_round(epilogue, tile.round, rounds),
+           .upcoming = is_streamed ? grid.upcoming(block, weights, kernel->nr(), panel_bytes,
+                                                   tap_count * part)
+                                   : Upcoming{}});
     });
   };
   planner.add_step(found.is_matrix ? "pointwise f32" : "indirect f32", grid.work(rounds), body);

@@ -27,7 +27,8 @@ class MatMul {
         activation_(get_activation(setup.attributes())) {
     if (const Operand b = setup.constant(1)) {
       constant_.emplace(right(b));
-      constant_->matrix.pack(setup.planner());
+      // One column is multiplied as the vector that it is.
+      if (constant_->matrix.shape.back() > 1) constant_->matrix.pack(setup.planner());
       setup.release_input(1);
     }
   }

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "weft/ops/linear/gemm_step.hpp"
 #include "weft/ops/linear/pack.hpp"
 
 namespace weft::detail {
@@ -154,6 +155,34 @@ inline bool is_read_in_place(const RightMatrix& b, Index rows) {
          (span <= cache_sizes().l1 || rows <= 2 * kernel.mr());
 }
 
+/// Whether the product is better left to a GEMM job than tiled here.
+inline bool suits_gemm_job(const Operand& a, const RightMatrix& b, const Operand& residual) {
+  if (b.is_packed || a.rank() != 2 || b.shape.rank() != 2) return false;
+  for (const Operand* matrix : {&a, &b.data, &residual}) {
+    if (std::ranges::any_of(matrix->strides(), [](Index stride) { return stride < 0; }))
+      return false;
+  }
+  const bool folds = a.is_constant() && b.data.is_constant();
+  const Operand& largest = b.shape.back() == 1 ? a : b.data;
+  return !folds && largest.elements() * size_of(b.type) > cache_sizes().l1;
+}
+
+inline Operand add_gemm_job(Planner& planner, const Operand& a, const Operand& b,
+                            const ProductEpilogue& tail) {
+  Operand c = planner.allocate(DataType::f32, product_shape(a.shape(), b.shape()));
+  const GemmStep::Task task{{a, planner.read<float>(a)},
+                            {b, planner.read<float>(b)},
+                            {c, planner.write<float>(c)},
+                            {tail.residual, planner.read<float>(tail.residual)},
+                            planner.read<float>(tail.bias),
+                            tail.alpha,
+                            tail.activation};
+  const Work work{.flops = checked_product(c.elements(), 2 * a.shape().back()),
+                  .bytes = 4 * (a.elements() + b.elements() + c.elements())};
+  planner.add_runner("gemm job f32", work, [task] { return std::make_unique<GemmStep>(task); });
+  return c;
+}
+
 /// A B, for [batch..., M, K] and [batch..., K, N] whose batch axes broadcast.
 inline Operand matrix_product(Planner& planner, Operand a, RightMatrix b,
                               ProductEpilogue tail = {}) {
@@ -171,8 +200,9 @@ inline Operand matrix_product(Planner& planner, Operand a, RightMatrix b,
     }
   }
 
-  a = with_unit_stride(planner, a, a.rank() - 1);
   tail.bias = dense(planner, tail.bias);
+  if (suits_gemm_job(a, b, tail.residual)) return add_gemm_job(planner, a, b.data, tail);
+  a = with_unit_stride(planner, a, a.rank() - 1);
   if (b.shape.rank() > 2 || a.rank() == 2 || a.elements() == 0 || shape.back() == 0) {
     if (!b.is_packed && !is_read_in_place(b, a.shape()[a.rank() - 2])) b.pack(planner);
     tail.residual = with_unit_stride(planner, tail.residual, shape.rank() - 1);
