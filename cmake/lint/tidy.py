@@ -81,7 +81,7 @@ def find_misfits(errors: list[str], files: list[Path]) -> list[Path]:
     culprits = [named_in(error, files)[-1:] for error in errors]
     if not all(culprits):
         return []
-    return [file for file in files if [file] in culprits and file.suffix == ".cpp"]
+    return [file for file in files if [file] in culprits]
 
 
 def check(batch: Batch, unit: Path) -> list[str]:
@@ -106,8 +106,13 @@ def check(batch: Batch, unit: Path) -> list[str]:
     findings = re.split(r"^(?=\S+: error: )", output, flags=re.M)
     errors = [text for text in findings if "[clang-diagnostic-error]" in text]
     misfits = find_misfits(errors, batch.files)
-    if not misfits or batch.files[0] in misfits:
+    if not errors or len(batch.files) == 1 or batch.files[0].suffix != ".cpp":
         return findings
+    if not misfits or batch.files[0] in misfits:
+        middle = len(batch.files) // 2
+        print(f"clang-tidy: halving that batch because of {errors[0].splitlines()[0]}")
+        first = replace(batch, files=batch.files[:middle])
+        return check(first, unit) + check(replace(batch, files=batch.files[middle:]), unit)
     print(f"clang-tidy: checking again, apart: {' '.join(file.name for file in misfits)}")
     kept = [text for text in findings if text not in errors and not named_in(text, misfits)]
     return kept + check(replace(batch, files=misfits), unit)

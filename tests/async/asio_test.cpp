@@ -68,7 +68,8 @@ TEST_CASE("a deferred operation starts when it is given a token") {
   auto operation = async_submit(executor, [&] { ++runs; }, {.tag = 5}, asio::deferred);
   executor.submit([] {}).wait();
   CHECK(runs == 0);
-  CHECK(std::move(operation)(asio::use_future).get().tag == 5);
+  const auto result = std::move(operation)(asio::use_future).get();
+  CHECK(result.tag == 5);
   CHECK(runs == 1);
 
   detail::LoopJob job;

@@ -10,13 +10,13 @@
 namespace weft::detail {
 namespace {
 
-using Floats = test::GuardedArray<float>;
+using GuardedFloats = test::GuardedArray<float>;
 constexpr float inf = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 constexpr Index lengths[] = {1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 77, 150};
 
-Floats varied(Index size, double phase) {
-  Floats values(size);
+GuardedFloats varied(Index size, double phase) {
+  GuardedFloats values(size);
   for (float& value : values) value = static_cast<float>(4 * std::sin(phase += 1.7));
   return values;
 }
@@ -41,9 +41,9 @@ TEST_CASE("binary kernels, with either source fixed along a row") {
   constexpr Index rows = 5;
   for (const Isa isa : available_isas()) {
     for (const Index n : lengths) {
-      const Floats a = varied(rows * n, 0);
-      const Floats b = varied(rows * n, 1);
-      const Floats out(rows * n);
+      const GuardedFloats a = varied(rows * n, 0);
+      const GuardedFloats b = varied(rows * n, 1);
+      const GuardedFloats out(rows * n);
       a[n] = b[3 * n] = not_a_number;
       Index wrong = 0;
       for (const auto& [kernel, exact] : cases) {
@@ -68,8 +68,8 @@ TEST_CASE("gathering reads no further than its last element") {
     for (const Index n : lengths) {
       for (const Index stride : {0, 1, 2, 5}) {
         const Index pitch = (n - 1) * stride + 1;
-        const Floats x = varied(rows * pitch, 0);
-        const Floats out(rows * n);
+        const GuardedFloats x = varied(rows * pitch, 0);
+        const GuardedFloats out(rows * n);
         map_kernels(isa).gather({out.data(), rows, n, {}, {{{x.data(), pitch, stride}}}});
         Index wrong = 0;
         for (Index i = 0; i < rows * n; ++i)
@@ -83,8 +83,8 @@ TEST_CASE("gathering reads no further than its last element") {
 
 TEST_CASE("log, softplus, sin and cos keep their error over all floats") {
   constexpr Index count = 20000;
-  const Floats x(count);
-  const Floats y(count);
+  const GuardedFloats x(count);
+  const GuardedFloats y(count);
   for (Index i = 0; i < count; ++i)
     x[i] = std::bit_cast<float>(static_cast<std::uint32_t>(i * 214748));
   std::copy_n(std::array{inf, -inf, 1.0F, -0.0F}.begin(), 4, x.begin() + 1);
@@ -117,25 +117,26 @@ TEST_CASE("log, softplus, sin and cos keep their error over all floats") {
 Index check_lines(Isa isa, Index count, Index length, bool side_by_side) {
   const Index line_stride = side_by_side ? 1 : length;
   const Index stride = side_by_side ? count : 1;
-  const Floats x = varied(count * length, 0);
-  const Floats scale = varied(length, 2);
+  const GuardedFloats x = varied(count * length, 0);
+  const GuardedFloats scale = varied(length, 2);
   if (count > 1) x[line_stride + length / 2 * stride] = not_a_number;
   const auto reduced = [&](ReduceKernel kernel) {
-    Floats out(count);
+    GuardedFloats out(count);
     kernel({x.data(), out.data(), count, length, line_stride, stride, 2});
     return out;
   };
   const auto softmax = [&](bool logarithmic) {
-    Floats out(x.size());
+    GuardedFloats out(x.size());
     normalize_kernels(isa).softmax({x.data(), out.data(), count, length, stride, logarithmic});
     return out;
   };
   const ReduceKernels& kernels = reduce_kernels(isa);
-  const Floats totals[] = {reduced(kernels.sum), reduced(kernels.sum_abs),
-                           reduced(kernels.sum_square), reduced(kernels.max), reduced(kernels.min)};
-  const Floats shares = softmax(false);
-  const Floats logarithms = softmax(true);
-  const Floats standard(x.size());
+  const GuardedFloats totals[] = {reduced(kernels.sum), reduced(kernels.sum_abs),
+                                  reduced(kernels.sum_square), reduced(kernels.max),
+                                  reduced(kernels.min)};
+  const GuardedFloats shares = softmax(false);
+  const GuardedFloats logarithms = softmax(true);
+  const GuardedFloats standard(x.size());
   normalize_kernels(isa).standardize(
       {x.data(), standard.data(), count, length, scale.data(), scale.data(), 0.5F, true});
 

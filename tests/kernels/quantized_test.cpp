@@ -190,7 +190,7 @@ TEST_CASE("the 8-bit depthwise kernel gives exact sums, floats and bytes") {
     const AlignedBuffer scratch(call.scratch_bytes());
     call.scratch = scratch.data();
     const auto results = [&]<class T>(T) {
-      const GuardedArray<T> out(2 * pixels * channels);
+      GuardedArray<T> out(2 * pixels * channels);
       call.out = out.data();
       call.epilogue = {
           {.output = data_type_of<T>, .scale = 1.0F / 512, .scales = scales.data(), .c_zero = 77},

@@ -109,7 +109,7 @@ TEST_CASE("NonMaxSuppression resumes from tile to tile") {
     const float* score = scores.values<float>().data() + kind * count;
     Ints order(count);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, [&](Index a, Index b) { return score[a] > score[b]; });
+    std::ranges::sort(order, {}, [&](Index box) { return std::pair(-score[box], box); });
     std::vector<bool> is_chosen(count + 2);
     for (const Index box : order) {
       const std::size_t at = detail::to_size(box + 1);

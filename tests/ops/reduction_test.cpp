@@ -109,8 +109,8 @@ TEST_CASE("ArgMax, ArgMin, CumSum and TopK, with many equal elements") {
       const Numbers ranking = lines.changed(values, [](Numbers& line) {
         const Numbers keys = line;
         std::iota(line.begin(), line.end(), 0);
-        std::stable_sort(line.begin(), line.end(), [&](double a, double b) {
-          return keys[static_cast<std::size_t>(a)] > keys[static_cast<std::size_t>(b)];
+        std::ranges::sort(line, {}, [&](double place) {
+          return std::pair(-keys[static_cast<std::size_t>(place)], place);
         });
       });
       Shape kept = shape;

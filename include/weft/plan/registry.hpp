@@ -95,6 +95,7 @@ class OperatorRegistry {
   /// Setup. Replaces an earlier operator of that name. Names that begin with "weft." are those that
   /// passes introduce.
   template <Operator Op, class... Arguments>
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, so that literals decay.
   void add(const std::string& name, OperatorTraits traits = {}, Arguments... arguments) {
     insert(name, std::move(traits), [=](Setup& setup) {
       return std::unique_ptr<const detail::AnyOperator>(
