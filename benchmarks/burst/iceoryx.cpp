@@ -87,13 +87,13 @@ Exchange open_iceoryx(bool is_echo) {
   keep_quiet();
   if (is_echo) {
     iox::runtime::PoshRuntime::initRuntime(echo_name);
-    return [ports = std::shared_ptr<Ports>(new Ports("pong", "ping"))] {
+    return [ports = std::make_shared<Ports>("pong", "ping")] {
       ports->receive();
       ports->send();
     };
   }
   iox::runtime::PoshRuntime::initRuntime(caller_name);
-  return [ports = std::shared_ptr<Ports>(new Ports("ping", "pong"))] {
+  return [ports = std::make_shared<Ports>("ping", "pong")] {
     ports->send();
     ports->receive();
   };
