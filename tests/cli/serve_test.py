@@ -36,7 +36,9 @@ class Serve(ToolCase):
         here, there = self.folder / f"{name} here", self.folder / f"{name} there"
         self.succeeds("run", model, *options, "--output-dir", here)
         self.succeeds("run", "--connect", self.socket, name, *options, "--output-dir", there)
-        files = [{file.name: file.read_bytes() for file in each.iterdir()} for each in (here, there)]
+        files = [
+            {file.name: file.read_bytes() for file in each.iterdir()} for each in (here, there)
+        ]
         self.assertTrue(files[0] and files[0] == files[1], name)
 
     def test_run_bench_and_sigterm(self) -> None:

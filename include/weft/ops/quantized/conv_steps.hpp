@@ -59,8 +59,7 @@ inline void add_byte_indirect(Planner& planner, Window window, const Operand& in
   const auto x = planner.read<std::byte>(input);
   const auto w = planner.read<std::byte>(panels);
   const auto y = planner.write<std::byte>(output);
-  const auto body = [=, depth = depth, in_stride = in_stride,
-                     is_matrix = is_matrix](const Tile& tile) {
+  const auto body = [=](const Tile& tile) {
     const void** entries = tile.scratch<const void*>();
     auto* const padding = static_cast<std::byte*>(static_cast<void*>(entries + table_entries));
     if (!is_matrix) std::memset(padding, sums.left_coding(tile).zero, to_size(depth));
