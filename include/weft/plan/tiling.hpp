@@ -41,13 +41,13 @@ inline void cut_into_tiles(PlanStep& step) {
   step.tile_time = std::chrono::nanoseconds(static_cast<Index>(each));
 }
 
-/// A whole plan of two or three tiles' time is slower for being shared: its data moves between the
-/// cores at every step. Each step is then one tile.
+/// Several steps that together take two or three tiles' time are slower for being shared: their
+/// data moves between the cores at every step. Each step is then one tile.
 inline void keep_short_plan_together(std::vector<PlanStep>& steps) {
   double total = 0;
   for (const PlanStep& step : steps)
     total += estimated_nanoseconds(step.work) * static_cast<double>(step.work.rounds);
-  if (total > 3 * tile_nanoseconds) return;
+  if (steps.size() < 3 || total > 3 * tile_nanoseconds) return;
   for (PlanStep& step : steps) step.tile_time *= std::exchange(step.tiles, 1);
 }
 
