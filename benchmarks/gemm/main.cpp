@@ -92,7 +92,7 @@ class Bench {
     if constexpr (std::is_same_v<A, float>) {
       const auto [m, n, k] =
           std::array{static_cast<int>(size.m), static_cast<int>(size.n), static_cast<int>(size.k)};
-      add("openblas", [=, m = m, n = n, k = k] {
+      add("openblas", [=] {
         cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a.data, k, b.data, n, 0,
                     c.data, n);
       });

@@ -108,7 +108,7 @@ TEST_CASE("whatever decodes also encodes to the same bytes, and all else is an E
   const auto [relay, good] = GENERATE(table<Relay, Buffer>({{relay_request, request_bytes()},
                                                             {relay_result, result_bytes()},
                                                             {relay_catalog, catalog_bytes()}}));
-  const auto is_accepted = [&, relay = relay](const Buffer& bytes) {
+  const auto is_accepted = [&](const Buffer& bytes) {
     WireWriter out;
     try {
       relay(bytes, out);
