@@ -57,6 +57,20 @@ inline void store(float* to, unsigned mask, __m512 v) {
   }
 }
 
+inline __m512i load_bytes(uint64_t mask, const void* from) {
+  Lanes<char, 64> v{};
+  for (int i = 0; i < 64; ++i) v[i] = (mask >> i & 1) != 0 ? static_cast<const char*>(from)[i] : 0;
+  return __builtin_bit_cast(__m512i, v);
+}
+
+template <class Register>
+void store_bytes(void* to, uint64_t mask, Register v) {
+  const auto bytes = __builtin_bit_cast(Lanes<char, sizeof v>, v);
+  for (unsigned i = 0; i < sizeof v; ++i) {
+    if ((mask >> i & 1) != 0) static_cast<char*>(to)[i] = bytes[i];
+  }
+}
+
 }  // namespace weft::test::emulated
 
 #define WEFT_CONVERT ::weft::test::emulated::convert
@@ -66,6 +80,10 @@ inline void store(float* to, unsigned mask, __m512 v) {
 #define _mm512_maskz_cvtepu8_epi32 WEFT_CONVERT<__m512i, uint8_t, int32_t>
 #define _mm512_maskz_cvtph_ps WEFT_CONVERT<__m512, _Float16, float>
 #define _mm512_maskz_loadu_ps ::weft::test::emulated::load
+#define _mm512_maskz_loadu_epi8 ::weft::test::emulated::load_bytes
+#define _mm_mask_storeu_epi8 ::weft::test::emulated::store_bytes
+#define _mm256_mask_storeu_epi8 ::weft::test::emulated::store_bytes
+#define _mm512_mask_storeu_epi8 ::weft::test::emulated::store_bytes
 #define _mm512_mask_storeu_ps ::weft::test::emulated::store
 #define _mm512_maskz_sqrt_ps(mask, v) simde_mm512_maskz_mov_ps(mask, simde_mm512_sqrt_ps(v))
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32

@@ -90,6 +90,12 @@ struct Epilogue {
   Index residual_stride = 0;
   Activation activation = {};
   const Conversion* conversion = nullptr;  ///< For 8-bit and 16-bit operands.
+
+  /// Whether C is just A B, but for the conversion.
+  [[nodiscard]] bool is_plain() const noexcept {
+    return alpha == 1 && beta == 0 && bias == nullptr && residual == nullptr &&
+           activation.kind == ActivationKind::none;
+  }
 };
 
 /// A product of any size, 0 included. It is fastest when `depth` rows of B stay in the L2 cache.

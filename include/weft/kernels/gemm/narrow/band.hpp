@@ -7,7 +7,9 @@
 //   multiply  forms 32-bit sums with packed B                                        tile.inl
 //   finish    applies the epilogue to the sums, which are still in L1                *_finish.inl
 //
-// Only `multiply` depends on the multiplying instruction, so a new kernel is a few lines long.
+// An instruction that needs no staging mostly needs no gathering either: its tiles follow a table
+// of pointers to the rows. Only `multiply` depends on the instruction, so a new kernel is a few
+// lines long.
 #pragma once
 
 #include <algorithm>
@@ -18,6 +20,7 @@
 #include "weft/core/aligned_buffer.hpp"
 #include "weft/kernels/gemm/conversion.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
+#include "weft/kernels/simd/target.hpp"
 
 /// Before a loop that is often short. Clang would unroll it, and spend the time on the remainder.
 #define WEFT_SHORT_LOOP _Pragma("GCC unroll 1")
@@ -61,15 +64,33 @@ struct Chunk {
   Index depth = 0;
 };
 
+/// Piece t of row r starts `offset` bytes after `entries[r * row_stride + t * tap_stride]`. Staged
+/// rows are one piece, behind the first entry.
+struct RowTable {
+  const void* const* entries = nullptr;
+  Index row_stride = 1;
+  Index taps = 1;
+  Index tap_stride = 0;
+  Index offset = 0;
+};
+
 /// The operands of `multiply`.
 struct BandProduct {
-  const std::byte* a = nullptr;  ///< Staged.
+  RowTable a;
   const std::byte* b = nullptr;  ///< The chunk's start in the first panel.
   Index panel_bytes = 0;
   Index rows = 0;
   Index columns = 0;
-  Index depth = 0;
-  std::byte* sums = nullptr;  ///< Whole tiles are written.
+  Index depth = 0;             ///< Of one tap.
+  std::byte* sums = nullptr;   ///< Whole tiles are written.
+  Index stride = sums_stride;  ///< Of the sums. Only tiles that need no staging take another.
+};
+
+/// What the rows of A must be like after their last element, up to the next `chunk_multiple`.
+enum class RowEnds : std::uint8_t {
+  any,     ///< The padding of B is zero, so theirs need not be,
+  finite,  ///< unless it could be NaN,
+  summed,  ///< or is added up. The rows are then also in one piece.
 };
 
 /// One way to multiply, with its types erased.
@@ -77,6 +98,7 @@ struct BandScheme {
   Index mr = 0;
   Index nr = 0;
   Index element_bytes = 0;
+  Index group = 0;  ///< The depth of one step.
   Index chunk_depth = 0;
   void (*gather)(const GemmCall& call, const Band& band, Chunk chunk, Index element_bytes,
                  std::uint8_t flip, std::byte* to) noexcept = nullptr;
@@ -92,57 +114,111 @@ inline const std::byte* first_panel(const BandScheme& scheme, const GemmCall& ca
 /// Runs the first three stages. It holds their buffers, and belongs on the stack.
 class BandMultiplier {
  public:
-  /// Each byte of A is xor-ed with `flip`. The padding of B is zero, so that of A need not be,
-  /// unless it could be NaN or is summed.
+  /// Each byte of A is xor-ed with `flip`.
   // NOLINTNEXTLINE(*-member-init): the buffers are written before they are read.
   BandMultiplier(const BandScheme& scheme, const GemmCall& call, std::uint8_t flip,
-                 bool needs_zeros) noexcept
-      : scheme_(scheme),
-        call_(call),
-        depth_(call.depth * call.a.taps),
-        flip_(flip),
-        needs_zeros_(needs_zeros) {
+                 RowEnds ends) noexcept
+      : scheme_(scheme), call_(call), depth_(call.depth * call.a.taps), flip_(flip), ends_(ends) {
     if (depth_ > scheme.chunk_depth) {
       step_ = round_up(ceil_div(depth_, ceil_div(depth_, scheme.chunk_depth)), chunk_multiple);
     }
+    const LeftOperand& a = call.a;
+    stride_ = (a.panel_bytes != 0 ? depth_ : a.row_stride) * scheme.element_bytes;
+    if (scheme.stage == nullptr && ends != RowEnds::summed) overrun_ = scheme.group;
+    follows_table_ = scheme.stage == nullptr && a.table != nullptr && flip == 0 &&
+                     ends != RowEnds::summed && depth_ > 0 && depth_ <= step_ &&
+                     (call.depth & (scheme.group - 1)) == 0;
+    // Such rows share their cache sets, and B would push them out on its way through.
+    const bool collides = scheme.stage == nullptr && stride_ % 2048 == 0 && call.columns > 64;
+    reads_in_place_ = a.table == nullptr && flip == 0 && !collides;
   }
 
-  /// Returns the band's sums. `add(to, from)` adds those of a later chunk, and `see(rows, depth)`
-  /// may read each chunk of A.
+  /// For sums that need no finishing: writes those of the first rows of some columns straight into
+  /// C, as far as whole tiles can, and returns how many rows that was.
+  Index multiply_into_c(Band band) noexcept {
+    if (scheme_.stage != nullptr || depth_ > step_ || (band.columns & (scheme_.nr / 2 - 1)) != 0)
+      return 0;
+    const Index stride = 4 * call_.c_stride;
+    std::byte* c = static_cast<std::byte*>(call_.c) + 4 * band.column;
+    band.rows = scheme_.mr;
+    BandProduct product = product_of(band);
+    product.stride = stride;
+    for (band.row = 0; band.row + band.rows <= call_.rows; band.row += band.rows) {
+      product.sums = c + band.row * stride;
+      if (!multiply_by_table(band, product)) multiply_chunk(band, {0, depth_}, product);
+    }
+    return band.row;
+  }
+
+  /// Returns the band's sums. `add(to, from)` adds those of a later chunk, and with `summed` ends,
+  /// `see(rows, depth)` reads each chunk of A.
   template <class Add, class See>
-  std::byte* multiply(const Band& band, const Add& add, const See& see) {
-    const std::byte* panels = first_panel(scheme_, call_, band);
-    Index first = 0;
-    do {
+  WEFT_INLINE std::byte* multiply(const Band& band, const Add& add, const See& see) {
+    BandProduct product = product_of(band);
+    if (multiply_by_table(band, product)) return sums_.data();
+    for (Index first = 0;; product.sums = later_sums_.data()) {
       const Chunk chunk = {first, std::min(step_, depth_ - first)};
-      const ByteRows rows = find_rows(band, chunk);
-      see(rows, chunk.depth);
-      if (scheme_.stage != nullptr) scheme_.stage(rows, band.rows, chunk.depth, staged_.data());
-      scheme_.multiply({.a = scheme_.stage != nullptr ? staged_.data() : rows.data,
-                        .b = panels + first * scheme_.nr * scheme_.element_bytes,
-                        .panel_bytes = call_.b.panel_bytes,
-                        .rows = band.rows,
-                        .columns = band.columns,
-                        .depth = chunk.depth,
-                        .sums = first == 0 ? sums_.data() : later_sums_.data()});
+      const ByteRows rows = multiply_chunk(band, chunk, product);
+      if (ends_ == RowEnds::summed) see(rows, chunk.depth);
       if (first > 0) add(sums_.data(), later_sums_.data());
       first += step_;
-    } while (first < depth_);
-    return sums_.data();
+      if (first >= depth_) return sums_.data();
+      product.b += step_ * scheme_.nr * scheme_.element_bytes;
+    }
   }
 
  private:
-  /// `stage` reads A in place if that needs no padding, or if the following rows can serve as such.
-  ByteRows find_rows(const Band& band, Chunk chunk) noexcept {
+  WEFT_INLINE BandProduct product_of(const Band& band) noexcept {
+    return {.a = {},
+            .b = first_panel(scheme_, call_, band),
+            .panel_bytes = call_.b.panel_bytes,
+            .rows = band.rows,
+            .columns = band.columns,
+            .sums = sums_.data()};
+  }
+
+  /// Multiplies an indirect A where it lies, if a tile can and has just the band's rows.
+  WEFT_INLINE bool multiply_by_table(const Band& band, BandProduct& product) const noexcept {
+    if (!follows_table_ || (band.rows != scheme_.mr && band.rows != 4 && band.rows > 2))
+      return false;
     const LeftOperand& a = call_.a;
+    product.a = {a.table + band.row * a.row_stride, a.row_stride, a.taps, a.tap_stride,
+                 a.offset * scheme_.element_bytes};
+    product.depth = call_.depth;
+    scheme_.multiply(product);
+    return true;
+  }
+
+  WEFT_INLINE ByteRows multiply_chunk(const Band& band, Chunk chunk,
+                                      BandProduct& product) noexcept {
+    const ByteRows rows = find_rows(band, chunk);
+    if (scheme_.stage != nullptr) {
+      scheme_.stage(rows, band.rows, chunk.depth, staged_.data());
+      entries_[0] = staged_.data();
+    } else {
+      const std::byte* row = rows.data;
+      WEFT_UNROLL
+      for (Index r = 0; r < band_rows; ++r) {
+        entries_[to_size(r)] = row;
+        if (r + 1 < band.rows) row += rows.stride;
+      }
+    }
+    product.a = {.entries = entries_.data()};
+    product.depth = chunk.depth;
+    scheme_.multiply(product);
+    return rows;
+  }
+
+  /// A is read in place if that needs no padding, or if the following rows can serve as such.
+  WEFT_INLINE ByteRows find_rows(const Band& band, Chunk chunk) noexcept {
     const Index size = scheme_.element_bytes;
-    if (scheme_.stage != nullptr && a.table == nullptr && flip_ == 0) {
-      const Index stride = a.panel_bytes != 0 ? depth_ : a.row_stride;
+    if (reads_in_place_) {
       const Index following = (call_.rows - band.row - band.rows) * depth_;
-      if (chunk.depth % chunk_multiple == 0 ||
-          (!needs_zeros_ && stride == depth_ && following >= chunk_multiple)) {
-        return {static_cast<const std::byte*>(a.data) + (band.row * stride + chunk.first) * size,
-                stride * size};
+      if ((chunk.depth & (overrun_ - 1)) == 0 ||
+          (ends_ == RowEnds::any && stride_ == depth_ * size && following >= overrun_)) {
+        return {
+            static_cast<const std::byte*>(call_.a.data) + band.row * stride_ + chunk.first * size,
+            stride_};
       }
     }
     scheme_.gather(call_, band, chunk, size, flip_, gathered_.data());
@@ -153,12 +229,17 @@ class BandMultiplier {
   StackBuffer<band_rows * staged_stride> staged_;
   StackBuffer<band_rows * sums_stride> sums_;
   StackBuffer<band_rows * sums_stride> later_sums_;
+  std::array<const void*, band_rows> entries_;
   const BandScheme& scheme_;
   const GemmCall& call_;
   Index depth_;
   Index step_ = scheme_.chunk_depth;
+  Index stride_ = 0;                ///< In bytes, between rows in place.
+  Index overrun_ = chunk_multiple;  ///< Rows are read up to a multiple of this power of two.
   std::uint8_t flip_;
-  bool needs_zeros_;
+  RowEnds ends_;
+  bool follows_table_ = false;
+  bool reads_in_place_ = false;
 };
 
 }  // namespace weft::detail

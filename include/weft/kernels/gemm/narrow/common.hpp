@@ -23,6 +23,7 @@ template <class Dot, Index Size>
 inline constexpr BandScheme scheme_of = {.mr = Dot::mr,
                                          .nr = Dot::nr,
                                          .element_bytes = Size,
+                                         .group = Dot::group,
                                          .chunk_depth = Dot::chunk_depth,
                                          .gather = Dot::gather,
                                          .stage = Dot::stage,

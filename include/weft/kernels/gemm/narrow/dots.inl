@@ -15,7 +15,7 @@ struct RowDot {
   static constexpr Index b_step = Group * Size * nr;
   static constexpr Index chunk_depth = chunk_bytes / StagedSize;
   static constexpr auto gather = gather_band;
-  static constexpr decltype(BandScheme::stage) stage = nullptr;
+  static constexpr std::nullptr_t stage = nullptr;
 
   WEFT_INLINE static void write(std::byte* sums, Index r, Index v, Sum sum) {
     store_as(sums + r * sums_stride + v * Index{sizeof(Sum)}, sum);

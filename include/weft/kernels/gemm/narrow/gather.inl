@@ -37,6 +37,28 @@ WEFT_INLINE void copy_flipped(std::byte* to, const std::byte* from, Index count,
   for (Index i = 0; i < count; ++i) to[i] = from[i] ^ std::byte{flip};
 }
 
+/// The same into a buffer that has room for a vector more.
+template <class V = WordVec>
+WEFT_INLINE void gather_piece(std::byte* to, const std::byte* from, Index count,
+                              std::uint8_t flip) {
+  if constexpr (vector_isa == Isa::avx512) {
+    if (count < Index{sizeof(V)}) {
+      return store_as(to, load_masked<V>(from, count) ^ (flip * 0x01010101U));
+    }
+  }
+  copy_flipped(to, from, count, flip);
+}
+
+/// Copies `count` of the `Bytes` bytes that were just stored at `from`.
+template <Index Bytes>
+WEFT_INLINE void store_first(std::byte* to, const std::byte* from, Index count) {
+  if constexpr (vector_isa == Isa::avx512) {
+    store_masked<Bytes>(to, from, count);
+  } else {
+    copy_flipped(to, from, count);
+  }
+}
+
 /// Joins the taps of each row, and pads it with zeros.
 inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Index size,
                         std::uint8_t flip, std::byte* to) noexcept {
@@ -49,7 +71,7 @@ inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Ind
         static_cast<const std::byte*>(a.data) + band.row * stride + chunk.first * size;
     WEFT_SHORT_LOOP
     for (Index r = 0; r < rows; ++r)
-      copy_flipped(to + r * staged_stride, from + r * stride, bytes, flip);
+      gather_piece(to + r * staged_stride, from + r * stride, bytes, flip);
   } else if (bytes > 0) {
     const Index tap_bytes = call.depth * size;
     const Index tap = chunk.first == 0 ? 0 : chunk.first / call.depth;
@@ -60,7 +82,7 @@ inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Ind
       WEFT_SHORT_LOOP
       for (Index r = 0; r < rows; ++r) {
         const auto* from = static_cast<const std::byte*>(entry[r * a.row_stride]);
-        copy_flipped(to + r * staged_stride + done, from + a.offset * size + skipped, count, flip);
+        gather_piece(to + r * staged_stride + done, from + a.offset * size + skipped, count, flip);
       }
       done += count;
     }
@@ -120,6 +142,7 @@ template <class V>
 WEFT_INLINE V load_columns(const void* row, Index column, Index columns) {
   const std::byte* from = static_cast<const std::byte*>(row) + 4 * column;
   if (column + lanes <= columns) return load_as<V>(from);
+  if constexpr (vector_isa == Isa::avx512) return load_masked<V>(from, 4 * (columns - column));
   V v{};
   std::memcpy(&v, from, to_size(4 * (columns - column)));
   return v;
@@ -145,7 +168,7 @@ WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::b
       for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride) {
         StackBuffer<sizeof(Vec)> last;
         write(last.data(), sums + at, terms);
-        copy_flipped(c + to, last.data(), (columns - n) * Size);
+        store_first<Size * lanes>(c + to, last.data(), (columns - n) * Size);
       }
     }
   }

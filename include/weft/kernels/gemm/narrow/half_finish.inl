@@ -20,10 +20,13 @@ inline void add_halves(const Band& band, std::byte* sums, const Float16* matrix,
   });
 }
 
+inline bool writes_f16(const Epilogue& epilogue) noexcept {
+  return epilogue.conversion != nullptr && epilogue.conversion->output == DataType::f16;
+}
+
 inline void finish_halves(const GemmCall& call, const Band& band, std::byte* sums) noexcept {
   const Epilogue& epilogue = call.epilogue;
-  const bool is_f16 =
-      epilogue.conversion != nullptr && epilogue.conversion->output == DataType::f16;
+  const bool is_f16 = writes_f16(epilogue);
   if (const float alpha = epilogue.alpha; alpha != 1) {
     for_each_sum(band, sums,
                  [&](Index, Index, std::byte* sum) { store_as(sum, load_as<Vec>(sum) * alpha); });
@@ -51,12 +54,14 @@ inline void finish_halves(const GemmCall& call, const Band& band, std::byte* sum
 }
 
 inline void multiply_halves(const BandScheme& scheme, const GemmCall& call) noexcept {
-  BandMultiplier multiplier(scheme, call, 0, /*needs_zeros=*/true);
+  BandMultiplier multiplier(scheme, call, 0, RowEnds::finite);
   for (Index column = 0; column < call.columns; column += band_columns) {
     Band band = {.column = column, .columns = std::min(band_columns, call.columns - column)};
     const auto add = [&](std::byte* to, const std::byte* from) {
       add_floats(band, to, from, band_columns);
     };
+    if (call.epilogue.is_plain() && !writes_f16(call.epilogue))
+      band.row = multiplier.multiply_into_c(band);
     for (; band.row < call.rows; band.row += band.rows) {
       band.rows = std::min(scheme.mr, call.rows - band.row);
       finish_halves(call, band, multiplier.multiply(band, add, [](ByteRows, Index) {}));

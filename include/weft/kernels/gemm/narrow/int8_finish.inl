@@ -127,7 +127,7 @@ inline void multiply_byte_band(const ByteCall& bytes, const Band& band, const Co
   std::byte* sums = multiplier.multiply(
       band, [&](std::byte* to, const std::byte* from) { add_words(band, to, from, band_columns); },
       [&](ByteRows rows, Index depth) {
-        for (Index r = 0; r < band.rows && bytes.has_b_zero; ++r) {
+        for (Index r = 0; r < band.rows; ++r) {
           row_sums[to_size(r)] += bytes.row_sum(rows.data + r * rows.stride, depth);
         }
       });
@@ -146,9 +146,10 @@ inline void multiply_bytes(const ByteCall& bytes) noexcept {
   for (Band band; band.column < call.columns; band.column += band.columns) {
     band.columns = std::min(band_columns, call.columns - band.column);
     BandMultiplier multiplier(bytes.choose_scheme(band), call, bytes.a_flip,
-                              /*needs_zeros=*/bytes.has_b_zero);
-    find_column_terms(bytes, band, terms);
-    for (band.row = 0; band.row < call.rows; band.row += band.rows) {
+                              bytes.has_b_zero ? RowEnds::summed : RowEnds::any);
+    band.row = bytes.is_plain() ? multiplier.multiply_into_c(band) : 0;
+    if (band.row < call.rows) find_column_terms(bytes, band, terms);
+    for (; band.row < call.rows; band.row += band.rows) {
       band.rows = std::min(bytes.scheme.mr, call.rows - band.row);
       multiply_byte_band(bytes, band, terms, multiplier);
     }

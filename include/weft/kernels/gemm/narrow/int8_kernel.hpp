@@ -37,6 +37,12 @@ struct ByteCall {
     high = static_cast<float>(std::min(conversion.high, least + 255) - conversion.c_zero);
   }
 
+  /// Whether the instruction's own sums are the result.
+  [[nodiscard]] bool is_plain() const noexcept {
+    return (conversion.output == DataType::s32 || conversion.output == DataType::u32) &&
+           a_zero == 0 && !has_b_zero && call.epilogue.is_plain();
+  }
+
   /// The sum of a - a_zero over a gathered row.
   [[nodiscard]] std::uint32_t row_sum(const std::byte* row, Index depth) const noexcept {
     const Index padded = round_up(depth, chunk_multiple);

@@ -83,6 +83,25 @@ WEFT_INLINE void store_low_bytes(std::byte* to, IntVec v) {
   std::memcpy(to, &bytes, sizeof bytes);
 }
 
+/// `count` bytes, below 64, and zeros after them.
+template <class V>
+WEFT_INLINE V load_masked(const std::byte* from, Index count) {
+  return __builtin_bit_cast(V, _mm512_maskz_loadu_epi8((std::uint64_t{1} << count) - 1, from));
+}
+
+/// Copies `count` of 16, 32 or 64 `Bytes`, which a compiler can keep in a register.
+template <Index Bytes>
+WEFT_INLINE void store_masked(std::byte* to, const std::byte* from, Index count) {
+  const std::uint64_t mask = (std::uint64_t{1} << count) - 1;
+  if constexpr (Bytes == 16) {
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), avx2::load_128(from));
+  } else if constexpr (Bytes == 32) {
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), avx2::load_256(from));
+  } else {
+    _mm512_mask_storeu_epi8(to, mask, _mm512_loadu_si512(from));
+  }
+}
+
 WEFT_INLINE Vec load_f16_lanes(const std::byte* from) {
   return _mm512_maskz_cvtph_ps(all_lanes, avx2::load_256(from));
 }

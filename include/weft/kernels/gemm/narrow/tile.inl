@@ -6,20 +6,21 @@
 //   mr, nr, group            the tile in elements, and the depth of one step
 //   parts                    instructions per step and register
 //   a_step, b_step           bytes per step
+//   stage                    prepares A, or is null if its rows are read where they lie
 //   left(a, r, part)         loads from staged A
 //   right(b, v, part)        loads from a panel of B
 //   add(sum, left, right, r) multiplies and adds
 //   write(sums, r, v, sum)   stores as 32-bit elements
 
-/// One instruction for each of `Rows` x `Width` registers. `right(v)` loads from B.
-template <class Dot, Index Rows, Index Width, class Right>
+/// One instruction for each of `Rows` x `Width` registers. `left(r)` and `right(v)` load them.
+template <class Dot, Index Rows, Index Width, class Left, class Right>
 WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(Width)],
-                              const std::byte* a, Index part, const Right& right) {
+                              const Left& left, const Right& right) {
   if constexpr (Rows < Width) {
     // There is no room for all of B. The barrier keeps g++ from loading it early all the same.
-    decltype(Dot::left(a, 0, 0)) held[to_size(Rows)];
+    decltype(left(0)) held[to_size(Rows)];
     WEFT_UNROLL
-    for (Index r = 0; r < Rows; ++r) held[r] = Dot::left(a, r, part);
+    for (Index r = 0; r < Rows; ++r) held[r] = left(r);
     WEFT_UNROLL
     for (Index v = 0; v < Width; ++v) {
       if (Rows > 2 && v > 0 && v % 2 == 0) __asm__ volatile("");
@@ -33,7 +34,7 @@ WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(W
     for (Index v = 0; v < Width; ++v) held[v] = right(v);
     WEFT_UNROLL
     for (Index r = 0; r < Rows; ++r) {
-      const auto passing = Dot::left(a, r, part);
+      const auto passing = left(r);
       WEFT_UNROLL
       for (Index v = 0; v < Width; ++v) sums[r][v] = Dot::add(sums[r][v], passing, held[v], r);
     }
@@ -42,25 +43,47 @@ WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(W
 
 /// `Rows` x `Vectors` registers in each of `Panels` panels.
 template <class Dot, Index Rows, Index Vectors, Index Panels>
-WEFT_INLINE void multiply_tile(const std::byte* a, const std::byte* const (&b)[to_size(Panels)],
-                               Index steps, std::byte* out) {
+WEFT_INLINE void multiply_tile(const RowTable& table, const std::byte* const (&b)[to_size(Panels)],
+                               Index steps, std::byte* out, Index stride) {
   constexpr Index width = Panels * Vectors;
+  constexpr bool is_staged = !std::is_null_pointer_v<std::remove_const_t<decltype(Dot::stage)>>;
   typename Dot::Sum sums[to_size(Rows)][to_size(width)];
   WEFT_UNROLL
   for (Index i = 0; i < Rows * width; ++i) sums[i / width][i % width] = typename Dot::Sum{};
-  const Index end = steps * Dot::b_step;
-  WEFT_SHORT_LOOP
-  for (Index at = 0; at != end; at += Dot::b_step, a += Dot::a_step) {
+  const void* const* entries = table.entries;
+  Index at = 0;
+  for (Index tap = is_staged ? 1 : table.taps; tap > 0; --tap, entries += table.tap_stride) {
+    const std::byte* rows[to_size(is_staged ? 1 : Rows)];
     WEFT_UNROLL
-    for (Index part = 0; part < Dot::parts; ++part) {
-      add_products<Dot, Rows, width>(sums, a, part, [&](Index v) __attribute__((always_inline)) {
-        return Dot::right(b[v / Vectors] + at, v % Vectors, part);
-      });
+    for (Index r = 0; r < (is_staged ? 1 : Rows); ++r)
+      rows[r] = static_cast<const std::byte*>(entries[r * table.row_stride]);
+    const Index end = at + steps * Dot::b_step;
+    WEFT_SHORT_LOOP
+    for (Index k = is_staged ? 0 : table.offset; at != end; at += Dot::b_step) {
+      WEFT_UNROLL
+      for (Index part = 0; part < Dot::parts; ++part) {
+        add_products<Dot, Rows, width>(
+            sums,
+            [&](Index r) __attribute__((always_inline)) {
+              return is_staged ? Dot::left(rows[0], r, part) : Dot::left(rows[r] + k, 0, part);
+            },
+            [&](Index v) __attribute__((always_inline)) {
+              return Dot::right(b[v / Vectors] + at, v % Vectors, part);
+            });
+      }
+      if constexpr (is_staged) {
+        rows[0] += Dot::a_step;
+      } else {
+        k += Dot::a_step;
+      }
     }
   }
   WEFT_UNROLL
-  for (Index i = 0; i < Rows * width; ++i)
-    Dot::write(out, i / width, i % width, sums[i / width][i % width]);
+  for (Index i = 0; i < Rows * width; ++i) {
+    const Index r = i / width;
+    Dot::write(is_staged ? out : out + r * stride, is_staged ? r : 0, i % width,
+               sums[r][i % width]);
+  }
 }
 
 /// Columns `first` to `end`. With few rows, a tile spans several panels to hide the latency; where
@@ -77,7 +100,7 @@ template <class Dot, Index Rows, Index Vectors = Dot::vectors>
     for (Index i = 0; i < panels; ++i)
       b[i] = product.b + std::min(panel + i, last) * product.panel_bytes;
     multiply_tile<Dot, Rows, Vectors, panels>(product.a, b, steps,
-                                              product.sums + 4 * Dot::nr * panel);
+                                              product.sums + 4 * Dot::nr * panel, product.stride);
   }
 }
 
