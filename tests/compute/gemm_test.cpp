@@ -287,7 +287,7 @@ TEST_CASE("each source of B is chosen by size") {
     return check_product<float, float, float>({m, n, k, 1, true}, best_isa());
   };
   CHECK(source(1, 1100, 300) == GemmSource::in_place);
-  CHECK(source(40, 300, 300) == GemmSource::per_worker);
+  CHECK(source(40, 1200, 300) == GemmSource::per_worker);
   CHECK(source(1030, 30, detail::b_block_bytes() / 4 / 30 + 1) == GemmSource::ring);
 }
 

@@ -126,6 +126,21 @@ TEST_CASE("one thread that switches jobs and workers at every tile gets the same
   }
 }
 
+TEST_CASE("the blocks that a product has for several workers give the same bits") {
+  Scratch scratch;
+  for (const Sizes sizes : {Sizes{14, 1000, 300}, {1, 1000, 700}, {97, 101, 103}, middling}) {
+    Product product(sizes, 6);
+    for (const unsigned workers : {2U, 3U, 8U}) {
+      product.plan.begin(workers);
+      Restless worker(0, scratch);
+      while (product.plan.advance(worker) != Progress::finished) {
+      }
+      CAPTURE(sizes.m, sizes.n, workers);
+      CHECK(product.is_right());
+    }
+  }
+}
+
 TEST_CASE("workers that are delayed, join and leave at every tile get the same bits") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U), .quantum = Duration(1)});
   Product product(tall(), 3);

@@ -65,6 +65,14 @@ inline PackedPanels pack_all_panels(const GemmKernel& kernel, const AnyMatrix& b
   return packed;
 }
 
+/// A microkernel that takes four cache lines from each row of B streams it from the L2 cache about
+/// as fast as it would a packed copy.
+inline bool streams_b_from_l2(const GemmProblem& problem) noexcept {
+  const AnyMatrix& b = problem.b;
+  return problem.kernel->nr() * b.element_bytes >= 4 * cache_line &&
+         b.rows * b.row_stride * b.element_bytes <= cache_sizes().l2 * 5 / 8;
+}
+
 inline GemmSource choose_source(const GemmProblem& problem) {
   const GemmKernel& kernel = *problem.kernel;
   const AnyMatrix& b = problem.b;
@@ -75,13 +83,42 @@ inline GemmSource choose_source(const GemmProblem& problem) {
                           b.columns % kernel.in_place_columns == 0;
     // Rows a multiple of 1 KiB apart push each other out of the caches before A's later rows come.
     const Index few_rows = kernel.mr() * (b.row_stride * b.element_bytes % 1024 == 0 ? 2 : 4);
-    if (rows <= few_rows || (is_small && rows <= 128)) return GemmSource::in_place;
+    const Index most_rows = streams_b_from_l2(problem) ? 512 : is_small ? 128 : few_rows;
+    if (rows <= most_rows) return GemmSource::in_place;
   }
   if (rows <= kernel.dot_rows && b.row_stride == 1 && b.rows > 0 && problem.a.has_contiguous_rows())
     return GemmSource::in_place;
   const bool has_blocks = b.rows * b.columns * kernel.b.element_bytes > b_block_bytes();
   return rows >= 1024 && has_blocks && problem.sums_in_c() ? GemmSource::ring
                                                            : GemmSource::per_worker;
+}
+
+/// The elements of C in a tile of about 30 µs, and fewer where workers would not finish together. A
+/// product shorter than a hand-off between them stays whole.
+inline Index outputs_of_tile(const GemmKernel& kernel, Index all_outputs, Index depth,
+                             Index workers) {
+  constexpr Index cycles_per_tile = 90'000;
+  constexpr Index least_cycles = 4'000;
+  const Index outputs = cycles_per_tile * kernel.speed / depth;
+  const Index least = least_cycles * kernel.speed / depth;
+  if (workers == 1 || all_outputs < 3 * least) return outputs;
+  const Index tiles_each = std::clamp<Index>(all_outputs / (least * workers + 1), 1, 8);
+  return std::min(outputs, std::max(ceil_div(all_outputs, tiles_each * workers), least));
+}
+
+/// Workers that each have whole blocks of columns do not pack or read the same part of B. Returns
+/// the width of such blocks, or `columns` if workers had better divide the rows.
+inline Index columns_for_workers(const GemmProblem& problem, GemmSource source, Index columns,
+                                 Index workers) {
+  const GemmKernel& kernel = *problem.kernel;
+  const AnyMatrix& c = problem.c;
+  const bool has_panels = source == GemmSource::packed || kernel.in_place_columns == 0;
+  const Index blocks = round_up(ceil_div(c.columns, columns), workers);
+  const Index width =
+      round_up(ceil_div(c.columns, blocks), has_panels ? kernel.nr() : kernel.in_place_columns);
+  const bool is_uneven = 16 * width * blocks > 17 * c.columns;
+  const bool has_rows = c.rows * c.batches >= 4 * kernel.mr() * workers;
+  return is_uneven && has_rows && columns >= c.columns ? columns : width;
 }
 
 inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
@@ -96,41 +133,30 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
                          ? even_piece(depth, problem.b.has_contiguous_rows() ? 512 : 2048, 16)
                          : depth_of_block(kernel, depth, c.columns);
 
-  // About 30 µs, and less where workers would not finish together. A product shorter than a
-  // hand-off between them stays whole.
-  constexpr Index cycles_per_tile = 90'000;
-  constexpr Index least_cycles = 8'000;
   const Index tile_depth =
       std::max<Index>(problem.sums_in_c() ? std::min(depth, info.block_depth) : depth, 8);
-  const Index matrices = c.multis * c.batches;
-  const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * matrices;
-  Index outputs = cycles_per_tile * kernel.speed / tile_depth;
-  if (const Index least = least_cycles * kernel.speed / tile_depth;
-      workers > 1 && all_outputs > 3 * least) {
-    outputs = std::min(outputs, std::max(all_outputs / (8 * workers), least));
-  }
+  const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * c.multis * c.batches;
+  const Index outputs = outputs_of_tile(kernel, all_outputs, tile_depth, workers);
 
   const Index fits = b_block_bytes() / (info.block_depth * kernel.b.element_bytes);
   const Index unit =
       kernel.nr() * (c.rows <= 2 && fits >= 4 * kernel.nr() ? 4 : 1);  // few rows need wide tiles
-  // B in place comes from memory, in runs that should be long and in all up to 1 MiB.
-  Index widest = is_in_place ? (Index{1} << 20) / (info.block_depth * kernel.b.element_bytes)
+  // B in place comes from memory, in runs that should be long and in all about 1 MiB.
+  Index widest = is_in_place ? (Index{5} << 18) / (info.block_depth * kernel.b.element_bytes)
                              : std::min(fits, outputs / kernel.mr());
   // A column-major C is written in runs as long as a tile is high.
   widest = std::min<Index>(widest, c.has_contiguous_rows() ? 2048 : 64);
-  // Workers that each have whole blocks of columns do not pack or read the same part of B.
-  if (workers > 1 && info.source != GemmSource::ring &&
-      c.columns * c.multis >= std::min(c.rows * c.batches, 2 * fits)) {
-    const Index blocks =
-        round_up(ceil_div(c.columns, std::max(widest / unit, Index{1}) * unit), workers);
-    if (c.multis % workers != 0 && all_outputs > outputs)
-      widest = round_up(ceil_div(c.columns, blocks), unit);
-  }
   info.block_columns = even_piece(c.columns, widest, unit);
+  if (all_outputs > outputs && info.source != GemmSource::ring && c.multis % workers != 0 &&
+      c.columns * c.multis >= std::min(c.rows * c.batches, 2 * fits)) {
+    info.block_columns = columns_for_workers(problem, info.source, info.block_columns, workers);
+  }
 
   // A tile's packed A and staged C each have a part of the scratch of their own.
   const Index staged = (Index{1} << 16) / std::max(info.block_columns, info.block_depth);
-  info.block_rows = even_piece(c.rows, std::min(outputs / info.block_columns, staged), kernel.mr());
+  const Index tallest =
+      round_up(outputs / std::clamp<Index>(c.columns, 1, info.block_columns), kernel.mr());
+  info.block_rows = even_piece(c.rows, std::min(tallest, staged), kernel.mr());
   return info;
 }
 

@@ -1,8 +1,10 @@
 // One tile of an f32 product, held in registers from its first multiplication to its store.
 
-/// The full tile: 8x12 on AArch64, 8x48 with AVX-512, 6x16 with AVX2, 6x8 on ARMv7, 4x8 elsewhere.
-inline constexpr Index f32_mr = vector_registers == 32 ? 8 : vector_isa == Isa::portable ? 4 : 6;
-inline constexpr Index f32_panel_vectors = vector_registers == 32 ? 3 : 2;
+/// The full tile: 8x12 on AArch64, 6x64 with AVX-512, 6x16 with AVX2, 6x8 on ARMv7, 4x8 elsewhere.
+inline constexpr Index f32_mr = vector_isa == Isa::portable            ? 4
+                                : lanes == 4 && vector_registers == 32 ? 8
+                                                                       : 6;
+inline constexpr Index f32_panel_vectors = vector_registers == 32 ? 24 / f32_mr : 2;
 inline constexpr Index f32_nr = f32_panel_vectors * lanes;
 
 /// `Rows` x `Vecs` vectors of sums. If `Ragged`, only `last_lanes` of a row's last vector count.
