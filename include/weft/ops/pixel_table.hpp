@@ -41,13 +41,17 @@ class PixelTable {
         const Index z = depth.position(out_z, tap_z);
         const Index y = height.position(out_y, tap_y);
         const bool has_row = z >= 0 && z < depth.input && y >= 0 && y < height.input;
-        const auto limit = static_cast<std::uint64_t>(has_row ? width.input : 0);
-        Index position = width.position(x, tap_x);
-        Index at = z * strides_[2] + y * strides_[3] + position * strides_[4];
+        const Index position = width.position(x, tap_x);
         const void** entry = table + tap * pixels + done;
-        for (Index i = 0; i < count; ++i, position += width.stride, at += step) {
-          entry[i] = static_cast<std::uint64_t>(position) < limit ? image + at : padding;
-        }
+        Index first = 0;
+        Index end = count;
+        while (first < end && (!has_row || position + first * width.stride < 0))
+          entry[first++] = padding;
+        while (first < end && position + (end - 1) * width.stride >= width.input)
+          entry[--end] = padding;
+        Index at = z * strides_[2] + y * strides_[3] + position * strides_[4] + first * step;
+#pragma GCC unroll 4
+        for (; first < end; ++first, at += step) entry[first] = image + at;
         if (++tap_x < width.kernel) continue;
         tap_x = 0;
         if (++tap_y < height.kernel) continue;

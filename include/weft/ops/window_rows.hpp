@@ -3,6 +3,7 @@
 
 #include "weft/kernels/window/rows.hpp"
 #include "weft/ops/window.hpp"
+#include "weft/platform/caches.hpp"
 
 namespace weft::detail {
 
@@ -23,7 +24,8 @@ class WindowRows {
         in_(input.strides()),
         out_(output.strides()),
         batch_(input.shape()[0]),
-        channels_(input.shape()[1]) {
+        channels_(input.shape()[1]),
+        is_streamed_(input.elements() > cache_sizes().l2 / size_of(input.type())) {
     constexpr Index most_taps_in_item = 200'000;
     if (window[0].kernel * window[1].kernel > Scratch::capacity / Index{sizeof(WindowRow)} / 2) {
       fail(ErrorKind::limit, "the kernel has too many rows");
@@ -59,7 +61,8 @@ class WindowRows {
                             .stride = width.stride,
                             .dilation = width.dilation,
                             .out_stride = out_[4],
-                            .weight_stride = channels_};
+                            .weight_stride = channels_,
+                            .is_streamed = is_streamed_};
     for (Index item = tile.begin; item < tile.end; ++item) {
       const Place at = place(item);
       const auto [first_z, end_z] = depth.taps_inside(at.depth);
@@ -97,6 +100,7 @@ class WindowRows {
   Shape out_;
   Index batch_;
   Index channels_;
+  bool is_streamed_;
   Index pixel_step_;
   Index channel_step_;
   Index pieces_;

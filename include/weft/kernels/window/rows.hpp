@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "weft/kernels/gemm/prefetch.hpp"
 #include "weft/kernels/simd.hpp"
 
 namespace weft::detail {
@@ -36,6 +37,7 @@ struct WindowRowCallOf {
   Index weight_stride = 0;
   const float* bias = nullptr;  ///< For depthwise convolution, and not null then.
   Activation activation = {};
+  bool is_streamed = false;  ///< The image is too large for the L2 cache, so prefetching pays.
 };
 
 using WindowRow = WindowRowOf<float>;

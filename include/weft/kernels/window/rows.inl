@@ -25,6 +25,23 @@ struct WindowClamp {
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops slow to compile.
 
+/// Of one channel, the lines that the next `window_pixels` outputs go to, and those that they read
+/// in the rows which no earlier output row has read.
+template <Index Stride>
+WEFT_INLINE void prefetch_next_window(const WindowRowCall& call, Index x, Index channel) {
+  const Index next = x + window_pixels;
+  for (Index row = std::max<Index>(call.row_count - Stride, 0); row < call.row_count; ++row) {
+    WEFT_UNROLL
+    for (Index j = 0; j < window_pixels * Stride; ++j) {
+      const Index pixel = call.origin + next * Stride + 2 + j;
+      prefetch(address_number(call.rows[row].pixels, 4 * (pixel * call.pixel_stride + channel)));
+    }
+  }
+  WEFT_UNROLL
+  for (Index p = 0; p < window_pixels; ++p)
+    prefetch(address_number(call.out, 4 * ((next + p) * call.out_stride + channel)));
+}
+
 /// For an undilated kernel and at least one vector of channels. Each input pixel is loaded once and
 /// goes into all the outputs that it reaches.
 template <Index Kernel, Index Stride>
@@ -42,6 +59,7 @@ template <Index Kernel, Index Stride>
     const std::uint32_t inside = pixels_inside(first, 1, (count - 1) * Stride + Kernel, call.width);
     for (Index next = 0; next < channels; next += lanes) {
       const Index channel = std::min(next, channels - lanes);  // the last vector overlaps
+      if (call.is_streamed && next % 16 == 0) prefetch_next_window<Stride>(call, x, channel);
       Vec sums[window_pixels];
       WEFT_UNROLL
       for (Vec& sum : sums) sum = load(call.bias + channel);

@@ -19,7 +19,7 @@ inline Operand arranged_for_convolution(Planner& planner, Window& window, const 
     return reshape(planner, wide, shape);
   }
   // With few channels, taps are too short unless a row of them is one, and padding forbids that.
-  const bool wants_long_taps = groups == 1 && input.shape()[1] * size_of(input.type()) < 32 &&
+  const bool wants_long_taps = groups == 1 && input.shape()[1] * size_of(input.type()) < 64 &&
                                window[2].kernel > 1 && window[2].dilation == 1;
   if (!wants_long_taps) return with_unit_stride(planner, input, 1);
   if (!window[2].is_padded()) return packed(planner, input, channels_last());
