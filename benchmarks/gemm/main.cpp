@@ -118,7 +118,8 @@ class Bench {
       contenders.push_back({"peak", [&] { peak_operations = run_peak_loop(); }});
     const auto seconds =
         median_seconds(contenders, {.rounds = options_.quick ? 3 : 5,
-                                    .turn = std::chrono::milliseconds(options_.quick ? 8 : 25)});
+                                    .turn = std::chrono::milliseconds(options_.quick ? 8 : 25),
+                                    .threads = threads_});
     Row row{.name = name, .threads = threads_, .unit = std::is_integral_v<C> ? "GOP/s" : "GFLOP/s"};
     for (const auto& [who, time] : seconds) {
       if (who == "peak") {

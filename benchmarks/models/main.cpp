@@ -93,7 +93,8 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
   }
 
   const TimingOptions timing = {.rounds = options.quick ? 2 : 5,
-                                .turn = std::chrono::milliseconds(options.quick ? 25 : 100)};
+                                .turn = std::chrono::milliseconds(options.quick ? 25 : 100),
+                                .threads = threads};
   for (const auto& [name, seconds] : median_seconds(contenders, timing)) {
     (name == "weft" ? row.weft : row.peers[name]) = seconds * 1000;
   }

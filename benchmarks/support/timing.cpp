@@ -1,6 +1,9 @@
 #include "support/timing.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <ctime>
 #include <thread>
@@ -15,6 +18,20 @@ double time_calls(const Contender& contender, int calls) {
   const auto start = Clock::now();
   for (int i = 0; i < calls; ++i) contender.run();
   return Seconds(Clock::now() - start).count() / calls;
+}
+
+/// After a rest, a kernel may keep all threads on one core for longer than a turn, to save power.
+/// This spins on two threads until they have been given a core each.
+void wake_cores() {
+  std::atomic<int> other{-1};
+  const std::jthread spinner([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) other = sched_getcpu();
+  });
+  const auto end = Clock::now() + std::chrono::milliseconds(100);
+  auto together = Clock::now();
+  while (Clock::now() < std::min(end, together + std::chrono::milliseconds(5))) {
+    if (other < 0 || other == sched_getcpu()) together = Clock::now();
+  }
 }
 
 void take_turn(const Contender& contender, Seconds turn, std::vector<double>& samples) {
@@ -38,6 +55,7 @@ std::map<std::string, double> median_seconds(const std::vector<Contender>& conte
   for (int round = 0; round < options.rounds; ++round) {
     for (const Contender& contender : contenders) {
       wait_until_idle(options.longest_rest);
+      if (options.threads > 1) wake_cores();
       take_turn(contender, options.turn, samples[contender.name]);
     }
   }

@@ -20,6 +20,7 @@ struct TimingOptions {
   std::chrono::duration<double> turn = std::chrono::milliseconds(40);
   /// The longest wait before a turn for the last contender's threads to stop spinning.
   std::chrono::duration<double> longest_rest = std::chrono::milliseconds(300);
+  unsigned threads = 1;  ///< That each contender uses.
 };
 
 /// The median time of one call, in seconds, by name. Very short calls are timed in batches.
