@@ -96,6 +96,32 @@ TEST_CASE("16-bit kernels compute every tile remainder and the whole epilogue") 
   check_kernels<BFloat16, BFloat16, float>();
 }
 
+TEST_CASE("a NaN at the start of a row of odd length stays out of the row before") {
+  constexpr Index rows = 19;
+  constexpr Index columns = 32;
+  constexpr Index depth = 5;
+  constexpr Index spoiled = 3;
+  const GuardedArray<BFloat16> a(rows * depth, BFloat16(1));
+  const GuardedArray<BFloat16> b(depth * columns, BFloat16(2));
+  a[spoiled * depth] = BFloat16(std::numeric_limits<float>::quiet_NaN());
+  for (const GemmKernel* kernel : GemmKernels<BFloat16, BFloat16>::all) {
+    if (!is_available(kernel->isa)) continue;
+    const GuardedArray<std::byte> panels(kernel->b.bytes(depth, columns));
+    const GuardedArray<float> c(rows * columns);
+    kernel->pack_b({b.data(), columns, 1}, depth, columns, panels.data());
+    kernel->multiply({.rows = rows,
+                      .columns = columns,
+                      .depth = depth,
+                      .a = LeftOperand::in_place(a.data(), depth),
+                      .b = RightOperand::packed(panels.data(), kernel->b.panel_bytes(depth)),
+                      .c = c.data(),
+                      .c_stride = columns});
+    CAPTURE(kernel->name, to_string(kernel->isa));
+    CHECK(std::isnan(c[spoiled * columns]));
+    CHECK(std::count(c.begin(), c.end(), 2.0F * depth) == (rows - 1) * columns);
+  }
+}
+
 TEST_CASE("each emulated CPU selects its own 16-bit kernel") {
   test::check_kernel_selection<Float16>();
   test::check_kernel_selection<Float16, Float16Sums>();

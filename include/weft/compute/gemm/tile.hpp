@@ -56,8 +56,7 @@ class GemmTile {
     // Rows that lie far apart are taken a few at a time, as streams that the prefetcher can follow.
     const bool is_far =
         depth * b.row_stride * b.element_bytes > cache_sizes().l1 && !streams_b_from_l2(problem_);
-    const Index step = is_far && problem_.c.has_contiguous_rows() ? (problem_.c.rows <= 2 ? 32 : 64)
-                                                                  : std::max<Index>(depth, 1);
+    const Index step = is_far && problem_.c.has_contiguous_rows() ? 64 : std::max<Index>(depth, 1);
     for (Index done = 0; done == 0 || done < depth; done += step) {
       const Index part = std::min(step, depth - done);
       multiply(k + done, part, 0, whole,

@@ -112,7 +112,7 @@ inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
           .span = call.depth * step,
           .b_stride = is_b_packed ? tiles.nr : call.b.row_stride,
           .panel_stride = is_b_packed ? call.b.panel_bytes >> 2 : tiles.nr,
-          .b_lead = is_b_packed ? 512 : std::max<Index>(256, call.rows <= 2 ? 8 * tiles.nr : 0),
+          .b_lead = is_b_packed ? 512 : 256,
           .c = static_cast<float*>(call.c),
           .c_stride = call.c_stride,
           .bias = static_cast<const float*>(epilogue.bias),

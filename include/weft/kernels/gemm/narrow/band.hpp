@@ -16,6 +16,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "weft/core/aligned_buffer.hpp"
 #include "weft/kernels/gemm/conversion.hpp"
@@ -209,16 +210,31 @@ class BandMultiplier {
     return rows;
   }
 
+  /// Whether tiles read one 16-bit float beyond each row, and none of those is NaN or infinite.
+  WEFT_INLINE bool ends_before_finite(ByteRows rows, Index count, Index depth) const noexcept {
+    constexpr unsigned exponent = 0x7c00;  // all of f16's, and most of bf16's
+    if (ends_ != RowEnds::finite || overrun_ != 2) return false;
+    unsigned overflow = 0;
+    for (const std::byte* next = rows.data + 2 * depth; count > 0; --count, next += rows.stride) {
+      std::uint16_t bits = 0;
+      std::memcpy(&bits, next, sizeof bits);
+      overflow |= (bits & exponent) + 0x400;
+    }
+    return overflow < 0x8000;
+  }
+
   /// A is read in place if that needs no padding, or if the following rows can serve as such.
   WEFT_INLINE ByteRows find_rows(const Band& band, Chunk chunk) noexcept {
     const Index size = scheme_.element_bytes;
     if (reads_in_place_) {
+      const ByteRows rows = {
+          static_cast<const std::byte*>(call_.a.data) + band.row * stride_ + chunk.first * size,
+          stride_};
+      if ((chunk.depth & (overrun_ - 1)) == 0) return rows;
       const Index following = (call_.rows - band.row - band.rows) * depth_;
-      if ((chunk.depth & (overrun_ - 1)) == 0 ||
-          (ends_ == RowEnds::any && stride_ == depth_ * size && following >= overrun_)) {
-        return {
-            static_cast<const std::byte*>(call_.a.data) + band.row * stride_ + chunk.first * size,
-            stride_};
+      if (stride_ == depth_ * size && following >= overrun_ &&
+          (ends_ == RowEnds::any || ends_before_finite(rows, band.rows, chunk.depth))) {
+        return rows;
       }
     }
     scheme_.gather(call_, band, chunk, size, flip_, gathered_.data());
