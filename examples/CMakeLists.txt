@@ -1,9 +1,19 @@
 # Each <name>.cpp is a program, example_<name>, and a test that passes if it exits with 0.
 # A folder with a CMakeLists.txt is a larger program.
 
-# An example that needs a model has its arguments here, as paths below WEFT_SHARED:
-#   set(arguments_<name> models/mnist/model.onnx)
+# An example that needs a model has its arguments here, as paths below WEFT_SHARED. It may also name
+# a library without which it is left out, and a pattern that its output must match.
 set(arguments_two_models models/superres/model.onnx models/wake_livekit/model.onnx)
+
+set(arguments_classify_picture models/squeezenet_fp16/model.onnx
+    models/squeezenet_fp16/kitten_224.png)
+set(library_classify_picture stb)
+set(output_classify_picture "^class 281:")
+
+set(arguments_voice_activity models/silero_vad/model.onnx models/silero_vad/speech.wav
+    models/ultraface/model.onnx)
+set(library_voice_activity sndfile)
+set(output_voice_activity "^speech from .*silence from .*meanwhile")
 
 file(GLOB programs CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(program IN LISTS programs)
@@ -19,10 +29,17 @@ add_custom_target(test_examples)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
+  if(DEFINED library_${name})
+    find_library(WEFT_LIBRARY_${name} ${library_${name}})
+    if(NOT WEFT_LIBRARY_${name} OR CMAKE_CROSSCOMPILING)
+      message(STATUS "The example ${name} needs lib${library_${name}}, and is left out")
+      continue()
+    endif()
+  endif()
   add_executable(example_${name} ${source})
   add_dependencies(test_examples example_${name})
   target_compile_options(example_${name} PRIVATE -O0)  # They show; the benchmarks measure.
-  target_link_libraries(example_${name} PRIVATE weft_components)
+  target_link_libraries(example_${name} PRIVATE weft_components ${WEFT_LIBRARY_${name}})
   file(STRINGS ${source} links_operators REGEX "weft/linked_operators.hpp")
   if(links_operators)
     target_link_libraries(example_${name} PRIVATE weft_operators)
@@ -34,4 +51,7 @@ foreach(source IN LISTS sources)
     add_test(NAME examples/${name} COMMAND example_${name})
   endif()
   set_tests_properties(examples/${name} PROPERTIES LABELS examples)
+  if(DEFINED output_${name})
+    set_tests_properties(examples/${name} PROPERTIES PASS_REGULAR_EXPRESSION ${output_${name}})
+  endif()
 endforeach()
