@@ -110,6 +110,19 @@ TEST_CASE("a fill that is dropped closes the ring and releases all who wait") {
   CHECK(ring.use().block() == 0);
 }
 
+// On x86 only ThreadSanitizer can tell.
+TEST_CASE("whoever sees the stream end sees what was written before that") {
+  const bool closes = GENERATE(false, true);
+  PingPong<int> ring;
+  int reason = 0;
+  const std::jthread producer([&] {
+    reason = 7;
+    closes ? ring.close() : ring.finish();
+  });
+  while (!ring.is_closed() && !ring.is_drained()) std::this_thread::yield();
+  CHECK(reason == 7);
+}
+
 TEST_CASE("no wake-up, however late, shows a block that is not whole") {
   const unsigned threads = GENERATE(1U, 2U, 16U);
   for (unsigned round = 0; round < 40; ++round) {

@@ -29,8 +29,11 @@ struct PingPongOptions {
 /// A ring of buffers of type `T`, through which blocks 0, 1, 2, ... pass in order.
 ///
 /// It counts fills and uses, not threads, so any number of producers and consumers may come and go.
-/// The `try_` operations are lock-free, and nothing allocates after construction. Handles must not
-/// outlive the ring.
+/// The `try_` operations are lock-free, and nothing allocates after construction. Whoever learns
+/// that the stream has ended sees what was written before the `finish` or `close`.
+///
+/// Destroy it only when no handle is held and no thread is inside: a `commit` may still be running
+/// when its block has already been used.
 template <class T, Sharing Mode = Sharing::concurrent>
 class PingPong {
   static constexpr bool concurrent = Mode == Sharing::concurrent;
@@ -156,21 +159,24 @@ class PingPong {
 
   /// Ends the stream: no more fills begin. Blocks whose fills have all begun are still used.
   void finish() noexcept {
-    fills_.fetch_or(finished_bit, std::memory_order_relaxed);
+    fills_.fetch_or(finished_bit, std::memory_order_release);
     notify();
   }
 
   /// Abandons the stream: no more fills or uses begin, and all who wait return.
   void close() noexcept {
-    closed_.store(true, std::memory_order_relaxed);
+    closed_.store(true, std::memory_order_release);
     notify();
   }
 
-  [[nodiscard]] bool is_closed() const noexcept { return closed_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_closed() const noexcept {
+    return closed_.load(std::memory_order_acquire);  // pairs with the release in `close`
+  }
 
   /// Whether the stream is finished and every use has been handed out.
   [[nodiscard]] bool is_drained() const noexcept {
-    const Index fills = fills_.load(std::memory_order_relaxed);
+    // Pairs with the release in `finish`.
+    const Index fills = fills_.load(std::memory_order_acquire);
     return (fills & finished_bit) != 0 &&
            uses_begun_.load(std::memory_order_relaxed) / uses_ == (fills - finished_bit) / parts_;
   }
@@ -213,8 +219,9 @@ class PingPong {
     return {};
   }
 
+  /// Pairs with the release in `finish`.
   [[nodiscard]] bool is_finished() const noexcept {
-    return (fills_.load(std::memory_order_relaxed) & finished_bit) != 0;
+    return (fills_.load(std::memory_order_acquire) & finished_bit) != 0;
   }
 
   void notify() noexcept {
