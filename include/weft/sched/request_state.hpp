@@ -139,6 +139,7 @@ struct alignas(cache_line) RequestState {
     }
     result = std::move(outcome);
     const FutexWord* const word = &life;
+    // Pairs with `release` too. After it the record may be gone, and a wake-up reads nothing.
     const std::uint32_t before = life.fetch_sub(one_reference - done, std::memory_order_acq_rel);
     if (before < 2 * one_reference) recycle();
     if ((before & awaited) == 0) return false;

@@ -11,6 +11,9 @@
 namespace weft::detail {
 
 /// Hints that may be set in vain, but are never missing. The run queue has the truth.
+///
+/// They publish no data. Writes, and the reads that decide whether to sleep or to wake, are
+/// sequentially consistent with the census in `Parking` and with each `JobGate`.
 struct alignas(cache_line) Signals {
   using Flags = std::uint32_t;
 

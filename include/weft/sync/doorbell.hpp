@@ -37,7 +37,7 @@ class alignas(cache_line) Doorbell {
   /// Sleeps unless `ready()`, and returns that answer. It may wake for no reason.
   template <class Ready>
   bool sleep_unless(Ready ready, TimePoint until = never) {
-    const std::uint32_t seen = rings_.load();
+    const std::uint32_t seen = rings_.load();  // pairs with the addition in `interrupt`
     if (ready()) return true;
     futex_wait(rings_, seen, until, FutexScope::shared_memory);
     return false;

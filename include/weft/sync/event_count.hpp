@@ -27,6 +27,7 @@ class EventCount {
 
   /// Call after changing a condition. Returns whether it may have woken a thread.
   bool notify_all() noexcept {
+    // Pairs with the flag's setting in `await`, and passes on the releases of earlier notifiers.
     if ((word_.fetch_add(one_event, std::memory_order_acq_rel) & has_sleepers) == 0) return false;
     word_.fetch_and(~has_sleepers, std::memory_order_relaxed);
     futex_wake(&word_);

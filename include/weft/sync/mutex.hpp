@@ -11,7 +11,7 @@ namespace weft::detail {
 
 class Mutex {
  public:
-  /// Pairs with the release in `unlock`, as does every acquire here.
+  /// Pairs with the release in `unlock`.
   bool try_lock() noexcept {
     std::uint32_t expected = unlocked;
     return word_.compare_exchange_strong(expected, locked, std::memory_order_acquire);
@@ -21,6 +21,7 @@ class Mutex {
     if (!try_lock()) lock_contended();
   }
 
+  /// The next holder may destroy the lock before the wake-up, which therefore reads nothing.
   void unlock() noexcept {
     if (word_.exchange(unlocked, std::memory_order_release) == awaited) futex_wake(&word_, 1);
   }
@@ -36,6 +37,7 @@ class Mutex {
       for (int i = 0; i < pause; ++i) cpu_relax();
       if (word_.load(std::memory_order_relaxed) == unlocked && try_lock()) return;
     }
+    // Pairs with the release in `unlock`.
     while (word_.exchange(awaited, std::memory_order_acquire) != unlocked) {
       futex_wait(word_, awaited);
     }
