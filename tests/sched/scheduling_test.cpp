@@ -137,7 +137,15 @@ TEST_CASE("workers release requests when due, busy or asleep") {
     CHECK(run.last == (&run == &runs.back()));
   }
   CHECK(runs[2].skipped >= 3);
-  CHECK(executor.stats().high.misses == releases - 5);
+  CHECK(executor.stats().high.misses ==
+        std::ranges::count_if(runs, std::identity(), &Result::skipped));
+}
+
+TEST_CASE("a run is one miss, however many releases were skipped before it") {
+  Executor<> executor({.workers = 1});
+  const auto task = [] { std::this_thread::sleep_for(1us); };
+  CHECK(executor.submit(task, {.period = 1ns, .runs = 3}).wait().skipped >= 999);
+  CHECK(executor.stats().medium.misses == 2);
 }
 
 TEST_CASE("a release comes while another worker is stuck in a task") {

@@ -76,7 +76,8 @@ struct LevelStats {
   Index rejected = 0;
   Index dropped = 0;
   Index failed = 0;  ///< Requests that ended with any other status.
-  /// Requests that timed out or ended after their deadline, and periodic releases skipped.
+  /// Requests that timed out, ended after their deadline, or began so late that periodic releases
+  /// were skipped. Each counts once, however late it was.
   Index misses = 0;
   Index preemptions = 0;   ///< Times that a thread left an unfinished job for other work.
   Index expiry_turns = 0;  ///< Turns that this level got while a more urgent one was ready.
@@ -105,8 +106,8 @@ using ExecutorStats = PerLevel<LevelStats>;
 namespace detail {
 
 inline void count_result(LevelStats& stats, const Result& result, TimePoint deadline) noexcept {
-  stats.misses += result.skipped;
-  if (result.status == StatusCode::timed_out || (result.ok() && result.ended > deadline)) {
+  if (result.skipped > 0 || result.status == StatusCode::timed_out ||
+      (result.ok() && result.ended > deadline)) {
     ++stats.misses;
   }
   switch (result.status.code()) {
