@@ -54,12 +54,25 @@ inline unsigned saved_register_state() noexcept {
   return low;
 }
 
-inline CpuFeatures detect_cpu_features() noexcept {
-  if (!has_bits<12, 27, 28, 29>(cpuid(1).ecx)) return {};  // FMA, OSXSAVE, AVX, F16C
-  const unsigned state = saved_register_state();
-  const CpuidLeaf extended = cpuid(7);
-  const CpuidLeaf newer = extended.eax >= 1 ? cpuid(7, 1) : CpuidLeaf{};
+/// What an x86 CPU says of itself.
+struct CpuReport {
+  CpuidLeaf basic;     ///< Leaf 1.
+  CpuidLeaf extended;  ///< Leaf 7.
+  CpuidLeaf newer;     ///< Leaf 7, subleaf 1.
+  unsigned state = 0;  ///< XCR0.
+};
 
+inline CpuReport read_cpu_report() noexcept {
+  CpuReport report{.basic = cpuid(1), .extended = cpuid(7), .newer = {}};
+  if (report.extended.eax >= 1) report.newer = cpuid(7, 1);
+  // Without OSXSAVE, reading XCR0 is an illegal instruction.
+  if (has_bits<27>(report.basic.ecx)) report.state = saved_register_state();
+  return report;
+}
+
+inline CpuFeatures detect_cpu_features(const CpuReport& report = read_cpu_report()) noexcept {
+  const auto& [basic, extended, newer, state] = report;
+  if (!has_bits<12, 27, 28, 29>(basic.ecx)) return {};  // FMA, OSXSAVE, AVX, F16C
   CpuFeatures cpu;
   cpu.avx2 = has_bits<1, 2>(state) && has_bits<5>(extended.ebx);
   cpu.avx_vnni = cpu.avx2 && has_bits<4>(newer.eax);
