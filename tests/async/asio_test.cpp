@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
@@ -97,6 +98,62 @@ TEST_CASE("an operation keeps its handler's context alive, and honours its cance
   CHECK(io.run() == 1);
   CHECK((status == StatusCode::cancelled && thread == std::this_thread::get_id()));
   CHECK_FALSE(signal.slot().has_handler());
+}
+
+/// Counts the blocks of one handler.
+struct BlockCount {
+  int live = 0;
+  int most = 0;
+  bool owner_lives = true;
+  bool outlived_owner = false;
+};
+
+template <class T>
+struct CountingAllocator {
+  using value_type = T;
+
+  explicit CountingAllocator(BlockCount* counted) noexcept : count(counted) {}
+
+  template <class Other>
+  // NOLINTNEXTLINE(google-explicit-constructor): allocators convert implicitly.
+  CountingAllocator(const CountingAllocator<Other>& other) noexcept : count(other.count) {}
+
+  T* allocate(std::size_t size) {
+    count->most = std::max(count->most, ++count->live);
+    return std::allocator<T>().allocate(size);
+  }
+
+  void deallocate(T* block, std::size_t size) noexcept {
+    --count->live;
+    if (!count->owner_lives) count->outlived_owner = true;
+    std::allocator<T>().deallocate(block, size);
+  }
+
+  friend bool operator==(const CountingAllocator&, const CountingAllocator&) = default;
+
+  BlockCount* count;
+};
+
+TEST_CASE("an operation holds one block of its handler's allocator, and none once that is gone") {
+  const bool runs = GENERATE(true, false);
+  BlockCount count;
+  int live_in_handler = -1;
+  {
+    asio::io_context io;
+    Executor<> executor({.workers = 1});
+    // As usual, the handler keeps the allocator's memory alive.
+    std::shared_ptr<BlockCount> owner(&count, [](BlockCount* gone) { gone->owner_lives = false; });
+    auto handler = [&, owner = std::move(owner)](const Result&) { live_in_handler = owner->live; };
+    async_submit(
+        executor, [] {}, {},
+        asio::bind_allocator(CountingAllocator<void>(&count),
+                             asio::bind_executor(io, std::move(handler))));
+    if (runs) io.run();
+  }
+  CHECK(live_in_handler == (runs ? 0 : -1));
+  CHECK(count.most == 1);
+  CHECK((count.live == 0 && !count.owner_lives));
+  CHECK_FALSE(count.outlived_owner);
 }
 
 TEST_CASE("a refusal neither blocks nor completes inside the initiating call") {

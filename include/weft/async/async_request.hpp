@@ -44,6 +44,8 @@ class PendingHandler {
     Allocator allocator;
 
     void operator()(PendingHandler* pending) noexcept {
+      // The handler may own the allocator's memory, so it goes last.
+      [[maybe_unused]] const Handler owner = std::move(pending->handler_);
       std::destroy_at(pending);
       allocator.deallocate(pending, 1);
     }
@@ -69,19 +71,19 @@ class PendingHandler {
     }
   }
 
-  /// Sends the result to the handler's executor.
+  /// Sends the result to the handler's executor. The memory is given back first, as in Asio's own
+  /// operations, so an allocator needs only one block.
   static void complete(Pointer pending, const Result& result) {
     // The handler may run, and its context be destroyed, before the call below has returned.
-    const auto work = pending->work_;
+    const auto work = std::move(pending->work_);
     const auto allocator = allocator_of(pending->handler_);
-    auto call =
-        boost::asio::bind_allocator(allocator, [self = std::move(pending), result]() mutable {
-          Handler handler = std::move(self->handler_);
-          auto value = std::move(self->present_)(result);
+    auto call = boost::asio::bind_allocator(
+        allocator, [handler = std::move(pending->handler_),
+                    value = std::move(pending->present_)(result)]() mutable {
           boost::asio::get_associated_cancellation_slot(handler).clear();
-          self.reset();
           std::move(handler)(std::move(value));
         });
+    pending.reset();
     if (is_initiating) {
       boost::asio::post(work.get_executor(), std::move(call));
     } else {

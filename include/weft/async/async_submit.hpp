@@ -17,7 +17,10 @@ namespace weft {
 /// - honours terminal and partial cancellation, and then completes as `cancelled`;
 /// - never blocks: a full queue that would block rejects the request.
 ///
-/// What `options` points to must live until the operation starts.
+/// What `options` points to must live until the operation starts. A task or a loop's body may be
+/// destroyed after the handler has begun. As in Asio, a handler that its executor cannot take, for
+/// lack of memory or because it has shut down, is destroyed without being called, and one with no
+/// executor must not throw.
 template <boost::asio::completion_token_for<void(Result)> Token>
 auto async_submit(ExecutorBase& executor, std::shared_ptr<Job> job, const RequestOptions& options,
                   Token&& token) {
