@@ -24,6 +24,7 @@ class Call : public OutputSet {
     packet.inputs.assign(model->inputs.size(), {});
     packet.outputs.assign(model->outputs.size(), {});
     buffers_.assign(model->outputs.size(), nullptr);
+    outputs.reserve(model->outputs.size());  // so that the answer needs no memory
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Input input = inputs[i];
       const std::size_t at = find_value(model->inputs, input.name, i, "input");
@@ -65,7 +66,7 @@ class Call : public OutputSet {
     outcome.ended = answer.timing->ended;
   }
 
-  /// Pairs with the release in `Connection::finish`.
+  /// Pairs with the release in `Connection::finish` or `start`.
   [[nodiscard]] bool is_done() const noexcept { return done.load(std::memory_order_acquire); }
 
   /// It may free a pool, so no lock of the connection may be held.

@@ -11,12 +11,14 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "weft/burst/call.hpp"
 #include "weft/burst/channel.hpp"
+#include "weft/platform/start_thread.hpp"
 #include "weft/sync/event_count.hpp"
 #include "weft/sync/recycler.hpp"
 
@@ -33,6 +35,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         channel_(link_->take_channel(), End::client),
         in_flight_(to_size(link_->catalog()->limits.requests)) {
     out_.reserve(channel_.writer().max_packet());
+    for (const ModelInfo& model : models()) answer_.outputs.reserve(model.outputs.size());
   }
 
   [[nodiscard]] const std::shared_ptr<Link>& link() const noexcept { return link_; }
@@ -66,7 +69,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       collect();
       if (send(call, callback)) return;
     }
-    call->done.store(true, std::memory_order_relaxed);
+    call->done.store(true, std::memory_order_release);
     if (callback) notify(callback, call);
   }
 
@@ -99,7 +102,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     collect();
     supervise(Clock::now());
     const Lock lock(mutex_);
-    return loss_.empty();
+    return loss_.ok();
   }
 
   /// Ends all requests, and returns once their callbacks have run, unless one of those calls it.
@@ -111,7 +114,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }();
     const bool hung_up = !is_idle && link_->has_hung_up(later(Clock::now(), options_.grace));
     collect();
-    lose("the client has closed the connection", StatusCode::cancelled, hung_up);
+    lose({StatusCode::cancelled, "the client has closed the connection"}, hung_up);
     closed_.store(true);
     courier_needed_.notify_all();
     const Lock lock(courier_mutex_);
@@ -185,7 +188,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   [[nodiscard]] Status admission(const Call& call, bool has_place) const {
     if (call.is_cancelled) return StatusCode::cancelled;
-    if (!loss_.empty()) return {StatusCode::rejected, loss_};
+    if (!loss_.ok()) return loss_;
     if (has_place) return {};
     return {StatusCode::rejected, cat("the ring is full: the server allows a client ",
                                       in_flight_.size(), " requests in flight")};
@@ -218,7 +221,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     CallPointer call;  // dropped outside the lock
     try {
       const Lock lock(mutex_);
-      const std::optional<Bytes> bytes = loss_.empty() ? channel_.receive() : std::nullopt;
+      const std::optional<Bytes> bytes = loss_.ok() ? channel_.receive() : std::nullopt;
       if (!bytes) return false;
       decode_result(*bytes, answer_);
       const auto place = static_cast<std::uint16_t>(answer_.id);
@@ -233,7 +236,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return true;
     } catch (const std::exception& error) {
       link_->hang_up();
-      lose(cat("a result from the server is unusable: ", error.what()), StatusCode::failed, false);
+      lose(status_of(StatusCode::failed, "a result from the server is unusable: ", error.what()),
+           false);
       return false;
     }
   }
@@ -257,7 +261,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void supervise(TimePoint now) noexcept {
     if (link_->has_hung_up()) {
       collect();
-      lose(link_->farewell(), StatusCode::failed, true);
+      lose(link_->farewell(), true);
     }
     const Lock lock(mutex_);
     for (const CallPointer& call : in_flight_) {
@@ -271,21 +275,31 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Ends all calls, and refuses later ones. Only if the server has hung up is it certain that it
   /// will never take what is still in the ring.
-  void lose(const std::string& cause, StatusCode code, bool hung_up) noexcept {
+  void lose(const Status& cause, bool hung_up) noexcept {
+    const StatusCode code = cause.code();
     for (CallPointer& place : in_flight_) {
       CallPointer call;  // dropped outside the lock
       const Lock lock(mutex_);
-      if (loss_.empty()) loss_ = cause;
+      if (loss_.ok()) loss_ = {StatusCode::rejected, cause.message()};
       call = std::move(place);
       if (!call || call->is_done()) continue;
       if (hung_up && !channel_.writer().may_have_taken(*call->position)) {
         const StatusCode untaken = code == StatusCode::failed ? StatusCode::rejected : code;
-        finish_unanswered(call, {untaken, loss_ + "; the request was never sent"},
+        finish_unanswered(call, status_of(untaken, loss_.message(), "; the request was never sent"),
                           burst::Delivery::never_sent);
       } else {
-        finish_unanswered(call, {code, loss_ + "; the request may have run"},
+        finish_unanswered(call, status_of(code, loss_.message(), "; the request may have run"),
                           burst::Delivery::may_have_run);
       }
+    }
+  }
+
+  /// Keeps the code alone when there is no memory for the message.
+  static Status status_of(StatusCode code, std::string_view start, std::string_view end) noexcept {
+    try {
+      return {code, cat(start, end)};
+    } catch (const std::bad_alloc&) {
+      return code;
     }
   }
 
@@ -302,7 +316,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (closed_.load() || has_courier_.load()) return;
     const Lock lock(courier_mutex_);
     if (closed_.load() || has_courier_.load()) return;
-    courier_ = std::thread([self = shared_from_this()] { self->deliver_callbacks(); });
+    courier_ = start_thread("the thread for callbacks",
+                            [self = shared_from_this()] { self->deliver_callbacks(); });
     has_courier_.store(true);
   }
 
@@ -338,9 +353,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::vector<CallPointer> in_flight_;
   std::vector<CallPointer> finished_;  ///< Those whose callbacks have yet to run.
   std::uint64_t serial_ = 0;
-  std::string loss_;  ///< Why the connection is over, once it is.
+  Status loss_;  ///< What new calls are told, once the connection is over.
   WireWriter out_;
   ResultPacket answer_;
+  // These only say where to look. The locks order the data, and `courier_needed_` the sleep.
   std::atomic<std::size_t> callbacks_{0};
   std::atomic<bool> has_finished_{false};
 

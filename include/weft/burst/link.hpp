@@ -11,6 +11,7 @@
 #include "weft/burst/catalog.hpp"
 #include "weft/burst/control.hpp"
 #include "weft/burst/pool.hpp"
+#include "weft/core/status.hpp"
 #include "weft/platform/fork.hpp"
 
 namespace weft::detail::ipc {
@@ -22,9 +23,9 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
   Link(const std::string& path, Duration timeout) : timeout_(timeout) {
     if (!LocalAddress(path).connect(socket_)) fail_errno("cannot connect");
     const TimePoint until = later(Clock::now(), timeout);
-    const SharedMapping catalog(expect(Kind::catalog, until).attachment);
+    const SharedMapping catalog(expect(Kind::catalog, until).take_attachment());
     catalog_ = std::make_shared<const Catalog>(decode_catalog(catalog.bytes()));
-    channel_ = expect(Kind::channel, until).attachment;
+    channel_ = expect(Kind::channel, until).take_attachment();
     slots_.resize(to_size(catalog_->limits.pools));
   }
 
@@ -35,6 +36,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
   /// Sends a pool, unless the server has it already, and waits for the answer.
   void share(const std::shared_ptr<PoolMemory>& pool) {
     const Lock turn(receiving_);
+    resend_releases();
     const std::optional<PoolName> name = claim_slot(pool);
     if (!name) return;
     try {
@@ -63,9 +65,10 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
       slot.bytes = {};
     }
     // The slot stays taken meanwhile, so that its next pool follows this message.
-    send_control(socket_.get(), Kind::release, name);
+    const bool sent = send_control(socket_.get(), Kind::release, name);
     const Lock lock(slots_mutex_);
-    slots_[name.slot] = {.generation = name.generation};
+    if (slots_[name.slot].generation != name.generation) return;  // another thread has resent it
+    slots_[name.slot] = {.generation = name.generation, .is_taken = !sent, .owes_release = !sent};
   }
 
   /// Fills in the pool and the offset of `bytes`, and returns that pool. Null if there is none.
@@ -90,12 +93,12 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
   void hang_up() noexcept { stop_sending(socket_.get()); }
 
   /// Why the server has hung up.
-  std::string farewell() noexcept {
+  Status farewell() noexcept {
     const Lock turn(receiving_);
     try {
       for (;;) expect(Kind::shared, {});
     } catch (const std::exception& error) {
-      return error.what();
+      return {StatusCode::failed, error.what()};
     }
   }
 
@@ -107,7 +110,20 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
     std::weak_ptr<PoolMemory> pool{};
     std::uint32_t generation = 0;
     bool is_taken = false;
+    bool owes_release = false;  ///< The socket was full, so the server still has the pool.
   };
+
+  void resend_releases() noexcept {
+    for (std::size_t number = 0; number < slots_.size(); ++number) {
+      PoolName name{static_cast<std::uint16_t>(number)};
+      {
+        const Lock lock(slots_mutex_);
+        if (!slots_[number].owes_release) continue;
+        name.generation = slots_[number].generation;
+      }
+      release(name);
+    }
+  }
 
   /// Nothing if the pool has one already.
   std::optional<PoolName> claim_slot(const std::shared_ptr<PoolMemory>& pool) {
@@ -118,6 +134,9 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
     if (std::ranges::any_of(slots_, holds_it)) return std::nullopt;
     const auto slot = std::ranges::find(slots_, false, &Slot::is_taken);
     if (slot == slots_.end()) {
+      if (std::ranges::any_of(slots_, &Slot::owes_release)) {
+        fail(ErrorKind::system, "the server does not answer");
+      }
       fail(ErrorKind::limit, "the server allows a client ", slots_.size(), " pools at once");
     }
     // Generation 0 is left out, as the name of no pool.

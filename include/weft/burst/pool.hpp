@@ -53,7 +53,11 @@ class PoolMemory {
 
   void add_holder(std::weak_ptr<PoolHolder> holder, PoolName name) {
     const Lock lock(mutex_);
-    std::erase_if(holders_, [](const auto& each) { return each.first.expired(); });
+    // An earlier entry for the same holder is from an attempt that failed.
+    std::erase_if(holders_, [&](const auto& each) {
+      return each.first.expired() ||
+             !(each.first.owner_before(holder) || holder.owner_before(each.first));
+    });
     holders_.emplace_back(std::move(holder), name);
   }
 

@@ -25,6 +25,14 @@ inline constexpr std::uint32_t protocol_version = 1;
 
 using Bytes = std::span<const std::byte>;
 
+/// Writes each value in the width of its type, and returns the place after the last.
+template <class... Values>
+  requires((std::is_integral_v<Values> || std::is_enum_v<Values>) && ...)
+std::byte* put_fields(std::byte* next, Values... values) noexcept {
+  ((std::memcpy(next, &values, sizeof values), next += sizeof values), ...);
+  return next;
+}
+
 /// Builds one message after another in a buffer that stops growing.
 class WireWriter {
  public:
@@ -32,12 +40,9 @@ class WireWriter {
   void reserve(std::size_t bytes) { buffer_.resize(std::max(buffer_.size(), bytes)); }
   [[nodiscard]] Bytes bytes() const noexcept { return Bytes(buffer_).first(size_); }
 
-  /// Each value takes the width of its type.
   template <class... Values>
-    requires((std::is_integral_v<Values> || std::is_enum_v<Values>) && ...)
   void put(Values... values) {
-    std::byte* next = extend((sizeof values + ...));
-    ((std::memcpy(next, &values, sizeof values), next += sizeof values), ...);
+    put_fields(extend((sizeof values + ...)), values...);
   }
 
   void put_time(TimePoint time) {

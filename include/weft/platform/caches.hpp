@@ -19,9 +19,9 @@ struct CacheSizes {
 
 /// The start of a file, or nothing if it cannot be read.
 inline std::string read_start(const std::string& path) {
-  std::FILE* file = std::fopen(path.c_str(), "r");
-  if (file == nullptr) return {};
   std::string text(32, '\0');
+  std::FILE* file = std::fopen(path.c_str(), "re");
+  if (file == nullptr) return {};
   text.resize(std::fread(text.data(), 1, text.size(), file));
   static_cast<void>(std::fclose(file));
   return text;

@@ -94,8 +94,10 @@ inline bool send_message(int socket, std::span<const std::byte> bytes,
 }
 
 struct ReceivedMessage {
-  std::span<const std::byte> bytes;  ///< Cut to fit. Empty once the peer has gone.
-  Descriptor attachment;
+  std::span<const std::byte> bytes;  ///< Empty once the peer has gone.
+  Descriptor attachment{};
+  bool is_cut = false;           ///< The rest did not fit the buffer, and is lost.
+  bool lost_attachment = false;  ///< The kernel could not give this process the descriptor.
 };
 
 /// Nothing if no message is waiting. Descriptors beyond the first are closed.
@@ -110,14 +112,18 @@ inline std::optional<ReceivedMessage> receive_message(int socket,
   if (size < 0 && errno == ECONNRESET) size = receive();
   if (size < 0) return errno == EAGAIN ? std::nullopt : std::optional(ReceivedMessage{});
 
-  ReceivedMessage message{buffer.first(static_cast<std::size_t>(size)), {}};
+  ReceivedMessage message{buffer.first(static_cast<std::size_t>(size))};
+  message.is_cut = (envelope.header.msg_flags & MSG_TRUNC) != 0;
+  message.lost_attachment = (envelope.header.msg_flags & MSG_CTRUNC) != 0;
   const cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.header);
-  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return message;
+  if (rights == nullptr || rights->cmsg_level != SOL_SOCKET || rights->cmsg_type != SCM_RIGHTS)
+    return message;
   for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= rights->cmsg_len; at += sizeof(int)) {
     int number = -1;
     std::memcpy(&number, CMSG_DATA(rights) + at, sizeof number);
     Descriptor received(number);
     if (at == 0) message.attachment = std::move(received);
+    message.lost_attachment = false;
   }
   return message;
 }

@@ -65,9 +65,9 @@ class SocketFile {
   }
 
  private:
-  [[nodiscard]] ino_t inode() const noexcept {
-    struct stat status{};
-    return lstat(path_.c_str(), &status) == 0 ? status.st_ino : 0;
+  [[nodiscard]] ino64_t inode() const noexcept {
+    struct stat64 status{};
+    return lstat64(path_.c_str(), &status) == 0 ? status.st_ino : 0;
   }
 
   /// Keeps two servers that start together from both finding a file stale. A lock that stays taken
@@ -83,17 +83,21 @@ class SocketFile {
 
   void remove_if_stale(const LocalAddress& address, const std::string& failure) const {
     std::error_code unreadable;
-    require(is_socket(symlink_status(path_, unreadable)), failure,
-            ": a file that is no socket has that name");
+    const std::filesystem::file_status file = symlink_status(path_, unreadable);
+    // A server that is shutting down may remove its file at any moment.
+    require(is_socket(file) || !exists(file), failure, ": a file that is no socket has that name");
     const Descriptor probe = make_local_socket();
-    if (address.connect(probe) || errno != ECONNREFUSED) {
+    // A full backlog, or a socket of another type, is a sign of life too.
+    if (address.connect(probe) || errno == EAGAIN || errno == EPROTOTYPE) {
       fail(ErrorKind::system, failure, ": another server is there");
     }
+    if (errno != ECONNREFUSED && errno != ENOENT)
+      fail_errno(failure, " in place of the socket there");
     unlink(path_.c_str());
   }
 
   std::filesystem::path path_;
-  ino_t inode_ = 0;
+  ino64_t inode_ = 0;
 };
 
 }  // namespace weft::detail

@@ -7,11 +7,11 @@
 #include <exception>
 #include <memory>
 #include <string>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "weft/platform/start_thread.hpp"
 #include "weft/sched/run_inline.hpp"
 #include "weft/sched/worker_loop.hpp"
 #include "weft/sync/event_count.hpp"
@@ -48,12 +48,8 @@ class Engine final : public RequestHost {
     const std::vector<unsigned> cpus = chosen_cpus(shop_.options.threads);
     threads_.reserve(shop_.options.workers);
     for (unsigned index = 0; index < shop_.options.workers; ++index) {
-      try {
-        threads_.emplace_back(
-            [this, alive = shared_from_this(), &cpus, index] { work(cpus, index); });
-      } catch (const std::system_error& error) {
-        fail(ErrorKind::system, "cannot start worker ", index, ": ", error.what());
-      }
+      auto body = [this, alive = shared_from_this(), &cpus, index] { work(cpus, index); };
+      threads_.push_back(start_thread(cat("worker ", index), std::move(body)));
       // Pairs with the release in `work`.
       progress_.await([&] { return configured_.load(std::memory_order_acquire) > index; });
       if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -200,7 +196,7 @@ class Engine final : public RequestHost {
       presence = {&shop_, index, true};
       WorkerLoop(shop_, presence, *scratch).run();
     }
-    // Acquires the same subtraction of the worker that abandoned the executor.
+    // Pairs with the same subtraction in the other workers, one of which may have set `abandoned_`.
     if (running_.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
         abandoned_.load(std::memory_order_relaxed)) {
       spares.close();

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <list>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,33 +37,33 @@ class Reception {
     require(options_.max_clients >= 1, "a server's max_clients must be at least 1");
     list_models(models);
     if (!options_.group.empty()) group_ = find_group(options_.group);
-    if (options_.handle_signals) {
-      signals_.emplace(context_, SIGTERM, SIGINT);
-      await_signal();
-    }
+    if (options_.handle_signals) signals_.emplace(context_, SIGTERM, SIGINT);
     Descriptor socket = make_local_socket();
     file_.emplace(socket, path, group_);
     door_.assign(socket.get());
     socket.release();
-    await_client();
   }
 
   /// Returns once the server has shut down and has no clients.
   void run() noexcept {
-    while (!context_.stopped()) {
-      try {
-        context_.run();
-      } catch (const std::exception& error) {
-        // There was no memory to wait for something, so that something would be ignored for ever.
-        if (options_.log) options_.log(error.what());
+    while (file_ || !visitors_.empty()) {
+      // The context's lock orders this with `request_shutdown`, which is either seen below or stops
+      // the run.
+      context_.restart();
+      if (must_cancel_.load()) {
         begin_shutdown(Shutdown::cancel);
+      } else if (file_ && must_drain_.load()) {
+        begin_shutdown(Shutdown::drain);
+      } else {
+        attend();
       }
     }
   }
 
-  /// Any thread may call it.
-  void request_shutdown(Shutdown how) {
-    boost::asio::post(context_, [this, how] { begin_shutdown(how); });
+  /// Any thread may call it. It needs no memory, so a destructor may too.
+  void request_shutdown(Shutdown how) noexcept {
+    (how == Shutdown::cancel ? must_cancel_ : must_drain_).store(true);
+    context_.stop();
   }
 
  private:
@@ -99,58 +101,94 @@ class Reception {
     geometry_ = Geometry::fitting(3 * options_.limits.requests, max_packet_bytes(most_tensors));
   }
 
+  /// Runs until the context is stopped, or there is no memory to wait for something. The next call
+  /// then takes up that wait again.
+  void attend() noexcept {
+    try {
+      if (resume_waits()) {
+        context_.run();
+      } else {
+        context_.poll();
+        nap_until(Clock::now() + std::chrono::milliseconds(1));
+      }
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): see above.
+    }
+  }
+
+  bool resume_waits() noexcept {
+    try {
+      if (!awaits_client_) accept();
+      if (signals_ && !awaits_signal_) await_signal();
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
+
   void await_signal() {
     signals_->async_wait([this](const ErrorCode& error, int /*signal*/) {
       if (error) return;
+      awaits_signal_ = false;
       begin_shutdown(file_ ? Shutdown::drain : Shutdown::cancel);
       await_signal();
     });
-  }
-
-  void await_client() {
-    door_.async_wait(Socket::wait_read, [this](const ErrorCode& /*error*/) { accept(); });
+    awaits_signal_ = true;
   }
 
   void accept() {
     if (!file_) return;
+    awaits_client_ = false;
+    const auto again = [this](const ErrorCode& /*error*/) { accept(); };
     if (Descriptor socket = accept_local(door_.native_handle())) {
       admit(std::move(socket));
       boost::asio::post(context_, [this] { accept(); });
     } else if (errno == EAGAIN) {
-      await_client();
+      door_.async_wait(Socket::wait_read, again);
     } else {
       // Out of descriptors, perhaps, until some client leaves.
       pause_.expires_after(std::chrono::milliseconds(50));
-      pause_.async_wait([this](const ErrorCode& /*error*/) { accept(); });
+      pause_.async_wait(again);
+    }
+    awaits_client_ = true;
+  }
+
+  void admit(Descriptor socket) noexcept {
+    const int number = socket.get();
+    VisitorPointer visitor;
+    try {
+      visitor = std::make_shared<Visitor>(context_);
+      visitor->socket.assign(number);
+      socket.release();
+      visitors_.push_back(visitor);
+    } catch (...) {
+      send_control(number, Kind::farewell, {}, {}, Status::from_current_exception().message());
+      return;
+    }
+    try {
+      greet(*visitor);
+      await_message(visitor);
+    } catch (...) {
+      dismiss(visitor, Status::from_current_exception());
     }
   }
 
-  void admit(Descriptor socket) {
-    const auto visitor = std::make_shared<Visitor>(context_);
-    const int number = socket.get();
-    visitor->socket.assign(number);
-    socket.release();
-    visitors_.push_back(visitor);
-    try {
-      const PeerCredentials peer = peer_credentials(number);
-      visitor->process = peer.process;
-      require(peer.is_own_user() || (group_ && std::ranges::count(peer.groups, *group_) > 0),
-              "user ", peer.user, " is not admitted");
-      require(std::ssize(visitors_) <= options_.max_clients, "the server has ",
-              options_.max_clients, " clients, which is its limit");
-      const Descriptor catalog = make_sealed_copy("weft-catalog", catalog_.bytes());
-      const Descriptor channel = Channel::create(geometry_);
-      visitor->session =
-          std::make_shared<Session>(*executor_, models_, options_.limits, channel, number);
-      visitor->session->open();
-      require(send_control(number, Kind::catalog, {}, catalog) &&
-                  send_control(number, Kind::channel, {}, channel),
-              "the greeting could not be sent");
-      log(*visitor, "connected");
-      await_message(visitor);
-    } catch (const std::exception& error) {
-      dismiss(visitor, error.what());
-    }
+  void greet(Visitor& visitor) {
+    const int socket = visitor.socket.native_handle();
+    const PeerCredentials peer = peer_credentials(socket);
+    visitor.process = peer.process;
+    require(peer.is_own_user() || (group_ && std::ranges::count(peer.groups, *group_) > 0), "user ",
+            peer.user, " is not admitted");
+    require(std::ssize(visitors_) <= options_.max_clients, "the server has ", options_.max_clients,
+            " clients, which is its limit");
+    const Descriptor catalog = make_sealed_copy("weft-catalog", catalog_.bytes());
+    const Descriptor channel = Channel::create(geometry_);
+    visitor.session =
+        std::make_shared<Session>(*executor_, models_, options_.limits, channel, socket);
+    visitor.session->open();
+    require(send_control(socket, Kind::catalog, {}, catalog) &&
+                send_control(socket, Kind::channel, {}, channel),
+            "the greeting could not be sent");
+    log(visitor, "connected");
   }
 
   void await_message(const VisitorPointer& visitor) {
@@ -171,8 +209,8 @@ class Reception {
         change_pools(*visitor, *message);
         boost::asio::post(context_, [this, visitor] { serve(visitor); });
       }
-    } catch (const std::exception& error) {
-      dismiss(visitor, error.what());
+    } catch (...) {
+      dismiss(visitor, Status::from_current_exception());
     }
   }
 
@@ -182,36 +220,36 @@ class Reception {
       return;
     }
     require(message.kind == Kind::share, "the client sent a message that is the server's to send");
-    std::string refusal;
+    Status refusal;
     try {
-      const Descriptor memory = std::move(message.attachment);  // closed before the answer goes
-      require(static_cast<bool>(memory), "its descriptor did not arrive");
+      const Descriptor memory = message.take_attachment();  // closed before the answer goes
       visitor.session->pools().add(message.pool, memory);
-    } catch (const Error& error) {
-      refusal = error.what();
+    } catch (...) {
+      refusal = Status::from_current_exception();
     }
-    require(send_control(visitor.socket.native_handle(), Kind::shared, message.pool, {}, refusal),
+    require(send_control(visitor.socket.native_handle(), Kind::shared, message.pool, {},
+                         refusal.ok() ? "" : refusal.message()),
             "the client does not read its socket");
   }
 
   /// The socket closes last: to the client, that means that its memory is its own again.
-  void dismiss(const VisitorPointer& visitor, std::string cause) {
+  void dismiss(const VisitorPointer& visitor, Status cause) noexcept {
     if (visitor->session) {
       const Status fault = std::exchange(visitor->session, nullptr)->close();
-      if (!fault.ok()) cause = fault.message();
+      if (!fault.ok()) cause = fault;
     }
     const int socket = visitor->socket.native_handle();
-    send_control(socket, Kind::farewell, {}, {},
-                 cause.empty() && !file_ ? "it has shut down" : std::string_view(cause));
+    const std::string_view text = cause.ok() ? "" : cause.message();
+    send_control(socket, Kind::farewell, {}, {}, cause.ok() && !file_ ? "it has shut down" : text);
     stop_sending(socket);
     ErrorCode ignored;
     static_cast<void>(visitor->socket.close(ignored));
     visitors_.remove(visitor);
     if (!file_ && visitors_.empty()) context_.stop();
-    log(*visitor, cause.empty() ? "left" : "was dropped: " + cause);
+    log(*visitor, cause.ok() ? "left" : "was dropped: ", text);
   }
 
-  void begin_shutdown(Shutdown how) {
+  void begin_shutdown(Shutdown how) noexcept {
     file_.reset();
     ErrorCode ignored;
     static_cast<void>(door_.close(ignored));
@@ -225,8 +263,12 @@ class Reception {
     }
   }
 
-  void log(const Visitor& visitor, const std::string& event) const {
-    if (options_.log) options_.log(cat("process ", visitor.process, " ", event));
+  void log(const Visitor& visitor, std::string_view event,
+           std::string_view cause = {}) const noexcept {
+    try {
+      if (options_.log) options_.log(cat("process ", visitor.process, " ", event, cause));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the line is lost.
+    }
   }
 
   ExecutorBase* executor_;
@@ -242,6 +284,10 @@ class Reception {
   Socket door_{context_};
   std::optional<SocketFile> file_;  ///< Gone once the server shuts down.
   std::list<VisitorPointer> visitors_;
+  bool awaits_client_ = false;
+  bool awaits_signal_ = false;
+  std::atomic<bool> must_drain_{false};
+  std::atomic<bool> must_cancel_{false};
 };
 
 }  // namespace weft::detail::ipc

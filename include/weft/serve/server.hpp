@@ -12,6 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include <boost/system/system_error.hpp>
+
+#include "weft/platform/start_thread.hpp"
 #include "weft/serve/reception.hpp"
 
 namespace weft::burst {
@@ -24,14 +27,15 @@ namespace weft::burst {
 class Server {
  public:
   /// Listens at the path `socket`, in place of a dead server if need be. Throws an Error if a live
-  /// one or another file is there, or if an option or a model's name is wrong.
+  /// one or another file is there, if an option or a model's name is wrong, or if the system has no
+  /// descriptor or thread to give.
   Server(ExecutorBase& executor, const std::string& socket, const std::vector<NamedModel>& models,
-         ServerOptions options = {})
-      : reception_(executor, socket, models, std::move(options)), thread_([this] {
-          reception_.run();
-          has_ended_.store(true);
-          has_ended_.notify_all();
-        }) {}
+         ServerOptions options = {}) try
+      : reception_(executor, socket, models, std::move(options)),
+        thread_(detail::start_thread("the server's thread", [this] { serve(); })) {
+  } catch (const boost::system::system_error& error) {
+    detail::fail(ErrorKind::system, "cannot start the server: ", error.code().message());
+  }
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -44,15 +48,23 @@ class Server {
   /// Removes the socket and rejects new requests, and returns once the others have been answered
   /// and all clients are disconnected. It may be called again, also to turn a drain into a
   /// cancellation.
-  void shutdown(Shutdown how = Shutdown::drain) {
+  void shutdown(Shutdown how = Shutdown::drain) noexcept {
     reception_.request_shutdown(how);
     wait();
   }
 
   /// Returns once the server has shut down, by a signal or by another thread's call.
-  void wait() const noexcept { has_ended_.wait(false); }
+  void wait() const noexcept {
+    has_ended_.wait(false);  // pairs with the store in `serve`
+  }
 
  private:
+  void serve() noexcept {
+    reception_.run();
+    has_ended_.store(true);
+    has_ended_.notify_all();
+  }
+
   detail::ipc::Reception reception_;
   std::atomic<bool> has_ended_{false};
   std::thread thread_;

@@ -17,6 +17,7 @@
 
 #include "weft/burst/channel.hpp"
 #include "weft/platform/local_socket.hpp"
+#include "weft/platform/start_thread.hpp"
 #include "weft/runtime/model.hpp"
 #include "weft/sched/courtesy.hpp"
 #include "weft/sched/executor_base.hpp"
@@ -38,6 +39,8 @@ class Session final : public Source, public std::enable_shared_from_this<Session
         socket_(socket) {
     for (const Model& model : models) {
       models_.push_back({ModelAccess::program(model), {}});
+      packet_.inputs.reserve(models_.back().program->inputs.size());
+      packet_.outputs.reserve(model.outputs().size());
       answer_.outputs.reserve(model.outputs().size());
     }
     out_.reserve(channel_.writer().max_packet());
@@ -45,7 +48,7 @@ class Session final : public Source, public std::enable_shared_from_this<Session
 
   /// If it throws, `close` must still follow.
   void open() {
-    listener_ = std::thread([this] { listen(); });
+    listener_ = start_thread("a thread for this client", [this] { listen(); });
     executor_->attach(*this);
   }
 
@@ -131,6 +134,7 @@ class Session final : public Source, public std::enable_shared_from_this<Session
   /// No packet is read until a cancelled request has ended. A client that gave up on it may have
   /// passed the same buffers to its next one. The worker that ends it polls next.
   bool awaits_cancellation() noexcept {
+    // Pairs with the release in `answer`.
     if (cancelled_ != nullptr && !cancelled_->is_active.load()) cancelled_ = nullptr;
     return cancelled_ != nullptr;
   }
@@ -145,19 +149,36 @@ class Session final : public Source, public std::enable_shared_from_this<Session
   void start_request() {
     require(packet_.model < models_.size(), "there is no model ", packet_.model);
     if (is_draining_ || in_flight_.load() >= most_requests_) {
-      const Lock lock(outlet_);
-      publish({.id = packet_.id,
-               .status = StatusCode::rejected,
-               .message = is_draining_ ? "the server is shutting down"
-                                       : "the client has too many requests in flight"});
-      channel_.ring();
+      refuse(StatusCode::rejected, is_draining_ ? "the server is shutting down"
+                                                : "the client has too many requests in flight");
       return;
     }
-    ServedRequest& request = idle_request(models_[packet_.model]);
+    ServedRequest* request = nullptr;
+    try {
+      request = &idle_request(models_[packet_.model]);
+      submit(*request);
+    } catch (const std::bad_alloc&) {
+      if (request == nullptr) {
+        refuse(StatusCode::out_of_memory, {});
+        return;
+      }
+      const TimePoint now = Clock::now();
+      answer(*request, {StatusCode::out_of_memory, now, now, now, now});
+    }
+  }
+
+  void refuse(StatusCode code, std::string_view message) noexcept {
+    const Lock lock(outlet_);
+    publish({.id = packet_.id, .status = code, .message = message});
+    channel_.ring();
+  }
+
+  /// The request is in flight even if this throws.
+  void submit(ServedRequest& request) {
     request.handle = {};
-    request.load(packet_, pools_);
     request.is_active.store(true, std::memory_order_relaxed);
     in_flight_.fetch_add(1);
+    request.load(packet_, pools_);
     request.handle = executor_->submit(
         // The callback keeps the session, and so the job, alive.
         std::shared_ptr<Job>(std::shared_ptr<void>(), &request),
