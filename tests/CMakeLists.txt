@@ -9,7 +9,8 @@
 # CTest has an entry <folder>/<name> for each file, labelled with the folder.
 
 # These folders need no operator, so they do not wait for that library.
-set(folders_without_operators async burst compute core graph kernels onnx platform sched serve sync)
+set(folders_without_operators async burst compute core graph kernels onnx platform sched serve
+    shortage sync)
 # These use the tool's library to load and compare.
 set(folders_with_real_models models workloads)
 # These compile kernels, and so test them at the configuration's own optimization level.
