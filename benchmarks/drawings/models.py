@@ -1,23 +1,19 @@
-"""Draws the JSON of `./dev bench models` as an SVG: chart.py models.json > models.svg"""
+"""Draws the JSON of `./dev bench models` as an SVG: models.py models.json > models.svg"""
 
 import json
 import math
 import sys
-from html import escape
 from pathlib import Path
 
-LEFT, UNIT, ROW, TOP = 190, 120, 26, 56
-COLOURS = {1: "#1f6fb2", 2: "#e08a1e"}
-TICKS = (0.5, 1, 2, 4, 8, 16)
+from svg import BLUE, ORANGE, print_picture, text
+
+LEFT, UNIT, ROW, TOP = 190, 100, 26, 56
+COLOURS = {1: BLUE, 2: ORANGE}
+TICKS = (0.5, 1, 2, 4, 8, 16, 32)
 
 
 def place(ratio: float) -> float:
     return LEFT + UNIT * math.log2(min(max(ratio, TICKS[0]), TICKS[-1]) / TICKS[0])
-
-
-def text(x: float, y: float, words: str, anchor: str = "start", colour: str = "#222") -> str:
-    position = f'x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{colour}"'
-    return f"<text {position}>{escape(words)}</text>"
 
 
 def main() -> None:
@@ -41,11 +37,7 @@ def main() -> None:
             bar = f"M{place(1):.0f} {y + 10 * threads - 5}H{place(ratio):.0f}"
             parts.append(f'<path d="{bar}" stroke="{COLOURS[threads]}" stroke-width="9"/>')
 
-    size = f'width="{place(TICKS[-1]) + 30:.0f}" height="{bottom + 10}"'
-    print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
-    )
-    print('<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>", sep="\n")
+    print_picture(place(TICKS[-1]) + 30, bottom + 10, parts)
 
 
 if __name__ == "__main__":
