@@ -1,6 +1,7 @@
 # A project that uses Weft: from WEFT_SOURCE, from WEFT_URL, or else as an installed package.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
+set(own_build_type "${CMAKE_BUILD_TYPE}")
 
 if(WEFT_SOURCE)
   add_subdirectory(${WEFT_SOURCE} weft)
@@ -13,7 +14,8 @@ else()
 endif()
 
 get_target_property(forced_options weft::weft INTERFACE_COMPILE_OPTIONS)
-if(forced_options OR CMAKE_BUILD_TYPE OR DEFINED BUILD_TESTING OR TARGET weft_tool)
+if(forced_options OR NOT "${CMAKE_BUILD_TYPE}" STREQUAL "${own_build_type}" OR DEFINED BUILD_TESTING
+   OR TARGET weft_tool)
   message(FATAL_ERROR "Weft has changed this project's settings or added its own programs")
 endif()
 
