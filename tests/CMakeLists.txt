@@ -97,6 +97,8 @@ foreach(folder IN LISTS folders)
   add_test_folder(${folder})
 endforeach()
 
+add_subdirectory(fuzz)
+
 get_directory_property(all_tests TESTS)
 foreach(test IN LISTS all_tests)
   string(REGEX REPLACE "/.*" "" folder ${test})

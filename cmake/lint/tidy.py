@@ -19,6 +19,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "include/weft"
 MOST_FILES = 32
+# Each program defines its own, so a batch renames them.
+ENTRY_POINTS = {"main", "LLVMFuzzerTestOneInput"}
 
 # Shadowing and a main without a return arise from batching. The builds check both.
 FLAGS = ["-std=c++20", f"-I{ROOT}/include", "-isystem/usr/include/eigen3", "-Werror"]
@@ -56,7 +58,7 @@ def source_batches(build: Path) -> list[Batch]:
         if file.is_relative_to(build) or "CATCH_CONFIG_MAIN" in (text := file.read_text()):
             continue
         title = file.relative_to(ROOT).parts[0]
-        names = {kind or other for kind, other in DEFINITION.findall(text)} - {"main"}
+        names = {kind or other for kind, other in DEFINITION.findall(text)} - ENTRY_POINTS
         fitting = (
             batch
             for batch in batches
@@ -89,7 +91,9 @@ def check(batch: Batch, unit: Path) -> list[str]:
     unit.write_text(
         "// NOLINTBEGIN\n"
         + "".join(
-            f'#define main main_{number}\n#include "{file}"\n#undef main\n'
+            "".join(f"#define {name} {name}_{number}\n" for name in ENTRY_POINTS)
+            + f'#include "{file}"\n'
+            + "".join(f"#undef {name}\n" for name in ENTRY_POINTS)
             for number, file in enumerate(batch.files)
         )
         + "// NOLINTEND\n"

@@ -1,0 +1,36 @@
+# Each <name>_fuzzer.cpp is the libFuzzer program fuzz_<name>, with <name>_seeds.cpp, if there is
+# one, as fuzz_<name>_seeds. Both are built with the other <name>_*.cpp files. Only the `fuzz`
+# preset can link them; the others list them so that they are linted.
+
+# What a fuzzer needs beyond the headers.
+set(model_libraries weft_operators)
+
+file(GLOB names RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_fuzzer.cpp)
+list(TRANSFORM names REPLACE "_fuzzer\\.cpp$" "")
+foreach(name IN LISTS names)
+  set(settings fuzz_${name}.settings)
+  add_library(${settings} INTERFACE)
+  target_include_directories(${settings} INTERFACE .. ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(${settings} INTERFACE weft_components ${${name}_libraries})
+
+  file(GLOB helpers CONFIGURE_DEPENDS ${name}_*.cpp)
+  list(FILTER helpers EXCLUDE REGEX "_(fuzzer|seeds)\\.cpp$")
+  set(libraries ${settings})
+  if(helpers)
+    add_library(fuzz_${name}.helpers STATIC EXCLUDE_FROM_ALL ${helpers})
+    target_link_libraries(fuzz_${name}.helpers PUBLIC ${settings})
+    set(libraries fuzz_${name}.helpers)
+  endif()
+
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE ${libraries})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+
+  file(GLOB seeds CONFIGURE_DEPENDS ${name}_seeds.cpp)
+  if(seeds)
+    add_executable(fuzz_${name}_seeds EXCLUDE_FROM_ALL ${seeds})
+    target_compile_options(fuzz_${name}_seeds PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+    target_link_libraries(fuzz_${name}_seeds PRIVATE ${libraries})
+    add_dependencies(fuzz_${name} fuzz_${name}_seeds)
+  endif()
+endforeach()
