@@ -1,5 +1,5 @@
 #!/bin/bash
-# run.sh BUILD NAME [SECONDS]: writes the seeds of a fuzzer that is built, and runs it.
+# run.sh BUILD NAME [SECONDS [FLAG...]]: writes the seeds of a fuzzer that is built, and runs it.
 #
 # Without SECONDS it starts from the seeds alone, with a fixed seed and a fixed number of runs.
 # With SECONDS it also keeps what it learns for the next time.
@@ -23,9 +23,9 @@ flags=(-runs=100000 -timeout=60 -print_final_stats=1 "-artifact_prefix=$work/fin
 if [[ $seconds ]]; then
   flags+=(-runs=-1 "-max_total_time=$seconds" "$work/corpus")
 else
-  flags+=(-seed=1 -reload=0 -verbosity=0 "$work/brief")
+  flags+=(-seed=1 -reload=0 -verbosity=0 -print_funcs=0 "$work/brief")
 fi
 
 echo "Fuzzing $name"
 export UBSAN_OPTIONS=print_stacktrace=1:${UBSAN_OPTIONS:-}
-exec "$build/bin/fuzz_$name" "${flags[@]}" "$work/seeds"
+exec "$build/bin/fuzz_$name" "${flags[@]}" "${@:4}" "$work/seeds"
