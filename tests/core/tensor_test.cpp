@@ -17,6 +17,12 @@ TEST_CASE("a shape counts its elements and refuses impossible ones") {
   CHECK_THROWS_WITH(Shape::filled(Shape::max_rank + 1, 1), ContainsSubstring("at most"));
 }
 
+TEST_CASE("an empty tensor has no bytes, unless its strides would overflow") {
+  constexpr Index huge = Index{1} << 31;
+  CHECK(size_of(DataType::u8, {0, huge, huge}) == 0);
+  CHECK_THROWS_WITH(size_of(DataType::f32, {0, huge, huge}), ContainsSubstring("overflows"));
+}
+
 TEST_CASE("a tensor checks its element type and count") {
   const std::vector<float> values = {1, 2, 3};
   const Tensor tensor(TensorView({3}, values));

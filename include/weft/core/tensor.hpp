@@ -16,7 +16,13 @@ namespace weft {
 
 /// The bytes that a dense tensor takes. Throws if a size is negative or the product overflows.
 inline Index size_of(DataType type, const Shape& shape) {
-  return detail::checked_product(shape.elements(), size_of(type));
+  if (const Index count = shape.elements(); count > 0) {
+    return detail::checked_product(count, size_of(type));
+  }
+  // The sizes beside a zero must not overflow either: they make strides.
+  Index extent = size_of(type);
+  for (const Index size : shape) extent = detail::checked_product(extent, std::max<Index>(size, 1));
+  return 0;
 }
 
 /// A read-only look at somebody else's dense, row-major memory, aligned for its element type.
