@@ -26,7 +26,7 @@ std::map<std::string, double> read_json_numbers(const std::filesystem::path& pat
   try {
     json = Json::parse(std::ifstream(path));
   } catch (const Json::exception& error) {
-    refuse(file, ": ", error.what());
+    refuse(file, ": ", printable(error.what()));
   }
   if (!json.is_object()) refuse(file, ": it must hold an object");
 

@@ -17,24 +17,6 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
-std::string printable(std::string_view name) {
-  std::ostringstream text;
-  text << std::hex << std::setfill('0');
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(name[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < name.size() ? name[i + 1] : '\0');
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // The controls from U+0080 to U+009F.
-      text << "\\u00" << unsigned{next};
-      ++i;
-    } else if (byte < 0x20 || byte == 0x7f) {
-      text << "\\x" << std::setw(2) << unsigned{byte};
-    } else {
-      text << name[i];
-    }
-  }
-  return text.str();
-}
-
 std::string in_quotes(std::string_view name) { return join('"', printable(name), '"'); }
 
 std::string fixed(double value, int decimals) {

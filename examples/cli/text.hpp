@@ -24,8 +24,7 @@ template <class... Parts>
   throw weft::Error(weft::ErrorKind::invalid, join(parts...));
 }
 
-/// With control characters spelled out, so that a name from a file cannot command the terminal.
-std::string printable(std::string_view name);
+using weft::printable;
 
 std::string in_quotes(std::string_view name);
 

@@ -253,6 +253,13 @@ TEST_CASE("workers poll a source between tiles, and say when they stop") {
   executor.detach(bell);
 }
 
+TEST_CASE("a trace is UTF-8 even if a name is not") {
+  Executor<> executor({.workers = 1, .trace_capacity = 8});
+  parallel_for(executor, {1}, [](Index) {}, {.name = "caf\xe9 é"});
+  CHECK(nlohmann::json::parse(executor.trace()).at("traceEvents").back().at("name") ==
+        "caf\ufffd é");
+}
+
 TEST_CASE("the trace has a track for each thread, and keeps names as text") {
   Executor<> executor({.workers = 2, .trace_capacity = 8});
   for (int i = 0; i < 100; ++i) executor.submit([] {}).wait();

@@ -61,13 +61,17 @@ class TraceWriter {
   static std::string escape(std::string_view text) {
     constexpr std::string_view hex = "0123456789abcdef";
     std::string escaped;
-    for (const char letter : text) {
-      const auto byte = static_cast<unsigned char>(letter);
-      if (byte < 0x20 || letter == '"' || letter == '\\') {
+    while (!text.empty()) {
+      const auto byte = static_cast<unsigned char>(text[0]);
+      const std::size_t length = utf8_length(text);
+      if (length == 0) {
+        escaped += "\\ufffd";  // JSON must be UTF-8.
+      } else if (byte < 0x20 || byte == '"' || byte == '\\') {
         escaped += {'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]};
       } else {
-        escaped += letter;
+        escaped += text.substr(0, length);
       }
+      text.remove_prefix(std::max<std::size_t>(length, 1));
     }
     return escaped;
   }
