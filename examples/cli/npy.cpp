@@ -74,10 +74,14 @@ NpyHeader parse_header(std::string dictionary) {
   if (known == npy_types.end()) {
     refuse("its elements are of type ", in_quotes(type), ", not integers, floats or booleans");
   }
+  const std::string_view order = value_of(dictionary, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False")) {
+    refuse("its fortran_order is neither True nor False");
+  }
   return {.type = known->second,
           .shape = parse_tuple(value_of(dictionary, "shape")),
           .is_big_endian = type.starts_with('>'),
-          .is_fortran = value_of(dictionary, "fortran_order").starts_with("True")};
+          .is_fortran = order.starts_with("True")};
 }
 
 /// `stored` holds its elements with the first axis running fastest.
@@ -99,7 +103,9 @@ weft::Tensor from_fortran_order(const weft::Tensor& stored) {
   return tensor;
 }
 
-weft::Tensor read_npy_contents(std::ifstream& file, Index left) {
+}  // namespace
+
+weft::Tensor read_npy(std::istream& file, Index left) {
   const auto claim = [&](Index bytes) {
     if (bytes > left) refuse("it is cut off: ", bytes - left, " or more bytes are missing");
     left -= bytes;
@@ -135,8 +141,6 @@ weft::Tensor read_npy_contents(std::ifstream& file, Index left) {
   return header.is_fortran ? from_fortran_order(tensor) : tensor;
 }
 
-}  // namespace
-
 weft::Tensor read_npy(const std::filesystem::path& path) {
   try {
     std::error_code error;
@@ -144,13 +148,13 @@ weft::Tensor read_npy(const std::filesystem::path& path) {
     if (error) refuse(error.message());
     std::ifstream file(path, std::ios::binary);
     if (!file) refuse(std::generic_category().message(errno));
-    return read_npy_contents(file, size);
+    return read_npy(file, size);
   } catch (const weft::Error& error) {
     throw error.within(printable(path.string()));
   }
 }
 
-void write_npy(const std::filesystem::path& path, const weft::TensorView& tensor) {
+void write_npy(std::ostream& file, const weft::TensorView& tensor) {
   const auto* type =
       std::ranges::find(npy_types, tensor.type(), [](const auto& t) { return t.second; });
   std::string header = join("{'descr': '", size_of(tensor.type()) == 1 ? '|' : '<', type->first,
@@ -160,10 +164,14 @@ void write_npy(const std::filesystem::path& path, const weft::TensorView& tensor
   // The data starts at a multiple of 64, after the magic, a version, a length and a line's end.
   header.append(63 - (npy_magic.size() + 4 + header.size()) % 64, ' ') += '\n';
 
-  std::ofstream file(path, std::ios::binary);
   file << npy_magic << '\1' << '\0' << static_cast<char>(header.size() % 256)
        << static_cast<char>(header.size() / 256) << header;
   file.write(static_cast<const char*>(tensor.data()), std::ssize(tensor.bytes())).flush();
+}
+
+void write_npy(const std::filesystem::path& path, const weft::TensorView& tensor) {
+  std::ofstream file(path, std::ios::binary);
+  write_npy(file, tensor);
   if (!file) refuse(printable(path.string()), ": ", std::generic_category().message(errno));
 }
 

@@ -4,6 +4,13 @@
 
 # What a fuzzer needs beyond the headers.
 set(model_libraries weft_operators)
+set(npy_libraries fuzz_npy.reader)
+
+# Apart from the rest of the tool, which needs the operators.
+add_library(fuzz_npy.reader STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cli/npy.cpp
+            ${PROJECT_SOURCE_DIR}/examples/cli/text.cpp)
+target_include_directories(fuzz_npy.reader PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(fuzz_npy.reader PRIVATE weft::weft)
 
 file(GLOB names RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_fuzzer.cpp)
 list(TRANSFORM names REPLACE "_fuzzer\\.cpp$" "")
