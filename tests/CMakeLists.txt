@@ -98,6 +98,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(soak)
 
 get_directory_property(all_tests TESTS)
 foreach(test IN LISTS all_tests)
