@@ -2,9 +2,12 @@
 #pragma once
 
 #include <exception>
+#include <filesystem>
 #include <iostream>
 #include <new>
 #include <string>
+
+#include "weft/core/text.hpp"
 
 namespace cli {
 
@@ -18,6 +21,8 @@ inline std::string current_cause() {
     throw;
   } catch (const std::bad_alloc&) {
     return "out of memory";
+  } catch (const std::filesystem::filesystem_error& error) {
+    return weft::printable(error.path1().string()) + ": " + error.code().message();
   } catch (const std::exception& error) {
     return error.what();
   }

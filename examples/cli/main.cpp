@@ -174,6 +174,9 @@ int run_tool(int argc, char** argv) {
                                         std::to_string(WEFT_VERSION_MINOR) + '.' +
                                         std::to_string(WEFT_VERSION_PATCH));
   app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return weft::printable(error.what()) + "\nRun with --help for more information.\n";
+  });
 
   int status = exit_done;
   add_command<InfoCommand>(app, "info", "Show a model's inputs, outputs, operators and memory",

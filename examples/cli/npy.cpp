@@ -117,9 +117,11 @@ weft::Tensor read_npy(std::istream& file, Index left) {
     return text;
   };
 
-  if (take(std::min(left, Index{std::ssize(npy_magic)})) != npy_magic) {
-    refuse("this is no NumPy array; write one with numpy.save");
+  const std::string magic = take(std::min(left, Index{std::ssize(npy_magic)}));
+  if (magic == "versio" && take(std::min<Index>(left, 17)) == "n https://git-lfs") {
+    refuse("this is no NumPy array but a Git LFS pointer; fetch the real file with `git lfs pull`");
   }
+  if (magic != npy_magic) refuse("this is no NumPy array; write one with numpy.save");
   const int version = static_cast<unsigned char>(take(2)[0]);
   if (version < 1 || version > 3) refuse("version ", version, " of the .npy format is unknown");
   std::uint32_t header_length = 0;
@@ -144,6 +146,7 @@ weft::Tensor read_npy(std::istream& file, Index left) {
 weft::Tensor read_npy(const std::filesystem::path& path) {
   try {
     std::error_code error;
+    if (is_directory(path, error)) refuse("this is a folder; name the file inside it");
     const auto size = static_cast<Index>(std::filesystem::file_size(path, error));
     if (error) refuse(error.message());
     std::ifstream file(path, std::ios::binary);

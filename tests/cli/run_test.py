@@ -65,6 +65,29 @@ class Run(ToolCase):
             file = self.npy(np.array([0, value], "int64"))
             self.refuses(f"value {value} does not fit", *self.arguments(model, file))
 
+    def test_integers_are_converted_up_to_the_ends_of_their_range(self) -> None:
+        model = self.model(["Identity"], {"x": ["n"]}, "int32")
+        ends = [-(2**31), 2**31 - 1]
+        self.succeeds(*self.arguments(model, self.npy(np.array(ends, ">i8"))))
+        self.expect_output(np.array(ends, "i4"))
+        for value, dtype in [(ends[0] - 1, "i8"), (ends[1] + 1, "i8"), (2**64 - 1, "u8")]:
+            file = self.npy(np.array([value], dtype))
+            self.refuses(f"value {value} does not fit", *self.arguments(model, file))
+
+    def test_floats_beyond_the_narrower_range_get_a_notice(self) -> None:
+        model = self.model(["Identity"], {"x": [2]})
+        for first, overflows in [(-1e300, True), (-np.inf, False)]:
+            done = weft(*self.arguments(model, self.npy(np.array([first, 0.1]))))
+            self.assertEqual("became infinite" in done.stderr, overflows)
+            self.expect_output(np.array([-np.inf, 0.1], "f4"))
+
+    def test_both_orders_of_every_width(self) -> None:
+        for code in ("u1", "f2", "i2", "u4", "i8"):
+            model = self.model(["Identity"], {"x": [2, 3, 4]}, np.dtype(code).name)
+            file = self.npy(np.asfortranarray(CUBE.astype(">" + code)), "猫 «1».npy", 3)
+            self.succeeds(*self.arguments(model, file))
+            self.expect_output(CUBE.astype(code))
+
     def test_bad_inputs_name_their_cause_and_write_nothing(self) -> None:
         model = self.model(["Identity"], {"x": [1, 3, 4, 2]})
         whole = self.npy(np.zeros((1, 3, 4, 2), "f4")).read_bytes()
@@ -73,6 +96,10 @@ class Run(ToolCase):
             "no NumPy array": b"1,2,3\n",
             "shape is damaged": whole.replace(b"(1, 3", b"(1,-3"),
             "overflows": whole.replace(b"2), }" + b" " * 18, b"9" * 18 + b"), } "),
+            "neither True nor False": whole.replace(b"False", b"true "),
+            "4294967296 x 4294967296 overflows": whole.replace(
+                b"3, 4, 2), }" + b" " * 18, b"0,1073741824,4294967296), }  "
+            ),
         }
         for cause, content in contents.items():
             (self.folder / "bad.npy").write_bytes(content)
