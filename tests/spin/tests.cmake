@@ -1,5 +1,5 @@
 # The models do not depend on the compiler or the target, so one configuration checks them.
-if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   foreach(model block_ring parking)
     add_test(NAME spin/${model}
              COMMAND ${CMAKE_CURRENT_LIST_DIR}/check.sh ${CMAKE_CURRENT_LIST_DIR}/${model}.pml)
