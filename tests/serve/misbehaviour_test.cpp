@@ -196,6 +196,28 @@ TEST_CASE("a client refuses a server of another version") {
                     ContainsSubstring("version mismatch: burst protocol 2 was offered where 1"));
 }
 
+TEST_CASE("a closing client's requests are cancelled, whichever thread sees the server hang up") {
+  for (int round = 0; round < 100; ++round) {
+    const FakeServer server([](FakeServer& self) {
+      WireWriter out;
+      encode_catalog({.models = {{"model"}}}, out);
+      send_control(self.socket.get(), Kind::catalog, {},
+                   detail::make_sealed_copy("test", out.bytes()));
+      send_control(self.socket.get(), Kind::channel, {},
+                   Channel::create(Geometry::fitting(4, 1000)));
+      detail::await_event(self.socket.get(), SocketEvent::hang_up, detail::never);
+      self.socket = {};
+    });
+    std::optional<burst::Client> client(std::in_place, server.folder.socket(), patient);
+    const burst::Request request = burst::submit(*client, client->model("model"), {}, {});
+    const std::jthread watcher([&] {
+      while (!request.done()) std::this_thread::yield();
+    });
+    client.reset();
+    REQUIRE(request.wait().status == StatusCode::cancelled);
+  }
+}
+
 TEST_CASE("a client believes no result that does not go with its request") {
   const auto [id_error, outputs, cause] = GENERATE(table<unsigned, std::size_t, std::string>(
       {{1U << 16, 1, "no request has the id"}, {0, 2, "2 outputs"}, {0, 1, "in its buffer"}}));

@@ -107,6 +107,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Ends all requests, and returns once their callbacks have run, unless one of those calls it.
   void close() noexcept {
+    is_closing_.store(true);
     link_->hang_up();
     const bool is_idle = [this] {
       const Lock lock(mutex_);
@@ -259,7 +260,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Ends the calls that the server will not answer, or not in time.
   void supervise(TimePoint now) noexcept {
-    if (link_->has_hung_up()) {
+    // A server that hangs up in answer to `close` has not failed, and `close` ends the calls.
+    if (link_->has_hung_up() && !is_closing_.load()) {
       collect();
       lose(link_->farewell(), true);
     }
@@ -360,6 +362,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::atomic<std::size_t> callbacks_{0};
   std::atomic<bool> has_finished_{false};
 
+  std::atomic<bool> is_closing_{false};
   std::atomic<bool> closed_{false};
   std::atomic<bool> has_courier_{false};
   EventCount courier_needed_;
