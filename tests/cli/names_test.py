@@ -78,7 +78,9 @@ class Names(ToolCase):
         text = self.shown(0, "bench", model, "--seconds", "0.01", "--profile", "--json")
         self.assertEqual(json.loads(text)["steps"][0]["node"], f'node "{SHOWN}" (Exp)')
         trace = self.folder / "trace.json"
-        self.shown(0, "mix", "--high", model, "--every", "1ms", "--seconds", "0.1", "--trace", trace)
+        self.shown(
+            0, "mix", "--high", model, "--every", "1ms", "--seconds", "0.1", "--trace", trace
+        )
         events = json.loads(trace.read_bytes())["traceEvents"]
         self.assertIn(IN_JSON, {event["name"] for event in events})
 
