@@ -19,6 +19,9 @@ class Shape {
  public:
   static constexpr Index max_rank = 10;
 
+  /// The most elements that a tensor in a model may have, where a size of 0 counts as 1.
+  static constexpr Index max_extent = Index{1} << 36;
+
   Shape() = default;
   Shape(std::initializer_list<Index> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
 
@@ -93,5 +96,23 @@ class Shape {
   std::array<Index, max_rank> sizes_{};
   Index rank_ = 0;
 };
+
+namespace detail {
+
+/// Throws past `Shape::max_extent`. Every operand has passed here, even a view or an empty one, so
+/// operators may multiply its sizes and strides by 2^24 without a check of their own.
+inline void check_extent(const Shape& shape) {
+  Index extent = 1;
+  for (const Index size : shape) {
+    require(size >= 0, "shape ", shape, " has a negative or open size");
+    if (__builtin_mul_overflow(extent, std::max<Index>(size, 1), &extent) ||
+        extent > Shape::max_extent) {
+      fail(ErrorKind::limit, "shape ", shape, " is too large: a tensor may have at most ",
+           Shape::max_extent, " elements");
+    }
+  }
+}
+
+}  // namespace detail
 
 }  // namespace weft

@@ -134,6 +134,8 @@ class WindowAttributes {
                               .dilation = entry(dilations_, "dilations", rank, i, 1),
                               .pad = entry(pads_, "pads", 2 * rank, i, 0),
                               .pad_end = entry(pads_, "pads", 2 * rank, rank + i, 0)};
+      require(window[3 - rank + i].extent() <= largest, "the dilated kernel ", sizes,
+              " spans more than ", largest, " positions");
     }
     return window;
   }

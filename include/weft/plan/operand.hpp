@@ -18,6 +18,9 @@
 namespace weft {
 namespace detail {
 
+/// Planning reads no more elements than this, of a broadcast or of what a request supplies.
+inline constexpr Index most_planned_elements = Index{1} << 16;
+
 /// The memory behind an operand and all its views.
 struct Storage {
   DataType type = DataType::f32;
@@ -110,6 +113,7 @@ class Operand {
   [[nodiscard]] Operand broadcast_to(const Shape& target) const {
     detail::require(detail::broadcast_shape(shape_, target) == target, "shape ", shape_,
                     " does not broadcast to ", target);
+    detail::check_extent(target);
     Shape steps = Shape::filled(target.rank(), 0);
     for (Index axis = 0; axis < rank(); ++axis) {
       if (shape_[axis] != 1) steps[target.rank() - rank() + axis] = strides_[axis];
@@ -157,10 +161,17 @@ class Operand {
     const std::optional<Tensor>& whole = storage_->constant;
     if (!whole) detail::fail_invalid("a value is needed that is not known yet");
     if (is_whole()) return whole->reshaped(shape_);
+    if (elements() > std::max(storage_->elements, detail::most_planned_elements)) {
+      detail::fail(ErrorKind::limit, *this, " is too large to be read while planning");
+    }
     Tensor result = Tensor::uninitialized(type(), shape_);
     const Index size = size_of(type());
     const auto* source = static_cast<const std::byte*>(whole->data());
     auto* target = static_cast<std::byte*>(result.data());
+    if (elements() > 0 && is_dense()) {
+      std::copy_n(source + offset_ * size, elements() * size, target);
+      return result;
+    }
     for (Index i = 0, count = elements(); i < count; ++i) {
       Index at = offset_;
       for (Index axis = rank() - 1, rest = i; axis >= 0; rest /= shape_[axis--]) {
@@ -190,9 +201,10 @@ class Operand {
   friend class Planner;
 
   Operand(std::shared_ptr<detail::Storage> storage, const Shape& sizes, const Shape& axes)
-      : storage_(std::move(storage)),
-        shape_(sizes),
-        strides_(detail::packed_strides(sizes, axes)) {}
+      : storage_(std::move(storage)), shape_(sizes) {
+    detail::check_extent(sizes);
+    strides_ = detail::packed_strides(sizes, axes);
+  }
 
   [[nodiscard]] bool is_whole() const {
     return offset_ == 0 && elements() == storage_->elements && is_dense();

@@ -39,6 +39,7 @@ class Planner {
 
   /// Uninitialized, with its axes in memory in `order`, outermost first.
   Operand allocate(DataType type, const Shape& shape, const Shape& order) {
+    detail::check_extent(shape);
     const Index bytes = size_of(type, shape);
     const Index slot = segment_.first_slot + std::ssize(segment_.slots);
     segment_.slots.push_back({.bytes = bytes});

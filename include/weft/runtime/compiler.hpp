@@ -261,8 +261,9 @@ class Compiler {
     Lowered lowered = instruction.op->plan(planner, Operands(std::move(inputs)));
     if (lowered.continuation) return {};
     for (Operand& output : lowered.outputs) {
-      if (output)
-        output = dense(planner, output).standing_for_f16(means_f16 || output.stands_for_f16());
+      if (!output) continue;
+      check_extent(output.shape());
+      output = dense(planner, output).standing_for_f16(means_f16 || output.stands_for_f16());
     }
     assembler.end_node();
     return std::move(lowered.outputs);

@@ -176,6 +176,9 @@ class Lowering final : public Planning {
 
   /// Returns true if the answer is known without a request.
   bool ask(Planner& planner, const Operand& question) {
+    if (question.elements() > most_planned_elements) {
+      fail(ErrorKind::limit, question, " is too large to be read while planning");
+    }
     state_.question = dense(planner, question).standing_for_f16(question.stands_for_f16());
     plan_->question_type = {question.type(), question.shape()};
     plan_->question = planner.read<std::byte>(state_.question);
@@ -194,6 +197,7 @@ class Lowering final : public Planning {
     for (std::size_t i = 0; i < current.outputs.size(); ++i) {
       if (current.outputs[i] == Instruction::no_value) continue;
       require(i < outputs.size() && outputs[i], "there is no output ", i);
+      check_extent(outputs[i].shape());
       scope().values[current.outputs[i]] = current.half == HalfRule::convert
                                                ? outputs[i]
                                                : outputs[i].standing_for_f16(scope().means_f16);

@@ -29,9 +29,7 @@ class TransposeOp {
 
 struct ExpandOp {
   static Lowered plan(Planner& /*planner*/, const Operands& in) {
-    const Shape shape = broadcast_shape(in[0].shape(), shape_from(in[1], "shape"));
-    static_cast<void>(size_of(in[0].type(), shape));
-    return in[0].broadcast_to(shape);
+    return in[0].broadcast_to(broadcast_shape(in[0].shape(), shape_from(in[1], "shape")));
   }
 };
 

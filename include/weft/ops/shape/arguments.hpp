@@ -8,9 +8,6 @@
 
 namespace weft::detail {
 
-/// Planning reads no more elements of an operand than this: a broadcast can be of any length.
-inline constexpr Index most_planned_elements = Index{1} << 16;
-
 inline Operand short_list(const Operand& input, const char* name) {
   require(input.elements() <= most_planned_elements, quote(name), " is too long: it is ", input);
   return input;
