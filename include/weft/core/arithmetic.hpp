@@ -37,6 +37,11 @@ inline Index checked_product(Index a, Index b) {
   return product;
 }
 
+/// For budgets, which may be as good as endless. `b` is not negative.
+constexpr Index saturating_sum(Index a, Index b) noexcept {
+  return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
 inline Index checked_sum(Index a, Index b) {
   Index sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) fail_invalid("size ", a, " + ", b, " overflows");

@@ -13,9 +13,15 @@ namespace weft::detail {
 
 class PlanAssembler {
  public:
-  /// A result larger than `fold_limit` bytes is computed by each request, even if it is constant.
-  PlanAssembler(Index first_slot, Index fold_limit)
-      : planner_(first_slot), fold_limit_(fold_limit) {}
+  PlanAssembler(Index first_slot, const FoldBudget& budget, const PlanSize& size)
+      : planner_(first_slot, size), budget_(budget) {}
+
+  /// What is left of it.
+  [[nodiscard]] const FoldBudget& budget() const noexcept { return budget_; }
+  [[nodiscard]] const PlanSize& size() const noexcept { return planner_.size_; }
+
+  /// Whether any step so far is left to requests.
+  [[nodiscard]] bool has_steps() const noexcept { return !planner_.segment_.steps.empty(); }
 
   /// An operand for memory that a request supplies in `slot`.
   static Operand input(Index slot, DataType type, const Shape& shape) {
@@ -33,7 +39,11 @@ class PlanAssembler {
   /// Folds what it can. Throws if a folded step fails.
   void end_node() {
     std::vector<PlanStep>& steps = segment().steps;
-    const std::vector<bool> deferred = find_deferred_steps();
+    std::vector<bool> deferred = find_deferred_steps();
+    if (!try_pay_for_folding(deferred)) {
+      deferred.assign(deferred.size(), true);
+      late_.assign(late_.size(), true);
+    }
     fold(deferred);
 
     std::vector<Index> new_number;  // of each of the node's steps, or -1 if it is gone
@@ -70,7 +80,8 @@ class PlanAssembler {
   [[nodiscard]] Index retained_bytes() const noexcept {
     Index bytes = 0;
     for (const auto& storage : planner_.storages_) {
-      if (storage.use_count() > 1) bytes += storage->elements * size_of(storage->type);
+      if (storage.use_count() > 1)
+        bytes = saturating_sum(bytes, storage->elements * size_of(storage->type));
     }
     return bytes;
   }
@@ -115,7 +126,7 @@ class PlanAssembler {
     late_.clear();
     for (auto slot = to_size(first_slot_); slot < segment().slots.size(); ++slot) {
       const Slot& memory = segment().slots[slot];
-      late_.push_back(memory.bytes > fold_limit_ || memory.output >= 0);
+      late_.push_back(memory.bytes > budget_.result_bytes || memory.output >= 0);
     }
     for (bool changed = true; changed;) {
       changed = false;
@@ -131,6 +142,20 @@ class PlanAssembler {
       }
     }
     return deferred;
+  }
+
+  bool try_pay_for_folding(const std::vector<bool>& deferred) {
+    Index bytes = 0;
+    for (std::size_t i = 0; i < late_.size(); ++i) {
+      if (!late_[i]) bytes = saturating_sum(bytes, segment().slots[to_size(first_slot_) + i].bytes);
+    }
+    double time = 0;
+    for (Index step = first_step_; step < std::ssize(segment().steps); ++step) {
+      const PlanStep& planned = segment().steps[to_size(step)];
+      if (deferred[local(step)] || Planner::is_idle(planned)) continue;
+      time += estimated_nanoseconds(planned.work) * static_cast<double>(planned.work.rounds);
+    }
+    return budget_.try_spend(bytes, time);
   }
 
   void fold(const std::vector<bool>& deferred) {
@@ -156,7 +181,7 @@ class PlanAssembler {
   }
 
   Planner planner_;
-  Index fold_limit_;
+  FoldBudget budget_;
   std::vector<std::byte*> addresses_;  ///< Of folded slots.
 
   // Where the current node's steps and slots begin, and which of its slots a request fills.

@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/plan/budget.hpp"
 #include "weft/plan/segment.hpp"
 #include "weft/plan/tiling.hpp"
 #include "weft/sched/run_inline.hpp"
@@ -83,7 +84,9 @@ class Planner {
     bool writes;
   };
 
-  explicit Planner(Index first_slot) { segment_.first_slot = first_slot; }
+  Planner(Index first_slot, const detail::PlanSize& size) : size_(size) {
+    segment_.first_slot = first_slot;
+  }
   ~Planner() = default;
 
   static Operand input(Index slot, DataType type, const Shape& shape) {
@@ -114,6 +117,7 @@ class Planner {
 
   /// Returns the address of a constant, and otherwise null.
   const std::byte* note_access(const Operand& operand, bool writes, Index offset) {
+    size_.add(detail::PlanSize::bytes_per_access);
     const detail::Storage& storage = *operand.storage_;
     if (!storage.constant) {
       accesses_.push_back({std::ssize(segment_.steps), storage.slot - segment_.first_slot, writes});
@@ -140,6 +144,7 @@ class Planner {
   }
 
   detail::Segment segment_;
+  detail::PlanSize size_;
   std::vector<std::shared_ptr<detail::Storage>> storages_;  ///< One for each slot.
   const std::string* node_ = nullptr;
 

@@ -21,12 +21,30 @@ struct Compilation {
   const OperatorRegistry& registry;
   const ModelOptions& options;
   Index fold_budget = options.max_folded_bytes;
+  double fold_nanoseconds = folding_nanoseconds(options);
+  Index packing_budget = options.max_packed_bytes;
   Index constant_bytes = 0;
   std::vector<std::string> unsupported{};
 
   [[nodiscard]] bool allows(std::string_view optimization) const {
     return std::find(options.disabled.begin(), options.disabled.end(), optimization) ==
            options.disabled.end();
+  }
+
+  /// For steps that must run now. `finish_packing` ends its node.
+  [[nodiscard]] PlanAssembler start_packing() const {
+    return {0, {.bytes = packing_budget}, PlanSize(options.max_plan_bytes)};
+  }
+
+  /// Returns the size of what is kept.
+  Index finish_packing(PlanAssembler& assembler) const {
+    const Index bytes = assembler.retained_bytes();
+    assembler.end_node();
+    if (assembler.has_steps() || bytes > packing_budget) {
+      fail(ErrorKind::limit, "the packed weights are too large: max_packed_bytes is ",
+           options.max_packed_bytes);
+    }
+    return bytes;
   }
 
   /// Throws the one error that lists every unsupported node, if there are any.
@@ -166,10 +184,10 @@ class Compiler {
 
   void widen_if_half(const std::string& name, Tensor& value) {
     if (value.type() != DataType::f16) return;
-    PlanAssembler assembler(0, INT64_MAX);
+    PlanAssembler assembler = shared_.start_packing();
     const Operand wide = converted(assembler.begin_node(name), Operand(value), DataType::f32,
                                    natural_order(value.shape().rank()));
-    assembler.end_node();
+    shared_.packing_budget -= shared_.finish_packing(assembler);
     value = wide.value();
     halves_.insert(name);
   }
@@ -177,11 +195,10 @@ class Compiler {
   /// Makes the node's operator, and takes the inputs that it releases off the node.
   Instruction instantiate(Node& node, const OperatorRegistry::Entry& entry) {
     Instruction instruction{to_string(node), nullptr, entry.traits.value_inputs, entry.traits.half};
-    PlanAssembler assembler(0, INT64_MAX);
+    PlanAssembler assembler = shared_.start_packing();
     NodeSetup setup(*this, node, assembler.begin_node(instruction.label));
     instruction.op = entry.make(setup);
-    instruction.packed_bytes = assembler.retained_bytes();
-    assembler.end_node();
+    instruction.packed_bytes = shared_.finish_packing(assembler);
     for (const Index position : setup.released) {
       if (position < std::ssize(node.inputs)) node.inputs[to_size(position)].clear();
     }
@@ -227,24 +244,29 @@ class Compiler {
       return std::holds_alternative<Subgraph>(a.value);
     };
     if (std::any_of(node.attributes.begin(), node.attributes.end(), is_graph)) return false;
+    if (shared_.fold_nanoseconds <= 0) return false;
     Index growth = 0;
     for (const std::string& name : node.inputs) {
-      if (reads_left_[name] == 1 && !name.empty())
-        growth -= std::ssize(graph_.constants[name].bytes());
+      if (name.empty()) continue;
+      const Index bytes = std::ssize(graph_.constants[name].bytes());
+      if (reads_left_[name] == 1) growth -= bytes;
+      // Packing an input, or copying a part of it, is work too.
+      shared_.fold_nanoseconds -= estimated_nanoseconds({.bytes = bytes});
     }
     std::vector<Operand> results;
     try {
-      results = evaluate(node, entry, shared_.fold_budget - growth);
+      results = evaluate(node, entry, saturating_sum(shared_.fold_budget, -growth));
     } catch (const Error&) {
       return false;
     }
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
       if (i >= results.size() || !results[i] || !results[i].is_constant()) return false;
-      growth += size_of(results[i].type(), results[i].shape());
+      growth = saturating_sum(growth, size_of(results[i].type(), results[i].shape()));
     }
     if (growth > shared_.fold_budget) return false;
-    shared_.fold_budget -= growth;
+    shared_.fold_budget =
+        growth < 0 ? saturating_sum(shared_.fold_budget, -growth) : shared_.fold_budget - growth;
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!node.outputs[i].empty()) define(node.outputs[i], results[i]);
     }
@@ -253,7 +275,11 @@ class Compiler {
 
   std::vector<Operand> evaluate(Node& node, const OperatorRegistry::Entry& entry, Index limit) {
     const Instruction instruction = instantiate(node, entry);
-    PlanAssembler assembler(0, limit);
+    // A node's intermediate results may take a few times as much as those that it leaves.
+    const FoldBudget budget{.result_bytes = limit,
+                            .bytes = 4 * std::min(limit, INT64_MAX / 4),
+                            .nanoseconds = shared_.fold_nanoseconds};
+    PlanAssembler assembler(0, budget, PlanSize(shared_.options.max_plan_bytes));
     Planner& planner = assembler.begin_node(instruction.label);
     std::vector<Operand> inputs;
     for (const std::string& name : node.inputs) inputs.push_back(constant(name));
@@ -265,7 +291,12 @@ class Compiler {
       check_extent(output.shape());
       output = dense(planner, output).standing_for_f16(means_f16 || output.stands_for_f16());
     }
-    assembler.end_node();
+    try {
+      assembler.end_node();
+    } catch (const Error&) {
+      lowered.outputs.clear();  // The time is spent all the same.
+    }
+    shared_.fold_nanoseconds = assembler.budget().nanoseconds;
     return std::move(lowered.outputs);
   }
 
@@ -294,6 +325,7 @@ class Compiler {
       }
       Instruction& instruction = code.instructions.back();
       shared_.constant_bytes += instruction.packed_bytes;
+      shared_.packing_budget -= instruction.packed_bytes;
       for (const std::string& name : node.inputs) instruction.inputs.push_back(number_of(name));
       for (const std::string& name : node.outputs) instruction.outputs.push_back(number_of(name));
       finish_reads(reads);

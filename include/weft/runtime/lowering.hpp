@@ -55,7 +55,13 @@ struct Pause {
   Operand question;
   Lowered::Continuation continuation;  ///< Takes the answer. Without one, it goes to `value`.
   std::size_t value = 0;
+  FoldBudget budget;  ///< What the plans so far have left.
+  PlanSize size{0};
 };
+
+inline double folding_nanoseconds(const ModelOptions& options) noexcept {
+  return std::chrono::duration<double, std::nano>(options.max_folding_time).count();
+}
 
 inline Operand converted(Planner& planner, const Operand& operand, DataType type,
                          const Shape& order) {
@@ -81,7 +87,9 @@ inline bool widen_halves(Planner& planner, std::vector<Operand>& inputs, HalfRul
 class Lowering final : public Planning {
  public:
   Lowering(const Program& program, const Code& code, std::span<const TensorType> types)
-      : program_(program), assembler_(std::ssize(types), fold_limit) {
+      : program_(program),
+        assembler_(std::ssize(types), first_budget(program.options),
+                   PlanSize(program.options.max_plan_bytes)) {
     state_.scopes.push_back({&code, code.values});
     for (Index slot = 0; const TensorType& input : types) {
       scope().values[to_size(slot)] = PlanAssembler::input(slot, input.type, input.shape);
@@ -91,7 +99,8 @@ class Lowering final : public Planning {
 
   Lowering(const Program& program, const Plan& previous, const Tensor& answer)
       : program_(program),
-        assembler_(previous.segment.first_slot + std::ssize(previous.segment.slots), fold_limit),
+        assembler_(previous.segment.first_slot + std::ssize(previous.segment.slots),
+                   previous.pause->budget, previous.pause->size),
         state_(*previous.pause) {
     plan_->total_bytes = previous.total_bytes;
     take_answer(Operand(answer));
@@ -125,7 +134,12 @@ class Lowering final : public Planning {
 
  private:
   /// Planning gives way between nodes only, so it leaves larger constants to tiles.
-  static constexpr Index fold_limit = Index{1} << 18;
+  static FoldBudget first_budget(const ModelOptions& options) noexcept {
+    return {.result_bytes = Index{1} << 18,
+            .bytes = options.max_folded_bytes,
+            .node_nanoseconds = 20e6,
+            .nanoseconds = folding_nanoseconds(options)};
+  }
 
   Pause::Scope& scope() noexcept { return state_.scopes.back(); }
   const Instruction& instruction() noexcept { return scope().code->instructions[scope().next]; }
@@ -238,7 +252,15 @@ class Lowering final : public Planning {
       fail(ErrorKind::limit, "a request would need ", plan_->total_bytes,
            " bytes, but max_workspace_bytes is ", program_.options.max_workspace_bytes);
     }
-    if (pauses) plan_->pause = std::make_shared<const Pause>(std::move(state_));
+    if (!pauses) return std::move(plan_);
+    state_.budget = assembler_.budget();
+    state_.size = assembler_.size();
+    // The pause keeps every value, and the next plan's key has the answer.
+    for (const Pause::Scope& each : state_.scopes) {
+      state_.size.add(std::ssize(each.values) * Index{sizeof(Operand)});
+    }
+    state_.size.add(2 * size_of(plan_->question_type.type, plan_->question_type.shape));
+    plan_->pause = std::make_shared<const Pause>(std::move(state_));
     return std::move(plan_);
   }
 

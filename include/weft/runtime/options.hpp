@@ -1,6 +1,7 @@
 // The choices that are made when a graph becomes a Model.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,17 @@ struct ModelOptions {
   /// Constants are folded until they have grown by this much; requests compute the rest.
   Index max_folded_bytes = Index{1} << 30;
 
-  /// The most memory that one request may need, with its outputs.
+  /// Folding also stops after this much work, in loading and again in each plan. It is the
+  /// planner's estimate of the time on one core, and no clock is read.
+  std::chrono::milliseconds max_folding_time{10'000};
+
+  /// The most memory that packed weights may take. Each node packs its own, even of shared weights.
+  Index max_packed_bytes = Index{16} << 30;
+
+  /// The most memory that the steps of one request's plans may take, by estimate.
+  Index max_plan_bytes = Index{1} << 31;
+
+  /// The most memory that one request may need, with its outputs and what its loops collect.
   Index max_workspace_bytes = Index{1} << 32;
 
   /// How deep subgraphs may nest.
