@@ -91,6 +91,20 @@ class StepRunner {
 
   /// Returns the job that does the step in `frame`, which outlives the run. May throw.
   virtual Job& bind(const Frame& frame) = 0;
+
+  /// @name For a runner whose memory grows with the data, outside the arena.
+  /// @{
+
+  /// Comes before each `bind`. The run fails rather than take more than `bytes`.
+  virtual void allow(Index /*bytes*/) noexcept {}
+
+  /// What the last run took.
+  [[nodiscard]] virtual Index bytes_taken() const noexcept { return 0; }
+
+  /// What it keeps for later runs.
+  [[nodiscard]] virtual Index bytes_kept() const noexcept { return 0; }
+
+  /// @}
 };
 
 using StepRunnerFactory = std::function<std::unique_ptr<StepRunner>()>;

@@ -18,8 +18,12 @@ class SubgraphRun {
   SubgraphRun& operator=(const SubgraphRun&) = delete;
   virtual ~SubgraphRun() = default;
 
-  /// Returns the job for one run, on the subgraph's own inputs followed by its captures.
-  virtual Job& bind(std::span<const TensorView> inputs) = 0;
+  /// Returns the job for one run, on the subgraph's own inputs followed by its captures. It
+  /// fails rather than take more memory than `allowance`.
+  virtual Job& bind(std::span<const TensorView> inputs, Index allowance) = 0;
+
+  /// The memory that the last run took.
+  [[nodiscard]] virtual Index bytes_taken() const noexcept = 0;
 
   /// A result of the last run, valid until the next begins. Float16 results are float32 here.
   [[nodiscard]] virtual TensorView output(Index position) const = 0;

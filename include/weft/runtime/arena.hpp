@@ -28,6 +28,16 @@ class Arena {
     }
   }
 
+  /// Between requests: frees everything if different requests have together left more than `limit`.
+  void trim(Index limit) noexcept {
+    Index kept = 0;
+    for (const AlignedBuffer& block : blocks_) kept += block.size();
+    for (const Runner& known : runners_) kept += known.instance->bytes_kept();
+    if (kept <= limit) return;
+    blocks_.clear();
+    runners_.clear();
+  }
+
   [[nodiscard]] Frame frame() const noexcept { return Frame(addresses_.data()); }
 
   /// This arena's instance of a step's runner.

@@ -15,7 +15,8 @@ namespace weft::detail {
 
 class Inference : public StepJob {
  public:
-  explicit Inference(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
+  explicit Inference(std::shared_ptr<const Program> program)
+      : program_(std::move(program)), allowance_(program_->options.max_workspace_bytes) {}
 
   /// A mistake in the arguments becomes the status of each run, until the next call.
   void bind(const Inputs& inputs, const OutputBuffers& outputs) noexcept {
@@ -40,11 +41,19 @@ class Inference : public StepJob {
   [[nodiscard]] const Bindings& bindings() const noexcept { return bindings_; }
   Bindings& bindings() noexcept { return bindings_; }
 
+  /// For a subgraph, which gets the part of `max_workspace_bytes` that its request has left.
+  void allow(Index bytes) noexcept { allowance_ = bytes; }
+
+  /// By the plans and the runners of the last run.
+  [[nodiscard]] Index bytes_taken() const noexcept { return planned_bytes_ + runner_bytes_; }
+
   void set_profiler(Profiler* profiler) noexcept { profiler_ = profiler; }
 
   void begin(unsigned workers) noexcept override {
     StepJob::begin(workers);
     opened_ = 0;
+    planned_bytes_ = runner_bytes_ = 0;
+    runner_ = nullptr;
     step_ = steps_end_ = nullptr;
     if (profiler_ != nullptr) profiler_->rewind();
     if (!mistake_.ok()) fail(mistake_);
@@ -70,6 +79,7 @@ class Inference : public StepJob {
  private:
   Step next_step() noexcept override {
     try {
+      if (runner_ != nullptr) runner_bytes_ += std::exchange(runner_, nullptr)->bytes_taken();
       if (step_ != steps_end_ && ++round_ >= step_->work.rounds) {
         ++step_;
         round_ = 0;
@@ -81,7 +91,11 @@ class Inference : public StepJob {
         if (!open_plan()) return {};
       }
       if (profiler_ != nullptr && round_ == 0) profiler_->start(*step_);
-      if (step_->runner) return {.nested = &arena().runner(step_->runner).bind(frame_)};
+      if (step_->runner) {
+        runner_ = &arena().runner(step_->runner);
+        runner_->allow(allowance_ - bytes_taken());
+        return {.nested = &runner_->bind(frame_)};
+      }
       return {.tiles = step_->tiles, .duration = step_->tile_time};
     } catch (...) {
       fail(Status::from_current_exception());
@@ -147,12 +161,18 @@ class Inference : public StepJob {
 
   bool open_plan() {
     const Plan& plan = *plans_[opened_];
+    if (plan.total_bytes > allowance_ - runner_bytes_) {
+      detail::fail(ErrorKind::limit,
+                   "with its loops, the request needs more memory than max_workspace_bytes");
+    }
+    planned_bytes_ = plan.total_bytes;
     will_open(plan, opened_);
     if (Status status = bindings_.place_outputs(*program_, plan.outputs); !status.ok()) {
       fail(std::move(status));
       return false;
     }
     Arena& memory = arena();
+    if (opened_ == 0) memory.trim(program_->options.max_workspace_bytes);
     memory.open(plan.segment, opened_++, bindings_);
     frame_ = memory.frame();
     step_ = plan.segment.steps.data();
@@ -165,6 +185,10 @@ class Inference : public StepJob {
   Bindings bindings_;
   Status mistake_;
   Profiler* profiler_ = nullptr;
+  Index allowance_;
+  Index planned_bytes_ = 0;
+  Index runner_bytes_ = 0;
+  StepRunner* runner_ = nullptr;  ///< Of the current step, if it has one.
 
   /// The plans of this run, followed by those of the last, which spare it a look in the cache.
   std::vector<std::shared_ptr<const Plan>> plans_;

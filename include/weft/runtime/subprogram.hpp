@@ -27,10 +27,13 @@ class Subprogram final : public InlinableSubgraph {
    public:
     explicit Run(std::shared_ptr<const Program> program) : inference_(std::move(program)) {}
 
-    Job& bind(std::span<const TensorView> inputs) override {
+    Job& bind(std::span<const TensorView> inputs, Index allowance) override {
       inference_.bind(inputs, {});
+      inference_.allow(allowance);
       return inference_;
     }
+
+    [[nodiscard]] Index bytes_taken() const noexcept override { return inference_.bytes_taken(); }
 
     [[nodiscard]] TensorView output(Index position) const override {
       return inference_.bindings().output(to_size(position));

@@ -47,6 +47,7 @@ class IterationJob final : public StepRunner, private StepJob {
     trip_count_ = frame[task_.trip_count] != nullptr ? *frame[task_.trip_count] : INT64_MAX;
     condition_ = frame[task_.condition] == nullptr || *frame[task_.condition];
     iteration_ = 0;
+    result_bytes_ = body_bytes_ = 0;
     has_results_ = false;
     inputs_[0] = {DataType::s64, {}, &iteration_};
     inputs_[1] = {DataType::boolean, {}, &condition_};
@@ -58,8 +59,18 @@ class IterationJob final : public StepRunner, private StepJob {
       const std::size_t carried = to_size(task_.carried);
       const BoundTensor& first = i < carried ? task_.inputs[i] : task_.empty_scans[i - carried];
       results_[i].value = {first.type, first.shape, frame[first.data]};
+      results_[i].counted_bytes = 0;
     }
     return *this;
+  }
+
+  void allow(Index bytes) noexcept override { allowance_ = bytes; }
+  [[nodiscard]] Index bytes_taken() const noexcept override { return result_bytes_ + body_bytes_; }
+
+  [[nodiscard]] Index bytes_kept() const noexcept override {
+    Index bytes = std::max(most_body_bytes_, body_->bytes_taken());
+    for (const Result& result : results_) bytes += result.memory.size() + result.outgrown.size();
+    return bytes;
   }
 
  private:
@@ -68,7 +79,8 @@ class IterationJob final : public StepRunner, private StepJob {
   struct Result {
     TensorView value;
     AlignedBuffer memory;
-    AlignedBuffer outgrown;  ///< Lives until its contents have moved.
+    AlignedBuffer outgrown;   ///< Lives until its contents have moved.
+    Index counted_bytes = 0;  ///< The most that this run has needed for it.
   };
 
   struct Move {
@@ -89,7 +101,7 @@ class IterationJob final : public StepRunner, private StepJob {
         return {};
       }
       has_results_ = true;
-      return {.nested = &body_->bind(inputs_)};
+      return {.nested = &body_->bind(inputs_, allowance_ - result_bytes_)};
     } catch (...) {
       fail(Status::from_current_exception());
       return {};
@@ -110,7 +122,20 @@ class IterationJob final : public StepRunner, private StepJob {
     std::memcpy(move.to, move.from, to_size(move.bytes));
   }
 
+  /// Call before `result` grows to `bytes`.
+  void count(Result& result, Index bytes) {
+    const Index growth = std::max<Index>(bytes - result.counted_bytes, 0);
+    if (growth > allowance_ - bytes_taken()) {
+      detail::fail(ErrorKind::limit, "in iteration ", iteration_,
+                   ", a Loop needs more memory than max_workspace_bytes");
+    }
+    result.counted_bytes += growth;
+    result_bytes_ += growth;
+  }
+
   void keep_results() {
+    body_bytes_ = std::max(body_bytes_, body_->bytes_taken());
+    most_body_bytes_ = std::max(most_body_bytes_, body_bytes_);
     const TensorView condition = body_->output(0);
     require(condition.type() == DataType::boolean && condition.shape().elements() == 1,
             "the body of a Loop must give one bool as its condition, not ", condition.type(), " ",
@@ -124,6 +149,7 @@ class IterationJob final : public StepRunner, private StepJob {
         append(result, next);
         continue;
       }
+      count(result, std::ssize(next.bytes()));
       result.memory.reserve(std::ssize(next.bytes()));
       add_move(result.memory.data(), next.bytes());
       inputs_[to_size(2 + i)] = result.value = {next.type(), next.shape(), result.memory.data()};
@@ -139,7 +165,9 @@ class IterationJob final : public StepRunner, private StepJob {
             iteration_);
     const Index used = size_of(next.type(), shape);
     ++shape[0];
-    if (const Index needed = size_of(next.type(), shape); needed > scan.memory.size()) {
+    const Index needed = size_of(next.type(), shape);
+    count(scan, checked_product(needed, 3));  // It doubles, and both sizes exist for a while.
+    if (needed > scan.memory.size()) {
       scan.outgrown = std::exchange(scan.memory, AlignedBuffer(checked_sum(needed, used)));
       add_move(scan.memory.data(), {scan.outgrown.data(), to_size(used)});
     }
@@ -178,6 +206,10 @@ class IterationJob final : public StepRunner, private StepJob {
   std::vector<Move> moves_;
 
   Frame frame_{nullptr};
+  Index allowance_ = 0;
+  Index result_bytes_ = 0;
+  Index body_bytes_ = 0;       ///< The most of any iteration of this run.
+  Index most_body_bytes_ = 0;  ///< The same for all runs.
   Index trip_count_ = 0;
   Index iteration_ = 0;
   bool condition_ = true;
