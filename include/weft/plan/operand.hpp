@@ -14,6 +14,7 @@
 
 #include "weft/core/tensor.hpp"
 #include "weft/plan/axes.hpp"
+#include "weft/plan/read_once.hpp"
 
 namespace weft {
 namespace detail {
@@ -217,7 +218,13 @@ class Operand {
     visit_type(type(), [&]<class T>(std::type_identity<T>) {
       using Wide = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
       const auto* values = static_cast<const T*>(dense.data());
-      for (Number& number : numbers) number = static_cast<Number>(static_cast<Wide>(*values++));
+      for (Number& number : numbers) {
+        if constexpr (std::is_same_v<T, bool>) {
+          number = static_cast<Number>(read_once(*values++));
+        } else {
+          number = static_cast<Number>(static_cast<Wide>(*values++));
+        }
+      }
     });
     return numbers;
   }

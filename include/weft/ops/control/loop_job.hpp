@@ -45,7 +45,7 @@ class IterationJob final : public StepRunner, private StepJob {
   Job& bind(const Frame& frame) override {
     frame_ = frame;
     trip_count_ = frame[task_.trip_count] != nullptr ? *frame[task_.trip_count] : INT64_MAX;
-    condition_ = frame[task_.condition] == nullptr || *frame[task_.condition];
+    condition_ = frame[task_.condition] == nullptr || read_once(*frame[task_.condition]);
     iteration_ = 0;
     result_bytes_ = body_bytes_ = 0;
     has_results_ = false;
@@ -140,7 +140,7 @@ class IterationJob final : public StepRunner, private StepJob {
     require(condition.type() == DataType::boolean && condition.shape().elements() == 1,
             "the body of a Loop must give one bool as its condition, not ", condition.type(), " ",
             condition.shape());
-    condition_ = *static_cast<const bool*>(condition.data());
+    condition_ = read_once(*static_cast<const bool*>(condition.data()));
     moves_.clear();
     for (Index i = 0; i < std::ssize(results_); ++i) {
       const TensorView next = body_->output(1 + i);

@@ -132,7 +132,8 @@ inline const char* check_divisors(const MapCall& call) noexcept {
   auto* out = static_cast<std::uint64_t*>(call.out);
   for (Index row = 0; row < call.rows; ++row) {
     for (Index i = 0; i < call.columns; ++i) {
-      const std::uint64_t value = call.in[0].row<std::uint64_t>(row)[i * call.in[0].column_stride];
+      const std::uint64_t value =
+          read_once(call.in[0].row<std::uint64_t>(row)[i * call.in[0].column_stride]);
       if (value == 0) failure = "integer division by zero";
       *out++ = value == 0 ? 1 : value;
     }

@@ -98,9 +98,9 @@ class NonZeroOp {
       auto* found = tile.scratch<Index>();
       for (Index i = tile.begin; i < tile.end; ++i) {
         Index* out = tile[to] + tile[places][i];
-        // The bound holds even if a caller changes its input during the request.
-        const Index count =
-            std::min(scanner(tile[from], i, found), tile[places][i + 1] - tile[places][i]);
+        // Exactly the counted places are filled, even if the input has changed since.
+        const Index count = tile[places][i + 1] - tile[places][i];
+        for (Index k = scanner(tile[from], i, found); k < count; ++k) found[k] = 0;
         for (Index k = 0; k < count; ++k) {
           Index rest = found[k];
           for (Index axis = shape.rank() - 1; axis > 0; rest /= shape[axis--]) {

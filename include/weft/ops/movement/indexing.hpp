@@ -65,8 +65,9 @@ struct EvenIndices {
     for (Index i = tile.begin; i < tile.end; ++i) {
       Index offset = 0;
       for (Index k = 0; k < depth; ++k) {
-        const Index index = is_wide ? static_cast<const Index*>(all)[i * depth + k]
-                                    : static_cast<const std::int32_t*>(all)[i * depth + k];
+        const Index index = is_wide
+                                ? read_once(static_cast<const Index*>(all)[i * depth + k])
+                                : read_once(static_cast<const std::int32_t*>(all)[i * depth + k]);
         if (index < -sizes[k] || index >= sizes[k]) return tile.fail("an index is out of range");
         offset += (index < 0 ? index + sizes[k] : index) * strides[k];
       }

@@ -13,7 +13,13 @@ namespace weft::detail {
 template <class To, class From>
 void convert_numbers(void* to, const void* from, Index begin, Index end) noexcept {
   for (Index i = begin; i < end; ++i) {
-    const From value = static_cast<const From*>(from)[i];
+    const From& stored = static_cast<const From*>(from)[i];
+    From value{};
+    if constexpr (std::is_same_v<From, bool>) {
+      value = read_once(stored);
+    } else {
+      value = stored;
+    }
     To& result = static_cast<To*>(to)[i];
     if constexpr (std::is_integral_v<To>) {
       constexpr To lowest = std::numeric_limits<To>::min();

@@ -26,7 +26,8 @@ class TriluOp {
     const auto to = planner.write<std::byte>(result);
     const Work work{.items = result.elements(), .scalars = width < 32 ? 2 : 0, .bytes = size};
     planner.add_step("trilu", work, [=, upper = keeps_upper_](const Tile& tile) {
-      const Index k = tile[diagonal] != nullptr ? std::clamp(*tile[diagonal], -height, width) : 0;
+      const Index k =
+          tile[diagonal] != nullptr ? std::clamp(read_once(*tile[diagonal]), -height, width) : 0;
       for (Index row = tile.begin / width; row * width < tile.end; ++row) {
         const Index edge = std::clamp<Index>(row % height + k + (upper ? 0 : 1), 0, width);
         const Index first = std::max(tile.begin, row * width + (upper ? 0 : edge));
@@ -67,7 +68,7 @@ class OneHotOp {
     const auto to = planner.write<std::byte>(result);
     planner.add_step("one hot", {.items = shape.elements(), .scalars = 20}, [=](const Tile& tile) {
       for (Index i = tile.begin; i < tile.end; ++i) {
-        const double index = std::trunc(tile[from][i]);
+        const double index = std::trunc(read_once(tile[from][i]));
         if (!(index >= lowest && index < static_cast<double>(depth))) continue;
         const Index hot = static_cast<Index>(index) + (index < 0 ? depth : 0);
         std::memcpy(tile[to] + ((i / inner * depth + hot) * inner + i % inner) * size, tile[on],

@@ -60,6 +60,10 @@ class ScatterRule {
 
   [[nodiscard]] IndexedKernel kernel(DataType type) const noexcept {
     if (replaces()) return indexed_move_kernel<true>(type);
+    if (type == DataType::boolean) {  // as bytes, since an input may hold any
+      const bool is_or = kind_ == Kind::add || kind_ == Kind::max;
+      return is_or ? reduce_row<Kind::max, std::uint8_t> : reduce_row<Kind::min, std::uint8_t>;
+    }
     return visit_type(type, [&]<class T>(std::type_identity<T>) -> IndexedKernel {
       if (kind_ == Kind::add) return reduce_row<Kind::add, T>;
       if (kind_ == Kind::mul) return reduce_row<Kind::mul, T>;

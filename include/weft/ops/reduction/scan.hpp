@@ -66,16 +66,20 @@ class TopK {
                       Lines::Place::innermost);
     const Operand values = planner.allocate(type, shape, lines.order);
     const Operand indices = planner.allocate(DataType::s64, shape, lines.order);
+    // Apart from the indices, which may be an output: see plan/read_once.hpp.
+    const Operand heaps = planner.allocate(DataType::s64, shape, lines.order);
     const auto kernel = for_ordering_type(type, select<float>, select<double>, select<std::int64_t>,
                                           select<std::uint64_t>);
     const auto from = planner.read<void>(lines.data);
     const auto to_values = planner.write<void>(values);
     const auto to_indices = planner.write<Index>(indices);
+    const auto to_heaps = planner.write<Index>(heaps);
     add_scan_step(planner, "top k", k == 0 ? 0 : lines.count(), lines.length + k,
                   k > lines.length / 32 ? 128 : 8,
                   [=, length = lines.length, largest = largest_](const Tile& tile, Index line,
                                                                  Index first, Index last) {
-                    kernel({tile[from], tile[to_values], tile[to_indices], length, k, largest},
+                    kernel({tile[from], tile[to_values], tile[to_indices], tile[to_heaps], length,
+                            k, largest},
                            line, first, last);
                   });
     return {cast(planner, values, in[0].type()), indices};
@@ -86,6 +90,7 @@ class TopK {
     const void* in;
     void* values;
     Index* indices;
+    Index* heaps;
     Index length;
     Index k;
     bool largest;
@@ -96,7 +101,7 @@ class TopK {
   template <class T>
   static void select(const Selection& task, Index line, Index first, Index last) noexcept {
     const T* x = static_cast<const T*>(task.in) + line * task.length;
-    Index* heap = task.indices + line * task.k;
+    Index* heap = task.heaps + line * task.k;
     const auto better = [&](Index a, Index b) {
       if (exceeds(x[a], x[b])) return task.largest;
       return exceeds(x[b], x[a]) ? !task.largest : a < b;
@@ -119,6 +124,7 @@ class TopK {
         std::push_heap(heap, heap + place + 1, better);
       } else {
         static_cast<T*>(task.values)[line * task.k + size - 1] = x[heap[size - 1]];
+        task.indices[line * task.k + size - 1] = heap[size - 1];
       }
     }
   }
