@@ -58,7 +58,7 @@ inline const OperatorRegistry& toy_operators() {
     OperatorRegistry registry;
     registry.add<Plus>("Plus", {.inputs = {2}});
     registry.add<UntilZero>("UntilZero");
-    registry.add<Choose>("Choose", {.value_inputs = {0}});
+    registry.add<Choose>("Choose", {.value_inputs = {0}, .has_subgraphs = true});
     return registry;
   }();
   return operators;

@@ -21,7 +21,10 @@ inline void sort_nodes(Graph& graph) {
   const auto define = [&](const std::string& name, std::size_t producer) {
     if (!producers.emplace(name, producer).second) fail_invalid(quote(name), " is defined twice");
   };
-  for (const ValueInfo& input : graph.inputs) define(input.name, given);
+  for (const ValueInfo& input : graph.inputs) {
+    require(!input.name.empty(), "an input has no name");
+    define(input.name, given);
+  }
   for (const auto& constant : graph.constants) define(constant.first, given);
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     for (const std::string& name : graph.nodes[i].outputs) {
@@ -29,6 +32,7 @@ inline void sort_nodes(Graph& graph) {
     }
   }
   for (const ValueInfo& output : graph.outputs) {
+    require(!output.name.empty(), "an output has no name");
     if (!producers.contains(output.name)) {
       fail_invalid("nothing produces output ", quote(output.name));
     }
@@ -83,6 +87,12 @@ inline void drop_unused(Graph& graph) {
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
   std::erase_if(graph.constants, [&](const auto& constant) { return !is_used(constant.first); });
+}
+
+inline bool has_subgraph(const Node& node) noexcept {
+  return std::any_of(node.attributes.begin(), node.attributes.end(), [](const Attribute& each) {
+    return std::holds_alternative<Subgraph>(each.value);
+  });
 }
 
 inline std::vector<std::string> names_from_outside(const Graph& graph, int depth_left);

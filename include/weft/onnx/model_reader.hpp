@@ -118,6 +118,11 @@ class ModelReader {
                     [&] { constant = message.read(reading_); });
   }
 
+  /// Passes write such operators and attributes, and those trust them.
+  static void refuse_internal(std::string_view name) {
+    if (name.starts_with("weft.")) fail_invalid("the name ", quote(name), " is reserved");
+  }
+
   void add_node(std::string_view message, const Scope& scope, Graph& graph) {
     reading_.count_node();
     Node node;
@@ -143,6 +148,7 @@ class ModelReader {
     const bool is_constant = !is_call && node.op == "Constant";
     reading_.within([&] { return to_string(node); },
                     [&] {
+                      if (!is_call) refuse_internal(node.op);
                       set_attributes(attributes, scope, node.attributes);
                       if (is_call) {
                         inline_call(function->second, node, graph);
@@ -174,6 +180,7 @@ class ModelReader {
                          "attributes on a node", "max_attributes");
     for (const std::string_view message : messages) {
       const AttributeMessage attribute(message);
+      refuse_internal(attribute.name());
       const auto set = [&](Attribute::Value value) {
         if (attributes.contains(attribute.name())) {
           fail_invalid("attribute ", quote(attribute.name()), " is given twice");
@@ -184,9 +191,17 @@ class ModelReader {
       if (!attribute.reference().empty()) {
         const auto given =
             std::ranges::find(scope.attributes, attribute.reference(), &Attribute::name);
-        if (given != scope.attributes.end()) set(given->value);
+        if (given == scope.attributes.end()) continue;
+        if (const auto* graph = std::get_if<Subgraph>(&given->value)) {
+          reading_.count_again(subgraph_sizes_.at(graph->get()));
+        }
+        set(given->value);
       } else if (attribute.is_graph()) {
-        set(std::make_shared<const Graph>(read_graph(attribute.bytes(), scope)));
+        const Reading::Counts before = reading_.counts();
+        const Subgraph graph = std::make_shared<const Graph>(read_graph(attribute.bytes(), scope));
+        subgraph_sizes_[graph.get()] = {reading_.counts().nodes - before.nodes,
+                                        reading_.counts().bytes - before.bytes};
+        set(graph);
       } else {
         set(attribute.read(reading_));
       }
@@ -231,6 +246,8 @@ class ModelReader {
   Index ir_version_ = 0;
   Opsets opsets_;
   std::map<FunctionId, Function> functions_;
+  /// A subgraph that is handed to a function is compiled once for each use.
+  std::map<const Graph*, Reading::Counts> subgraph_sizes_;
   int newest_used_ = 0;
   Index depth_ = 0;
   Index calls_ = 0;

@@ -32,7 +32,21 @@ class Reading {
     check_limit(bytes_, options_.max_bytes, "bytes", "max_bytes");
   }
 
-  void count_node() { check_limit(++nodes_, options_.max_nodes, "nodes", "max_nodes"); }
+  void count_node() { count_again({1, 0}); }
+
+  struct Counts {
+    Index nodes = 0;
+    Index bytes = 0;
+  };
+
+  [[nodiscard]] Counts counts() const noexcept { return {nodes_, bytes_}; }
+
+  /// For another use of something that has been read.
+  void count_again(const Counts& more) {
+    nodes_ = checked_sum(nodes_, more.nodes);
+    check_limit(nodes_, options_.max_nodes, "nodes", "max_nodes");
+    count_bytes(more.bytes);
+  }
 
   /// Calls `read`, and puts `place()` in front of its error. An `unsupported` one is only noted, so
   /// that the user learns of everything that is lacking at once.

@@ -9,9 +9,12 @@ namespace weft {
 
 /// Adds If and Loop.
 inline void add_control_operators(OperatorRegistry& registry) {
-  registry.add<detail::IfOp>(
-      "If", {.outputs = {1, Arity::any}, .value_inputs = {0}, .half = HalfRule::convert});
-  registry.add<detail::LoopOp>("Loop", {.inputs = {0, Arity::any}, .outputs = {1, Arity::any}});
+  registry.add<detail::IfOp>("If", {.outputs = {1, Arity::any},
+                                    .value_inputs = {0},
+                                    .half = HalfRule::convert,
+                                    .has_subgraphs = true});
+  registry.add<detail::LoopOp>(
+      "Loop", {.inputs = {0, Arity::any}, .outputs = {1, Arity::any}, .has_subgraphs = true});
 }
 
 }  // namespace weft

@@ -35,7 +35,8 @@ struct OperatorTraits {
   std::vector<Index> value_inputs{};
   HalfRule half = HalfRule::widen;
   bool folds_after_passes = false;  ///< Passes see its nodes even if their inputs are constant.
-  std::string note{};               ///< Limits that users should know, for the manual.
+  bool has_subgraphs = false;  ///< Without it, a node with a graph among its attributes is refused.
+  std::string note{};          ///< Limits that users should know, for the manual.
 };
 
 /// Rewrites a graph into one with the same results. The graph is valid and sorted, and stays so;

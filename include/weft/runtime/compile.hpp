@@ -24,7 +24,6 @@ inline Model compile(Graph graph, const OperatorRegistry& operators,
   }
   std::vector<Shape> fixed_shapes;
   for (const ValueInfo& input : graph.inputs) {
-    detail::require(!input.name.empty(), "an input has no name");
     detail::require(input.type.has_value(), "input ", detail::quote(input.name), " has no type");
     const auto is_open = [](Index size) { return size < 0; };
     if (input.shape && std::none_of(input.shape->begin(), input.shape->end(), is_open)) {

@@ -154,6 +154,8 @@ class Compiler {
       shared_.unsupported.push_back(cat(node, ": the operator is not supported"));
       return;
     }
+    require(entry->traits.has_subgraphs || !has_subgraph(node), node,
+            ": the operator takes no graph as an attribute");
     const auto check_count = [&](const Strings& names, std::size_t count, Arity arity,
                                  const char* what) {
       while (count > 0 && names[count - 1].empty()) --count;
@@ -240,11 +242,7 @@ class Compiler {
   /// A node that cannot be folded is left alone, even a wrong one: it may be in a branch that no
   /// request takes, and planning reports it otherwise.
   bool fold(Node node, const OperatorRegistry::Entry& entry) {
-    const auto is_graph = [](const Attribute& a) {
-      return std::holds_alternative<Subgraph>(a.value);
-    };
-    if (std::any_of(node.attributes.begin(), node.attributes.end(), is_graph)) return false;
-    if (shared_.fold_nanoseconds <= 0) return false;
+    if (has_subgraph(node) || shared_.fold_nanoseconds <= 0) return false;
     Index growth = 0;
     for (const std::string& name : node.inputs) {
       if (name.empty()) continue;
