@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -62,9 +63,13 @@ class EinsumOp {
     const std::string output = spelled_out(output_, widest_ellipsis);
 
     // What is still needed once the terms up to `last` have been contracted.
+    std::map<char, std::size_t> last_use;
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      for (const char label : terms[i].labels) last_use[label] = i;
+    }
     const auto needed_after = [&](std::size_t last) {
       std::string labels = output;
-      while (++last < terms.size()) labels += terms[last].labels;
+      for (const auto [label, term] : last_use) labels.append(term > last ? 1 : 0, label);
       return labels;
     };
     Term result = terms[0];

@@ -39,14 +39,14 @@ inline void chain_elementwise(Graph& graph) {
   std::vector<std::vector<Node*>> chains;
   std::unordered_map<const Node*, std::size_t> chain_holding;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (rule_of(*node) == nullptr) continue;
-    const std::vector<Node*>& readers = rewriter.readers(node->outputs.front());
+    if (node->inputs.size() > longest || rule_of(*node) == nullptr) continue;
+    const std::multiset<Node*>& readers = rewriter.readers(node->outputs.front());
     const auto chain_of_reader = [&](const Node* reader) {
       const auto found = chain_holding.find(reader);
       return found == chain_holding.end() ? chains.size() : found->second;
     };
     const bool is_private = !readers.empty() && !rewriter.is_output(node->outputs.front());
-    std::size_t chain = is_private ? chain_of_reader(readers.front()) : chains.size();
+    std::size_t chain = is_private ? chain_of_reader(*readers.begin()) : chains.size();
     for (const Node* reader : readers) {
       if (chain_of_reader(reader) != chain) chain = chains.size();
     }

@@ -76,6 +76,7 @@ inline bool fold_into_conv(Rewriter& graph, Node& node, std::size_t data) {
   const bool is_transposed = conv->op == "ConvTranspose";
   const auto groups = conv->attributes.get<Index>("group", 1);
   if (groups < 1 || shape[0] % groups != 0) return false;
+  if (!graph.has_room_for(std::ssize(weights->bytes()))) return false;
   const Index channels = is_transposed ? shape[1] * groups : shape[0];
   const std::optional<ChannelAffine> affine =
       channel_affine(graph, node, data, shape.rank(), channels);

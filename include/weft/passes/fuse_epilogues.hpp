@@ -2,6 +2,7 @@
 // its node, whose kernel applies them while the results are in registers.
 #pragma once
 
+#include <cmath>
 #include <string_view>
 
 #include "weft/ops/activation.hpp"
@@ -45,8 +46,10 @@ inline bool absorb(const Rewriter& graph, const Node& node, std::size_t position
     }
     const auto alpha = fused.attributes.get<float>("alpha", 1);
     const float value = factor->values<float>()[0];
-    fused.attributes.set("alpha", node.op == "Mul" ? alpha * value : alpha / value);
-    return true;
+    const float scaled = node.op == "Mul" ? alpha * value : alpha / value;
+    fused.attributes.set("alpha", scaled);
+    // Each part of a deep sum is scaled on its own, and 0 or infinity would change what is NaN.
+    return std::isnormal(scaled);
   }
   const Tensor* weights = graph.constant(fused, 1);
   if (position != 0 || weights == nullptr || weights->type() != DataType::f32) return false;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -19,7 +20,8 @@ namespace weft::detail {
 class Rewriter {
  public:
   explicit Rewriter(Graph& graph) : graph_(graph) {
-    for (const ValueInfo& input : graph.inputs) values_[input.name];
+    for (const ValueInfo& input : graph.inputs) values_[input.name].input = &input;
+    for (const auto& [name, value] : graph.constants) room_ += 16 * std::ssize(value.bytes());
     for (const ValueInfo& output : graph.outputs) values_[output.name].is_output = true;
     for (Node& node : graph.nodes) link(node);
   }
@@ -29,7 +31,11 @@ class Rewriter {
   template <class Visit>
   void sweep(const Visit& visit) {
     for (Node& node : graph_.nodes) {
-      if (!node.outputs.empty()) visit(node);
+      try {
+        if (!node.outputs.empty()) visit(node);
+      } catch (const Error& error) {
+        throw error.within(to_string(node));
+      }
     }
     std::move(added_.begin(), added_.end(), std::back_inserter(graph_.nodes));
     values_.clear();
@@ -54,14 +60,18 @@ class Rewriter {
   }
 
   /// Once for each time that a node reads the value.
-  const std::vector<Node*>& readers(const std::string& name) { return values_[name].readers; }
+  const std::multiset<Node*>& readers(const std::string& name) { return values_[name].readers; }
+
+  /// Null unless the value is an input of the graph.
+  const ValueInfo* input(const std::string& name) { return values_[name].input; }
 
   bool is_output(const std::string& name) { return values_[name].is_output; }
 
   /// The reader of a value that is read once and is no output, if it is of the kind `op`.
   Node* only_reader(const std::string& name, std::string_view op = {}) {
     const Value& value = values_[name];
-    return value.readers.size() == 1 && !value.is_output ? matching(value.readers[0], op) : nullptr;
+    return value.readers.size() == 1 && !value.is_output ? matching(*value.readers.begin(), op)
+                                                         : nullptr;
   }
 
   /// A name that begins like `hint` and that no value has.
@@ -72,6 +82,14 @@ class Rewriter {
     }
     values_[name];
     return name;
+  }
+
+  /// Ask before computing a constant of more than a few bytes. Many nodes may share one weight, and
+  /// the work of a pass must stay in proportion to the graph.
+  bool has_room_for(Index bytes) noexcept {
+    if (bytes > room_) return false;
+    room_ -= bytes;
+    return true;
   }
 
   /// Returns the constant's name.
@@ -92,8 +110,8 @@ class Rewriter {
     }
     for (const std::string& name : old.inputs) {
       if (name.empty()) continue;
-      std::vector<Node*>& list = values_[name].readers;
-      list.erase(std::find(list.begin(), list.end(), &node));
+      std::multiset<Node*>& list = values_[name].readers;
+      list.erase(list.find(&node));
     }
     link(node);
     for (const std::string& name : old.inputs) {
@@ -106,7 +124,8 @@ class Rewriter {
  private:
   struct Value {
     Node* producer = nullptr;
-    std::vector<Node*> readers;
+    const ValueInfo* input = nullptr;
+    std::multiset<Node*> readers;
     bool is_output = false;
   };
 
@@ -116,7 +135,7 @@ class Rewriter {
 
   void link(Node& node) {
     for (const std::string& name : node.inputs) {
-      if (!name.empty()) values_[name].readers.push_back(&node);
+      if (!name.empty()) values_[name].readers.insert(&node);
     }
     for (const std::string& name : node.outputs) {
       if (!name.empty()) values_[name].producer = &node;
@@ -127,6 +146,7 @@ class Rewriter {
   std::unordered_map<std::string, Value> values_;
   std::deque<Node> added_;
   Index serial_ = 0;
+  Index room_ = Index{1} << 24;
 };
 
 /// Runs `visit(rewriter, node)` on each node of a graph, in order.

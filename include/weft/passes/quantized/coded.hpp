@@ -23,9 +23,7 @@ inline ValueInfo known_about(Rewriter& graph, const std::string& name) {
   if (const Tensor* value = graph.constant(name)) return {name, value->type(), value->shape()};
   const Node* maker = graph.producer(name);
   if (maker == nullptr) {
-    for (const ValueInfo& input : graph.graph().inputs) {
-      if (input.name == name) return input;
-    }
+    if (const ValueInfo* input = graph.input(name)) return *input;
   } else if (const Tensor* matrix =
                  maker->op == "Transpose" ? graph.constant(*maker, 0) : nullptr) {
     const Shape& shape = matrix->shape();
@@ -76,7 +74,8 @@ inline std::optional<Coded> coded_side(Rewriter& graph, Node* node) {
   if (scale.shape->rank() == 1 && scale.shape->back() != 1)
     coded.axis = node->attributes.get<Index>("axis", 1);
   if (zero.empty()) {
-    if (coded.axis && scale.shape->back() == open_size) return {};
+    if (coded.axis && (scale.shape->back() < 0 || !graph.has_room_for(scale.shape->back())))
+      return {};
     coded.zero = graph.add_constant("zero_point", Tensor(*type, *scale.shape));
   }
   return coded;
