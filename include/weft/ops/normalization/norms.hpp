@@ -53,7 +53,8 @@ class LocalResponseNormalization {
   }
 
  private:
-  /// Pads the channels with zeros, and adds a shifted view for each place in the window.
+  /// Pads the channels with zeros, and adds a shifted view for each place in the window. A wide
+  /// window is first halved, again and again, by adding neighbours in pairs.
   [[nodiscard]] Term window_sums(const Term& squares) const {
     Planner& planner = squares.planner();
     const Index channels = squares.shape()[1];
@@ -67,10 +68,24 @@ class LocalResponseNormalization {
     copy(planner, zero, padded.sliced(1, 0, before));
     copy(planner, source, padded.sliced(1, before, channels));
     copy(planner, zero, padded.sliced(1, before + channels, after));
-    Term sum(planner, padded.sliced(1, 0, channels));
-    for (Index shift = 1; shift <= before + after; ++shift) {
-      sum = sum + Term(planner, padded.sliced(1, shift, channels));
+    Operand runs = padded;  // at each position, the sum of `width` from there
+    Index width = 1;
+    const auto view = [&](Index first, Index count) {
+      return Term(planner, runs.sliced(1, first, count));
+    };
+    Term sum;
+    Index covered = 0;
+    const auto add_run = [&] {
+      sum = sum ? sum + view(covered, channels) : view(covered, channels);
+      covered += width;
+    };
+    Index left = before + after + 1;
+    for (; left > 8; left /= 2, width *= 2) {
+      if (left % 2 != 0) add_run();
+      const Index length = runs.shape()[1] - width;
+      runs = (view(0, length) + view(width, length)).operand();
     }
+    for (; left > 0; --left) add_run();
     return sum;
   }
 
