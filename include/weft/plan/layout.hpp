@@ -21,6 +21,11 @@ inline Operand dense(Planner& planner, const Operand& operand) {
   return operand ? packed(planner, operand, detail::natural_order(operand.rank())) : operand;
 }
 
+/// Dense. Unlike a Tensor of zeros, it counts against the plan's limits.
+inline Operand zero_filled(Planner& planner, DataType type, const Shape& shape) {
+  return dense(planner, Operand(Tensor(type, {})).broadcast_to(shape));
+}
+
 /// `operand` with `axis` contiguous, whatever its other strides. One that is absent stays so.
 inline Operand with_unit_stride(Planner& planner, const Operand& operand, Index axis) {
   if (!operand || operand.shape()[axis] <= 1 || operand.strides()[axis] == 1) return operand;

@@ -68,7 +68,7 @@ class Convolver {
     if (type() == DataType::f64) {
       add_conv_f64(planner, window, input, weights_, tail.bias, output);
     } else if (is_depthwise_) {
-      if (!tail.bias) tail.bias = Operand(Tensor(DataType::f32, {outputs_}));
+      if (!tail.bias) tail.bias = zero_filled(planner, DataType::f32, {outputs_});
       add_depthwise(planner, window, input, weights_, tail, output);
     } else if (!winograd_ ||
                !winograd_->add_steps(planner, window, input, weights_, tail, output)) {

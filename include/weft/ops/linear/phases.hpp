@@ -98,6 +98,10 @@ class Phases {
   }
 
   static std::vector<FirstTaps> first_taps(const Window& window) {
+    constexpr Index most = 1 << 16;
+    if (phase_count(window[0]) * phase_count(window[1]) * phase_count(window[2]) > most) {
+      fail(ErrorKind::limit, "the strides split the kernel into more than ", most, " phases");
+    }
     std::vector<FirstTaps> phases;
     for (Index z = 0; z < phase_count(window[0]); ++z) {
       for (Index y = 0; y < phase_count(window[1]); ++y) {

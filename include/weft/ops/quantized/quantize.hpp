@@ -96,7 +96,7 @@ class Granularity {
     }
     codes.scale = dense(planner, codes.scale);
     codes.zero =
-        codes.zero ? dense(planner, codes.zero) : Operand(Tensor(codes.values.type(), sizes));
+        codes.zero ? dense(planner, codes.zero) : zero_filled(planner, codes.values.type(), sizes);
     const auto add = [&](const Operand& part, const Operand& values, const Operand& scale,
                          const Operand& zero) {
       visit_quantized_type(values.type(), [&]<class T>(T) {
