@@ -157,6 +157,7 @@ class ModelReader {
                         new_constant(node.outputs[0], graph) = value_of_constant(node.attributes);
                       } else {
                         refuse_outdated(node);
+                        refuse_misplaced_arguments(node);
                       }
                     });
     if (!is_call && !is_constant) graph.nodes.push_back(std::move(node));
@@ -189,6 +190,10 @@ class ModelReader {
         attributes.set(attribute.name(), std::move(value));
       };
       if (!attribute.reference().empty()) {
+        if (scope.prefix.empty()) {
+          fail_invalid("attribute ", quote(attribute.name()),
+                       " refers to another outside a function");
+        }
         const auto given =
             std::ranges::find(scope.attributes, attribute.reference(), &Attribute::name);
         if (given == scope.attributes.end()) continue;

@@ -67,4 +67,26 @@ inline void refuse_outdated(const Node& node) {
   }
 }
 
+/// An attribute that an operator does not have is ignored, except for these: their writer expects
+/// them to count, or the code that the operator shares with another would let them.
+inline void refuse_misplaced_arguments(const Node& node) {
+  struct Misplaced {
+    std::string_view op;
+    std::string_view attribute;
+    int since = 1;
+  };
+  static constexpr Misplaced all[] = {
+      {"Clip", "min", 11},   {"Clip", "max", 11},          {"Pad", "value", 11},
+      {"Conv", "ceil_mode"}, {"ConvInteger", "ceil_mode"}, {"QLinearConv", "ceil_mode"},
+      {"MatMul", "alpha"},   {"MatMulInteger", "alpha"},   {"QLinearMatMul", "alpha"},
+      {"MatMul", "beta"},
+  };
+  for (const auto& [op, attribute, since] : all) {
+    if (node.op != op || node.opset < since || !node.attributes.contains(attribute)) continue;
+    fail_invalid("it has no attribute ", quote(attribute), " in opset ", node.opset);
+  }
+  require(node.op != "Clip" || node.opset >= 11 || node.inputs.size() <= 1,
+          "min and max are attributes before opset 11, not inputs");
+}
+
 }  // namespace weft::detail::onnx

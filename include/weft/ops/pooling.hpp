@@ -25,7 +25,7 @@ class Pool {
         kind_(kind),
         counts_padding_(setup.attributes().flag("count_include_pad")),
         wants_indices_(setup.wants_output(1)),
-        column_major_(setup.attributes().flag("storage_order")) {
+        column_major_(setup.attributes().is_one("storage_order")) {
     require(!attributes_.kernel.empty(), "attribute \"kernel_shape\" is missing");
   }
 

@@ -131,7 +131,7 @@ class SuppressionJob final : public StepRunner, private StepJob {
 class NonMaxSuppressionOp {
  public:
   explicit NonMaxSuppressionOp(const Setup& setup)
-      : is_centred_(setup.attributes().flag("center_point_box")) {}
+      : is_centred_(setup.attributes().is_one("center_point_box")) {}
 
   Lowered plan(Planner& planner, const Operands& in) const {
     const Shape& shape = in[1].shape();
