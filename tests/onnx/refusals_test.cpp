@@ -76,6 +76,19 @@ TEST_CASE("tensors and nodes that contradict themselves are invalid") {
   });
 }
 
+TEST_CASE("operators and attributes that are not ONNX's own are invalid") {
+  const Bytes bound = attribute("min", 1, real(2, 0));
+  check_refusals({
+      {model(node("LookUp", {"x"}, {"y"}, domain("weft"))), "invalid", "is reserved"},
+      {model(node("Conv", {"x"}, {"y"}, attribute("weft.activation", 2, {}))), "invalid",
+       "is reserved"},
+      {model(node("Clip", {"x"}, {"y"}, bound), 11), "invalid", "no attribute \"min\" in opset 11"},
+      {model(node("Clip", {"x", "min"}, {"y"}), 10), "invalid", "attributes before opset 11"},
+      {model(node("Elu", {"x"}, {"y"}, attribute("alpha", 1, field(21, "a")))), "invalid",
+       "outside a function"},
+  });
+}
+
 TEST_CASE("all that is unsupported is listed at once") {
   const Bytes lacking =
       model(initializer(tensor("names", 8, {1}, field(6, "cat"))) + input(value("h", 16)) +
@@ -101,9 +114,18 @@ TEST_CASE("a limit that is exceeded is named") {
     const Bytes next = call(std::to_string(i + 1));
     doubling += function(std::to_string(i), {"x"}, {"y"}, {next, next});
   }
+  // Each function hands the next a graph that has its own graph twice.
+  const auto borrowed = [](const char* name) { return attribute(name, 5, field(21, "g")); };
+  const Bytes twice = node("If", {"x"}, {"z"}, borrowed("then_branch") + borrowed("else_branch"));
+  Bytes sharing = model(field(1, call("0") + subgraph("g", {}))) + function("25", {"x"}, {"y"}, {});
+  for (int i = 0; i < 25; ++i) {
+    sharing += function(std::to_string(i), {"x"}, {"y"},
+                        {call(std::to_string(i + 1)) + subgraph("g", twice)});
+  }
   const Bytes hollow = field(1, floats("w", {})) + field(2, tensor("", int64, {0}, {}));
   check_refusals({
       {model(nested), "limit", "max_depth"},
+      {sharing, "limit", "max_nodes"},
       {doubling, "limit", "more than 1000 nodes; OnnxOptions::max_nodes", {.max_nodes = 1000}},
       {model(field(15, hollow + packed(3, {1LL << 40}))), "limit", "max_bytes"},
       {with_weight(floats("w", Floats(500))), "limit", "max_bytes", {.max_bytes = 1999}},
