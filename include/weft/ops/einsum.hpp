@@ -69,7 +69,7 @@ class EinsumOp {
     }
     const auto needed_after = [&](std::size_t last) {
       std::string labels = output;
-      for (const auto [label, term] : last_use) labels.append(term > last ? 1 : 0, label);
+      for (const auto& [label, term] : last_use) labels.append(term > last ? 1 : 0, label);
       return labels;
     };
     Term result = terms[0];
