@@ -27,8 +27,12 @@ constexpr Index patience = 2 * ticks_per_minute;
 /// A shorter run is still warming up.
 constexpr Index least_ticks_to_level_off = 5 * ticks_per_minute;
 
+/// A busy machine's delays are made up for. A longer gap was a stop, and counts as one tick.
 void sleep_one_tick() {
-  std::this_thread::sleep_for(std::chrono::milliseconds(1000 / ticks_per_second));
+  static TimePoint next = Clock::now();
+  if (Clock::now() - next > std::chrono::seconds(2)) next = Clock::now();
+  next += std::chrono::milliseconds(1000 / ticks_per_second);
+  std::this_thread::sleep_until(next);
 }
 
 /// False if `condition` does not come to hold, or the soak fails meanwhile.
