@@ -19,7 +19,7 @@ check_scripts() {
   fi
   sources '*.py' | xargs -0 $tools/bin/ruff check --quiet || status=1
   sources '*.py' | xargs -0 $tools/bin/ruff format --quiet --diff || status=1
-  sources '*.py' | xargs -0 $tools/bin/mypy --no-error-summary || status=1
+  sources '*.py' ':!*/test_package/*' | xargs -0 $tools/bin/mypy --no-error-summary || status=1
   sources '*.sh' dev .ci/run | xargs -0 shellcheck --severity=warning || status=1
   return $status
 }
@@ -31,13 +31,15 @@ check_headers() {
       -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -x c++ /dev/null
 }
 
+check_reference() { mkdir -p build && doxygen cmake/Doxyfile; }
+
 check_tidy() {
   cmake --preset clang -B build/lint --log-level=WARNING -DWEFT_BENCHMARKS="${WEFT_BENCHMARKS:-}" \
     -DWEFT_PEERS="$WEFT_PEERS" -DWEFT_UNITY=OFF >/dev/null &&
     python3 cmake/lint/tidy.py build/lint --jobs "$jobs"
 }
 
-(($#)) || set -- format floors scripts headers tidy
+(($#)) || set -- format floors scripts headers reference tidy
 failed=()
 for check; do
   SECONDS=0
@@ -46,6 +48,7 @@ for check; do
     floors) check_floors ;;
     scripts) check_scripts ;;
     headers) check_headers ;;
+    reference) check_reference ;;
     tidy) check_tidy ;;
     *) echo "There is no check called $check." >&2 && exit 2 ;;
   esac || failed+=("$check")
