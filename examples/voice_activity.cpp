@@ -51,12 +51,12 @@ int main(int argc, char** argv) try {
   weft::Executor<> executor;
   const weft::Tensor picture(weft::DataType::f32, {1, 3, 240, 320});
   std::stop_source stop;
-  const auto camera = weft::submit(
-      executor, detector, {picture},
-      {.priority = weft::Priority::low,
-       .period = std::chrono::milliseconds(1),
-       .stop = stop.get_token()},
-      [&](const weft::InferenceResult& result) { pictures += result.ok() ? 1 : 0; });
+  const auto camera =
+      weft::submit(executor, detector, {picture},
+                   {.priority = weft::Priority::low,
+                    .period = std::chrono::milliseconds(1),
+                    .stop = stop.get_token()},
+                   [&](const weft::InferenceResult& result) { pictures += result.ok() ? 1 : 0; });
 
   weft::Stream vad(
       executor, voice,
