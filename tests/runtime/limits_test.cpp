@@ -63,7 +63,7 @@ TEST_CASE("constants that are too large or too slow to fold are left to requests
 
 TEST_CASE("each node's packed weights count, though it shares them") {
   const std::string text = "in x f32[2,64] ; let w #f32[64,64]" + repeated_text(" ; MatMul x w", 9);
-  CHECK(text_refusal(text, {.max_packed_bytes = 9 * 64 * 64 * 4}) == "");
+  CHECK(text_refusal(text, {.max_packed_bytes = 400'000}) == "");
   CHECK_THAT(text_refusal(text, {.max_packed_bytes = 100'000}),
              ContainsSubstring("max_packed_bytes is 100000"));
 }

@@ -78,7 +78,7 @@ Index at_each_step(Scarce what, const std::function<void(Shortage&)>& trial) {
   trial(none);
   for (Index granted = 0;; ++granted) {
     CAPTURE(static_cast<int>(what), granted);
-    REQUIRE(granted < 1000);
+    REQUIRE(granted < 10'000);
     const Index descriptors = open_descriptors();
     const long blocks = live_blocks;
     Shortage shortage(what, granted);

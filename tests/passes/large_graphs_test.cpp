@@ -1,6 +1,6 @@
 // Long and wide graphs of standard operators load, plan and run. The hidden case shows the times:
 //
-//     test_runtime "[.times]"
+//     test_passes "[.times]"
 #include <chrono>
 #include <iostream>
 
