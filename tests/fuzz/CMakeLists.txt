@@ -41,3 +41,9 @@ foreach(name IN LISTS names)
     add_dependencies(fuzz_${name} fuzz_${name}_seeds)
   endif()
 endforeach()
+
+# The fuzzer for models has no use for compared values, and tracing them is slow.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES fuzzer-no-link)
+  target_compile_options(weft_operators PRIVATE -fno-sanitize-coverage=trace-cmp)
+  target_compile_options(fuzz_model.settings INTERFACE -fno-sanitize-coverage=trace-cmp)
+endif()
