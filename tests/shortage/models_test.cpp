@@ -74,8 +74,8 @@ TEST_CASE("planning ahead may be denied each allocation") {
   const Index steps =
       at_each_step(GENERATE(Scarce::one_allocation, Scarce::memory), [](Shortage& shortage) {
         const Model model = text_model(varied_graph);
-        CHECK(shortage.refuses([&] { model.prepare({sample().shape()}); }) ==
-              shortage.has_struck());
+        const bool refused = shortage.refuses([&] { model.prepare({sample().shape()}); });
+        CHECK(refused == shortage.has_struck());
         Executor<> executor({.workers = 1});
         CHECK(is_right(run(executor, model, {sample()})));
       });
