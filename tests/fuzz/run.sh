@@ -23,7 +23,8 @@ flags=(-runs=100000 -timeout=60 -print_final_stats=1 "-artifact_prefix=$work/fin
 if [[ $seconds ]]; then
   flags+=(-runs=-1 "-max_total_time=$seconds" "$work/corpus")
 else
-  flags+=(-seed=1 -reload=0 -verbosity=0 -print_funcs=0 "$work/brief")
+  # Compared values include addresses, so as hints they would make each run differ.
+  flags+=(-seed=1 -use_cmp=0 -reload=0 -verbosity=0 -print_funcs=0 "$work/brief")
 fi
 
 echo "Fuzzing $name"
