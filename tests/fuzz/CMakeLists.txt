@@ -42,8 +42,10 @@ foreach(name IN LISTS names)
   endif()
 endforeach()
 
-# The fuzzer for models has no use for compared values, and tracing them is slow.
+# With these, coverage would depend on addresses, and the brief run for models would not repeat:
+# UBSan caches dynamic types by address, and frames are aligned. Tracing comparisons is also slow.
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES fuzzer-no-link)
-  target_compile_options(weft_operators PRIVATE -fno-sanitize-coverage=trace-cmp)
-  target_compile_options(fuzz_model.settings INTERFACE -fno-sanitize-coverage=trace-cmp)
+  set(repeatable -fno-sanitize=vptr -fno-sanitize-coverage=trace-cmp,stack-depth)
+  target_compile_options(weft_operators PRIVATE ${repeatable})
+  target_compile_options(fuzz_model.settings INTERFACE ${repeatable})
 endif()

@@ -87,10 +87,10 @@ std::string fingerprint(const Outputs& outputs) {
 /// The second run finds the first one's leavings in its memory, where the first found the
 /// sanitizer's filling. So they differ if a step reads what no step has written.
 Status run_twice(Workspace& workspace, const std::vector<Tensor>& inputs) {
-  const Status first = ImpatientWorker().run(workspace.job(inputs));
+  Status first = ImpatientWorker().run(workspace.job(inputs));
   if (first == StatusCode::timed_out) return first;
   const std::string expected = first.ok() ? fingerprint(workspace.outputs()) : "";
-  const Status second = ImpatientWorker().run(workspace.job(inputs));
+  Status second = ImpatientWorker().run(workspace.job(inputs));
   if (second == StatusCode::timed_out) return second;
   if (second.code() != first.code() ||
       (first.ok() && fingerprint(workspace.outputs()) != expected)) {
@@ -111,7 +111,8 @@ std::string run_once_more(const Model& model, Workspace& workspace, Index open, 
   std::vector<Tensor> inputs;
   for (Index room = megabyte / 4; const Shape& shape : shapes) {
     const DataType type = *model.inputs()[inputs.size()].type;
-    if ((room -= size_of(type, shape)) < 0) {
+    room -= size_of(type, shape);
+    if (room < 0) {
       model.prepare(shapes);
       return "the inputs are too large";
     }
