@@ -121,6 +121,13 @@ inline Index columns_for_workers(const GemmProblem& problem, GemmSource source, 
   return is_uneven && has_rows && columns >= c.columns ? columns : width;
 }
 
+/// One row of A reads whole rows of B, and so fewer of them.
+inline Index depth_in_place(const GemmProblem& problem) {
+  if (!problem.b.has_contiguous_rows()) return 2048;
+  if (problem.c.rows > 1) return 512;
+  return (Index{1} << 18) / std::clamp<Index>(problem.c.columns, 512, 2048);
+}
+
 inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
   const GemmKernel& kernel = *problem.kernel;
   const AnyMatrix& c = problem.c;
@@ -129,9 +136,8 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
   info.source = choose_source(problem);
   const bool is_in_place = info.source == GemmSource::in_place;
   info.block_depth = problem.packed != nullptr ? problem.packed->block_depth
-                     : is_in_place
-                         ? even_piece(depth, problem.b.has_contiguous_rows() ? 512 : 2048, 16)
-                         : depth_of_block(kernel, depth, c.columns);
+                     : is_in_place             ? even_piece(depth, depth_in_place(problem), 16)
+                                               : depth_of_block(kernel, depth, c.columns);
 
   const Index tile_depth =
       std::max<Index>(problem.sums_in_c() ? std::min(depth, info.block_depth) : depth, 8);

@@ -54,8 +54,9 @@ class GemmTile {
     }
     const Index whole = columns_ - columns_ % kernel_.in_place_columns;
     // Rows that lie far apart are taken a few at a time, as streams that the prefetcher can follow.
-    const bool is_far =
-        depth * b.row_stride * b.element_bytes > cache_sizes().l1 && !streams_b_from_l2(problem_);
+    const bool is_far = problem_.c.rows > 1 &&
+                        depth * b.row_stride * b.element_bytes > cache_sizes().l1 &&
+                        !streams_b_from_l2(problem_);
     const Index step = is_far && problem_.c.has_contiguous_rows() ? 64 : std::max<Index>(depth, 1);
     for (Index done = 0; done == 0 || done < depth; done += step) {
       const Index part = std::min(step, depth - done);

@@ -17,6 +17,8 @@
 #include "weft/kernels/simd/for_each_isa.inl"
 #define WEFT_ISA_BODY "weft/kernels/gemm/f32_dots.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
+#define WEFT_ISA_BODY "weft/kernels/gemm/f32_row.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
 #define WEFT_ISA_BODY "weft/kernels/gemm/f32_kernel.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
 

@@ -31,6 +31,7 @@ constexpr F32Tiles make_f32_tiles() {
     tiles.nr = f32_nr;
     tiles.activate = activate;
     tiles.dots = multiply_f32_dots;
+    tiles.row = multiply_f32_row;
     fill_ladder<f32_mr, plain>(tiles.tall[0].data());
     fill_ladder<f32_mr, (vector_isa != Isa::portable ? far : plain)>(tiles.tall[1].data());
     fill_ladder<f32_mr, (is_x86                    ? unrolled

@@ -88,6 +88,7 @@ struct F32Tiles {
   std::array<Ladder, 4> tall;  ///< For `mr` rows, by F32Loop.
   void (*activate)(const Activation&, const float*, float*, Index, Index, Index) noexcept;
   void (*dots)(const F32Strip& strip, const GemmCall& call) noexcept;
+  void (*row)(const F32Strip& strip, const GemmCall& call) noexcept;
 };
 
 inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
@@ -170,8 +171,10 @@ inline void multiply_short(const F32Strip& strip, const F32TileChoice* tile,
     float* const c = strip.c + first * strip.c_stride;
     tiles.activate(activation, c, c, call.columns, end - first, strip.c_stride);
   };
-  if (call.b.column_stride != 1) {
-    tiles.dots(strip, call);
+  const bool is_long_row = call.rows == 1 && call.columns >= 256 && call.b.panel_bytes == 0 &&
+                           a.table == nullptr && a.panel_bytes == 0;
+  if (call.b.column_stride != 1 || is_long_row) {
+    (call.b.column_stride != 1 ? tiles.dots : tiles.row)(strip, call);
     return activate_rows(0, call.rows);
   }
 
