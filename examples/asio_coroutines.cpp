@@ -20,12 +20,12 @@ asio::awaitable<bool> session(weft::ExecutorBase& executor) {
 
   // The io_context is free for other handlers meanwhile, and the coroutine resumes on it.
   const weft::Result quick =
-      co_await weft::async_parallel_for(executor, {1000}, add, {}, asio::use_awaitable);
+      co_await weft::async_parallel_for(executor, 1000, add, {}, asio::use_awaitable);
   std::cout << "The short loop: " << quick.status.message() << ", with the sum " << sum << '\n';
 
   // A model is awaited in the same way, with weft::async_run.
   const weft::RequestOptions limited{.priority = weft::Priority::low, .timeout = 5ms};
-  const weft::Result slow = co_await weft::async_parallel_for(executor, {1'000'000'000'000}, add,
+  const weft::Result slow = co_await weft::async_parallel_for(executor, 1'000'000'000'000, add,
                                                               limited, asio::use_awaitable);
   std::cout << "The long loop: " << slow.status.message() << '\n';
 

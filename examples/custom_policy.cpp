@@ -8,10 +8,10 @@
 /// Shares the turns by weight, and runs the smallest tag of a level first.
 class WeightedShares {
  public:
-  explicit WeightedShares(weft::PerLevel<int> weights) : weights_(weights) {}
+  explicit WeightedShares(weft::PerPriority<int> weights) : weights_(weights) {}
 
   /// Each ready level earns its weight. The richest runs, and pays for all.
-  weft::Priority next_turn(weft::Levels ready) {
+  weft::Priority next_turn(weft::PrioritySet ready) {
     weft::Priority richest = ready.most_urgent();
     int earned = 0;
     for (const weft::Priority level : weft::all_priorities) {
@@ -27,8 +27,8 @@ class WeightedShares {
   static bool precedes(const weft::Urgency& a, const weft::Urgency& b) { return a.tag < b.tag; }
 
  private:
-  weft::PerLevel<int> weights_;
-  weft::PerLevel<int> credit_;
+  weft::PerPriority<int> weights_;
+  weft::PerPriority<int> credit_;
 };
 
 int main() {

@@ -67,7 +67,7 @@ int main() {
              weft::row_major(y_bytes.data(), batch, outputs),
              {.bias = layer.bias,
               .activation = weft::Activation::relu(),
-              .quantization = {.a_zero = x_zero, .scales = layer.scales}});
+              .quantization = {.a_zero_point = x_zero, .scales = layer.scales}});
 
   // The same layer in float.
   std::vector<float> y(batch * outputs);

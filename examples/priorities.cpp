@@ -12,8 +12,8 @@ int main() {
   weft::Executor<weft::ExpireRate<3>> executor;
 
   // A loop without end at low priority keeps every worker busy.
-  const weft::LoopRange endless{.count = std::numeric_limits<weft::Index>::max()};
-  weft::PerLevel<std::atomic<weft::Index>> progress;
+  const weft::LoopRange endless = std::numeric_limits<weft::Index>::max();
+  weft::PerPriority<std::atomic<weft::Index>> progress;
   const auto keep_busy = [&](weft::Priority level) {
     const auto work = [&done = progress[level]](weft::Index) { ++done; };
     return weft::submit_parallel_for(executor, endless, work, {.priority = level});

@@ -227,7 +227,7 @@ class Suite {
     };
     const std::clock_t before = std::clock();
     const weft::Request heavy =
-        weft::submit_parallel_for(weft_.executor, {Index{1} << 40}, [](Index) { keep_busy(20us); },
+        weft::submit_parallel_for(weft_.executor, Index{1} << 40, [](Index) { keep_busy(20us); },
                                   {.priority = weft::Priority::low});
     {
       std::vector<std::jthread> rivals(workers);

@@ -19,7 +19,7 @@ inline constexpr unsigned workers = 2;
 
 struct WeftPool {
   void post(auto task) { executor.submit(task); }
-  void fork_join(weft::Index count, auto body) { weft::parallel_for(executor, {count}, body); }
+  void fork_join(weft::Index count, auto body) { weft::parallel_for(executor, count, body); }
 
   weft::Executor<> executor{{.workers = workers}};
 };

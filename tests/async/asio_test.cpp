@@ -51,7 +51,7 @@ asio::awaitable<Index> sleep_then_sum(ExecutorBase& executor) {
   co_await timer.async_wait(asio::use_awaitable);
   std::atomic<Index> sum{0};
   const auto add = [&](Index i) { sum += i; };
-  const Result result = co_await async_parallel_for(executor, {100}, add, {}, asio::use_awaitable);
+  const Result result = co_await async_parallel_for(executor, 100, add, {}, asio::use_awaitable);
   co_return result.ok() ? sum.load() : -1;
 }
 

@@ -108,34 +108,36 @@ GemmSource check_product(const Case& size, Isa isa) {
   if (!is_quantized || is_raw) options.beta = static_cast<float>(draw(2)) * (is_raw ? 1 : -0.5F);
   if (!is_quantized) options.alpha = draw(2) == 1 ? 0.75F : 1;
   if (is_quantized && !std::is_same_v<C, std::uint32_t>) {
-    q = {.a_zero = draw(2) * 100,
-         .b_zero = draw(2) * 7,
+    q = {.a_zero_point = draw(2) * 100,
+         .b_zero_point = draw(2) * 7,
          .scale = is_raw ? 1 : 0x1p-9F,
-         .c_zero = sizeof(C) == 1 ? 9 : 0};
+         .c_zero_point = sizeof(C) == 1 ? 9 : 0};
     const bool per_column = draw(2) == 1;
     for (Index j = 0; j < size.n; ++j) {
-      zeros[j] = per_column ? draw(100) : q.b_zero;
+      zeros[j] = per_column ? draw(100) : q.b_zero_point;
       scales[j] = per_column && !is_raw ? q.scale * static_cast<float>(1 + draw(3)) : q.scale;
     }
-    if (per_column) q.b_zeros = {zeros.begin(), zeros.end()};
+    if (per_column) q.b_zero_points = {zeros.begin(), zeros.end()};
     if (per_column && !is_raw) q.scales = {scales.begin(), scales.end()};
   }
 
   std::vector<Eigen::MatrixXd> expected;
   for (Index i = 0; i < multis * batches; ++i) {
     Eigen::MatrixXd right = b[i / batches];
-    for (Eigen::Index j = 0; j < right.cols(); ++j) right.col(j).array() -= zeros[j];
-    const Eigen::MatrixXd left = a[i].array() - q.a_zero;
-    Eigen::MatrixXd sum = left.lazyProduct(right) * options.alpha + c[i] * options.beta;
-    if (!options.bias.empty()) sum.rowwise() += bias[0].row(0);
+    for (Eigen::Index j = 0; j < right.size(); ++j) right(j) -= zeros[j / right.rows()];
+    const Eigen::MatrixXd left = a[i].array() - q.a_zero_point;
+    Eigen::MatrixXd sum = c[i] * options.beta;
+    // Eigen offsets a null pointer for the rows and columns of an empty matrix.
+    if (size.k > 0) sum += left.lazyProduct(right) * options.alpha;
     if (options.residual.data != nullptr) sum += residual[i];
-    for (Eigen::Index j = 0; j < sum.cols(); ++j) {
+    for (Eigen::Index j = 0; j < sum.cols() && size.m > 0; ++j) {
       for (double& value : sum.col(j)) {
+        if (!options.bias.empty()) value += as_double(bias.memory[j]);
         value *= scales[j];
         if (options.activation.kind != ActivationKind::none && value < 0)
           value *= options.activation.alpha;
         if constexpr (sizeof(C) == 1) {
-          value = std::clamp<double>(std::nearbyint(value) + q.c_zero,
+          value = std::clamp<double>(std::nearbyint(value) + q.c_zero_point,
                                      std::numeric_limits<C>::min(), std::numeric_limits<C>::max());
         }
       }
@@ -149,7 +151,7 @@ GemmSource check_product(const Case& size, Isa isa) {
   std::vector<C> before(c.memory.begin(), c.memory.end());
   GemmPlan& plan = detail::thread_gemm_plan();
   if (draw(3) == 1) {
-    plan.bind(a.view, PackedMatrix<B, A>(b.view, isa), c.view, options);
+    plan.bind(a.view, PackedMatrix<B, A>(b.view, {.isa = isa}), c.view, options);
   } else {
     plan.bind(a.view, b.view, c.view, options);
   }
@@ -225,7 +227,7 @@ TEST_CASE("8-bit products do not saturate on any path") {
     const std::vector<B> b(k * n, b_value);
     const auto expected = static_cast<GemmSum<A, B>>(k * a_value * b_value);
     for (const Isa isa : available_isas()) {
-      const PackedMatrix<B, A> packed(row_major(b.data(), k, n), isa);
+      const PackedMatrix<B, A> packed(row_major(b.data(), k, n), {.isa = isa});
       for (const Index m : {1, 9}) {
         CAPTURE(to_string(isa), m, expected);
         std::vector<GemmSum<A, B>> c(detail::to_size(2 * m * n));
@@ -257,10 +259,10 @@ TEST_CASE("the deepest 8-bit product depends on the types and the zero points") 
   float real = 0;
   const auto shifted = [&](Index k, std::int32_t zero) {
     gemm(row_major(least.data(), 1, k), row_major(least.data(), k, 1), row_major(&real, 1, 1),
-         {.quantization = {.a_zero = zero, .b_zero = zero}});
+         {.quantization = {.a_zero_point = zero, .b_zero_point = zero}});
   };
   CHECK_THROWS_WITH(shifted(33'026, 127), ContainsSubstring("the most is 33025"));
-  CHECK_THROWS_WITH(shifted(1, 128), "a_zero 128 does not fit int8");
+  CHECK_THROWS_WITH(shifted(1, 128), "a_zero_point 128 does not fit int8");
   shifted(33'025, 127);
   CHECK(real == static_cast<float>(33'025 * 255 * 255));
 }
@@ -278,7 +280,7 @@ TEST_CASE("Float16 is summed in Float16 only on request") {
   const float reduced = is_available(Isa::neon_fp16) ? 2048 : 2050;
   CHECK(dot(right, GemmPrecision::full) == 2050);
   CHECK(dot(right, GemmPrecision::half) == reduced);
-  CHECK(dot(PackedMatrix(right, std::nullopt, GemmPrecision::half), GemmPrecision::full) ==
+  CHECK(dot(PackedMatrix(right, {.precision = GemmPrecision::half}), GemmPrecision::full) ==
         reduced);
 }
 

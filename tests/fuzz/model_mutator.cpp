@@ -136,7 +136,7 @@ class Mutator {
 
   std::string list(const Ints& values) {
     std::string name = new_name();
-    graph_.constants[name] = Tensor(TensorView({std::ssize(values)}, values));
+    graph_.constants[name] = Tensor({std::ssize(values)}, values);
     return name;
   }
 

@@ -42,7 +42,7 @@ int write_model_seeds(const std::string& folder) {
     std::cerr << path << ": " << error << '\n';
     ++faults;
   }
-  for (const auto& [name, entry] : linked_operators().operators()) {
+  for (const std::string& name : linked_operators().names()) {
     if (name.starts_with("weft.") || covered.contains(name)) continue;
     std::cerr << "No seed has the operator " << name << '\n';
     ++faults;

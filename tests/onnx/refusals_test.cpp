@@ -124,7 +124,7 @@ TEST_CASE("a limit that is exceeded is named") {
   }
   const Bytes hollow = field(1, floats("w", {})) + field(2, tensor("", int64, {0}, {}));
   check_refusals({
-      {model(nested), "limit", "max_depth"},
+      {model(nested), "limit", "max_nesting"},
       {sharing, "limit", "max_nodes"},
       {doubling, "limit", "more than 1000 nodes; OnnxOptions::max_nodes", {.max_nodes = 1000}},
       {model(field(15, hollow + packed(3, {1LL << 40}))), "limit", "max_bytes"},

@@ -103,7 +103,7 @@ Geometry random_geometry(unsigned seed) {
 Index area(const Shape& image) { return image.slice(2, image.rank()).elements(); }
 
 Tensor rounded(const Shape& shape, const std::vector<double>& values) {
-  return Tensor(TensorView(shape, std::vector<float>(values.begin(), values.end())));
+  return Tensor(shape, std::vector<float>(values.begin(), values.end()));
 }
 
 Tensor convolve(const Geometry& g, bool transposed, const Tensor& x, const Tensor& w,

@@ -34,14 +34,14 @@ are constants or follow from shapes. See [models.md](models.md).
 | Operator | Inputs | Outputs | Planned on | Notes |
 |---|---|---|---|---|
 )";
-  for (const auto& [name, entry] : registry.operators()) {
+  for (const std::string& name : registry.names()) {
     if (name.starts_with("weft.")) continue;
+    const OperatorTraits& traits = *registry.find(name);
     std::string planned_on;
-    for (const Index input : entry.traits.value_inputs)
+    for (const Index input : traits.value_inputs)
       planned_on += detail::cat(planned_on.empty() ? "" : ", ", input);
-    text += detail::cat("| ", name, " | ", describe(entry.traits.inputs), " | ",
-                        describe(entry.traits.outputs), " | ", planned_on, " | ", entry.traits.note,
-                        " |\n");
+    text += detail::cat("| ", name, " | ", describe(traits.inputs), " | ", describe(traits.outputs),
+                        " | ", planned_on, " | ", traits.note, " |\n");
   }
   text +=
       "\n## Passes\n\nThese run in order when a model is loaded. `ModelOptions::disabled` turns "

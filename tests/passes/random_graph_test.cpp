@@ -31,9 +31,7 @@ class RandomNet {
  private:
   Index pick(const Ints& choices) { return choices[engine_() % choices.size()]; }
   Value any() { return values_[engine_() % values_.size()]; }
-  Value ints(const Ints& values) {
-    return net_.constant(Tensor(TensorView({std::ssize(values)}, values)));
-  }
+  Value ints(const Ints& values) { return net_.constant(Tensor({std::ssize(values)}, values)); }
   Value number(float value) { return net_.constant(Tensor::scalar(value)); }
   Value apply(const char* op, const std::vector<Value>& inputs, const Attributes& attributes = {}) {
     return net_.add(op, inputs, attributes);

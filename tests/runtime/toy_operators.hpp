@@ -46,11 +46,12 @@ struct UntilZero {
 };
 
 struct Choose {
-  explicit Choose(Setup& setup) : yes(setup.subgraph("yes")), no(setup.subgraph("no")) {}
+  explicit Choose(Setup& setup)
+      : yes(detail::compile_subgraph(setup, "yes")), no(detail::compile_subgraph(setup, "no")) {}
   Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    return Lowered::inlined(in[0].ints()[0] != 0 ? *yes : *no);
+    return detail::inlined(in[0].ints()[0] != 0 ? *yes : *no);
   }
-  std::shared_ptr<const CompiledSubgraph> yes, no;
+  std::shared_ptr<const detail::CompiledSubgraph> yes, no;
 };
 
 inline const OperatorRegistry& toy_operators() {

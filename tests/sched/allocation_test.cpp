@@ -23,8 +23,8 @@ TEST_CASE("requests allocate nothing after warm-up") {
     queue.next().wait();
     executor.submit(task, {.timeout = 1h, .period = 10us, .runs = 2, .stop = stop.get_token()})
         .wait();
-    parallel_for(executor, {8, 1}, body);
-    submit_parallel_for(executor, {8, 1}, body, {.name = "loop"}).wait();
+    parallel_for(executor, LoopRange(8).with_grain(1), body);
+    submit_parallel_for(executor, LoopRange(8).with_grain(1), body, {.name = "loop"}).wait();
   };
   CHECK(allocations_during(round) > 0);
   const auto rounds = [&] {

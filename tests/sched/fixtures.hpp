@@ -20,7 +20,7 @@
 namespace weft::test {
 
 /// A loop that outlasts any test, with one iteration to a tile.
-inline constexpr LoopRange endless{.count = std::numeric_limits<Index>::max(), .grain = 1};
+inline constexpr LoopRange endless = LoopRange(std::numeric_limits<Index>::max()).with_grain(1);
 
 /// The test runner's time limit catches a condition that never comes.
 template <class Condition>

@@ -26,7 +26,7 @@ std::string repeat(const std::string& text, int times) {
   return repeated;
 }
 
-std::string turns(auto&& policy, Levels ready, std::size_t count) {
+std::string turns(auto&& policy, PrioritySet ready, std::size_t count) {
   std::string sequence;
   while (sequence.size() < count) sequence += letter(policy.next_turn(ready));
   return sequence;
@@ -38,7 +38,7 @@ int longest_wait(int rate, Priority waiter) {
   const auto state_of = [&](DynamicExpireRate policy) {
     return turns(policy, {high, medium, low}, detail::to_size((rate + 1) * (rate + 1)));
   };
-  const std::vector<Levels> situations{
+  const std::vector<PrioritySet> situations{
       {high}, {medium}, {low}, {high, medium}, {high, low}, {medium, low}, {high, medium, low}};
   std::deque<std::pair<DynamicExpireRate, int>> todo{{DynamicExpireRate(rate), 0}};
   std::set<std::pair<std::string, int>> seen;
@@ -47,7 +47,7 @@ int longest_wait(int rate, Priority waiter) {
     const auto [before, waited] = todo.front();
     if (!seen.emplace(state_of(before), waited).second) continue;
     longest = std::max(longest, waited);
-    for (const Levels ready : situations) {
+    for (const PrioritySet ready : situations) {
       if (waited > 0 && !ready.contains(waiter)) continue;
       DynamicExpireRate policy = before;
       const bool passed_over = policy.next_turn(ready) != waiter && ready.contains(waiter);
@@ -59,7 +59,7 @@ int longest_wait(int rate, Priority waiter) {
 
 TEST_CASE("the expire rate gives the documented turns and bounds") {
   const int rate = GENERATE(1, 2, 3, 4, 5);
-  const auto expect = [&](Levels ready, const std::string& cycle) {
+  const auto expect = [&](PrioritySet ready, const std::string& cycle) {
     CHECK(turns(DynamicExpireRate(rate), ready, 3 * cycle.size()) == repeat(cycle, 3));
   };
   const std::string highs = repeat("H", rate);
@@ -95,7 +95,7 @@ TEST_CASE("the other policies") {
 struct Simulation {
   static constexpr Duration tile = 25us;
 
-  Simulation(const ExecutorOptions& options, PerLevel<Index> job_tiles, Duration length) {
+  Simulation(const ExecutorOptions& options, PerPriority<Index> job_tiles, Duration length) {
     detail::PoliciesOf<ExpireRate<3>, Sleep> policies({}, {});
     detail::RunQueue queue(policies, options);
     detail::LoopJob job;  // never run: it only marks the requests as jobs
@@ -123,12 +123,12 @@ struct Simulation {
     }
   }
 
-  PerLevel<Index> tiles;
+  PerPriority<Index> tiles;
   std::string finished;
 };
 
 TEST_CASE("saturated levels share the time 12:3:1, or take whole jobs in that order") {
-  using Lengths = PerLevel<Index>;
+  using Lengths = PerPriority<Index>;
   const auto lengths = GENERATE(Lengths{1, 1, 1}, Lengths{40, 400, 4000}, Lengths{4000, 7, 1});
   for (const unsigned workers : {1U, 2U, 16U}) {
     const Simulation run({.workers = workers}, lengths, 160ms);

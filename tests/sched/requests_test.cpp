@@ -66,7 +66,7 @@ TEST_CASE("bad options are named") {
   CHECK_THAT(fault(executor.submit(std::shared_ptr<Job>()).wait()), ContainsSubstring("empty"));
   CHECK_THAT(fault(executor.submit(nothing, {.period = -1ms}).wait()), ContainsSubstring("period"));
   CHECK_THAT(fault(executor.submit(nothing, {.runs = 2}).wait()), ContainsSubstring("period"));
-  CHECK_THAT(fault(parallel_for(executor, {-1}, [](Index) {})), ContainsSubstring("negative"));
+  CHECK_THAT(fault(parallel_for(executor, -1, [](Index) {})), ContainsSubstring("negative"));
   CHECK_THROWS_WITH(Executor<>({.workers = 5000}), ContainsSubstring("at most 1024"));
   CHECK_THROWS_WITH(Executor<>({.queues = {.low = {.capacity = 0}}}), ContainsSubstring("low"));
   CHECK_THROWS_WITH(executor.trace(), ContainsSubstring("trace_capacity"));
@@ -79,7 +79,7 @@ TEST_CASE("a full queue rejects, drops its oldest, or blocks") {
                                   .low = {2, Overflow::block}}});
   Blockade blockade(executor);
   const Request unbounded = executor.submit(nothing, {.bounded = false});
-  PerLevel<std::vector<Request>> requests;
+  PerPriority<std::vector<Request>> requests;
   for (const Priority level : all_priorities) {
     for (int i = 0; i < 4; ++i) {
       requests[level].push_back(executor.submit(nothing, {.priority = level, .may_block = false}));
@@ -150,7 +150,7 @@ TEST_CASE("shutdown drains or cancels, may be repeated, and rejects what follows
                                      ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
   Blockade blockade(*executor);
   const Request queued = executor->submit([&] {
-    if (!parallel_for(*executor, {100}, [](Index) {}).ok()) throw std::runtime_error("refused");
+    if (!parallel_for(*executor, 100, [](Index) {}).ok()) throw std::runtime_error("refused");
   });
   const Request future = executor->submit(nothing, {.release = Clock::now() + 1h});
   const Request series = executor->submit(nothing, {.period = 1us});
@@ -201,9 +201,12 @@ void submit_mixture(ExecutorBase& executor, unsigned seed, std::atomic<int>& fau
     if (const auto kind = random() % 3; kind == 0) {
       record.request = executor.submit([body] { body(0, 50); }, options, ended);
     } else if (kind == 1) {
-      record.request = submit_parallel_for(executor, {50, 3}, body, options, ended);
+      record.request =
+          submit_parallel_for(executor, LoopRange(50).with_grain(3), body, options, ended);
     } else {
-      if (parallel_for(executor, {50, 3}, body, options).ok() && record.iterations != 50) ++faults;
+      if (parallel_for(executor, LoopRange(50).with_grain(3), body, options).ok() &&
+          record.iterations != 50)
+        ++faults;
     }
     stop.request_stop();
     if (random() % 8 == 0) records[random() % records.size()].request.cancel();
@@ -228,7 +231,7 @@ TEST_CASE("under a random mixture every request ends exactly once") {
         callers.emplace_back([&, seed] { submit_mixture(executor, seed, faults); });
       }
     }
-    LevelStats all;
+    PriorityStats all;
     for (const Priority level : all_priorities) all += executor.stats()[level];
     CHECK(all.completed + all.cancelled + all.timed_out + all.rejected + all.dropped == 1200);
     CHECK((faults == 0 && all.completed > 0));

@@ -42,7 +42,7 @@ TEST_CASE("endless urgent work does not starve the others") {
   urgent.hold();
   urgent.let_go();
   for (const Priority level : {medium, low}) {
-    CHECK(parallel_for(executor, {100}, [](Index) {}, {.priority = level}).ok());
+    CHECK(parallel_for(executor, 100, [](Index) {}, {.priority = level}).ok());
     CHECK(executor.stats()[level].expiry_turns > 0);
   }
 }
@@ -170,7 +170,11 @@ TEST_CASE("a periodic job goes on after a timeout, and ends with a failure") {
 TEST_CASE("a loop runs each iteration once, in the caller's floating-point mode") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
   std::fesetround(FE_UPWARD);
-  for (const LoopRange range : {LoopRange{0}, {1}, {7, 100}, {1000, 7}, {100'000}}) {
+  for (const LoopRange range : {LoopRange{0},
+                                {1},
+                                LoopRange(7).with_grain(100),
+                                LoopRange(1000).with_grain(7),
+                                {100'000}}) {
     std::vector<int> visits(detail::to_size(range.count));
     const auto visit = [&](Index i) {
       const volatile float tiny = 1e-20F;
@@ -190,7 +194,7 @@ TEST_CASE("the others take the tiles of a slow worker") {
     if (i == 0) await([&] { return done == 999; });
     ++done;
   };
-  CHECK(parallel_for(executor, {1000, 1}, first_is_stuck).ok());
+  CHECK(parallel_for(executor, LoopRange(1000).with_grain(1), first_is_stuck).ok());
 }
 
 TEST_CASE("every worker may block on nested work at once") {
@@ -198,12 +202,16 @@ TEST_CASE("every worker may block on nested work at once") {
       {.workers = GENERATE(1U, 2U, 16U), .turn = GENERATE(Turn::quantum, Turn::whole_job)});
   std::atomic<unsigned> arrived{0};
   std::atomic<unsigned> leaves{0};
-  const auto inner = [&](Index) { parallel_for(executor, {5, 1}, [&](Index) { ++leaves; }); };
+  const auto inner = [&](Index) {
+    parallel_for(executor, LoopRange(5).with_grain(1), [&](Index) { ++leaves; });
+  };
   const auto outer = [&] {
     ++arrived;
     await([&] { return arrived == executor.workers(); });
-    parallel_for(executor, {4, 1}, inner);
-    submit_parallel_for(executor, {4, 1}, inner, {.release = Clock::now() + 1ms}).wait();
+    parallel_for(executor, LoopRange(4).with_grain(1), inner);
+    submit_parallel_for(executor, LoopRange(4).with_grain(1), inner,
+                        {.release = Clock::now() + 1ms})
+        .wait();
     executor.submit([&] { ++leaves; }).wait();
   };
   std::vector<Request> tasks(executor.workers());
@@ -216,7 +224,7 @@ TEST_CASE("a blocking caller lends its thread, unless told not to") {
   const bool borrow = GENERATE(false, true);
   Executor<> executor({.workers = 1, .borrow_callers = borrow});
   std::thread::id ran_on;
-  parallel_for(executor, {1}, [&](Index) { ran_on = std::this_thread::get_id(); });
+  parallel_for(executor, 1, [&](Index) { ran_on = std::this_thread::get_id(); });
   CHECK((ran_on == std::this_thread::get_id()) == borrow);
 }
 
@@ -255,7 +263,7 @@ TEST_CASE("workers poll a source between tiles, and say when they stop") {
 
 TEST_CASE("a trace is UTF-8 even if a name is not") {
   Executor<> executor({.workers = 1, .trace_capacity = 8});
-  parallel_for(executor, {1}, [](Index) {}, {.name = "caf\xe9 é"});
+  parallel_for(executor, 1, [](Index) {}, {.name = "caf\xe9 é"});
   CHECK(nlohmann::json::parse(executor.trace()).at("traceEvents").back().at("name") ==
         "caf\ufffd é");
 }
@@ -264,7 +272,7 @@ TEST_CASE("the trace has a track for each thread, and keeps names as text") {
   Executor<> executor({.workers = 2, .trace_capacity = 8});
   for (int i = 0; i < 100; ++i) executor.submit([] {}).wait();
   const std::string name = "a \"b\"\\\n" + std::string(24, 'x');
-  parallel_for(executor, {1}, [](Index) {}, {.priority = high, .name = name + "é"});
+  parallel_for(executor, 1, [](Index) {}, {.priority = high, .name = name + "é"});
 
   const auto trace = nlohmann::json::parse(executor.trace());
   std::vector<std::string> tracks;

@@ -44,11 +44,11 @@ std::string describe_thread() {
 TEST_CASE("affinity, name, nice and class read back on every worker") {
   const std::vector<unsigned> cpus = detail::allowed_cpus();
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U),
-                       .threads = {.cpus = cpus,
-                                   .pin = true,
-                                   .name = "camera",
-                                   .nice = 19,
-                                   .scheduling_class = SchedulingClass::batch}});
+                       .thread_options = {.cpus = cpus,
+                                          .pin = true,
+                                          .name = "camera",
+                                          .nice = 19,
+                                          .scheduling_class = SchedulingClass::batch}});
   std::multiset<std::string> expected;
   for (unsigned i = 0; i < executor.workers(); ++i) {
     expected.insert(detail::cat("camera-", i, " on 1 from ", cpus[i % cpus.size()],
@@ -62,7 +62,7 @@ TEST_CASE("with one allowed CPU, which need not be the first, there is one worke
   std::multiset<std::string> workers;
   std::thread([&] {
     detail::set_affinity({&last, 1});
-    Executor<> executor({.threads = {.big_cores_only = true, .pin = true}});
+    Executor<> executor({.thread_options = {.big_cores_only = true, .pin = true}});
     workers = from_each_worker(executor, describe_thread);
   }).join();
   REQUIRE(workers.size() == 1);
@@ -71,12 +71,12 @@ TEST_CASE("with one allowed CPU, which need not be the first, there is one worke
 
 TEST_CASE("a refused setting is an error that names it, also after some workers have started") {
   const unsigned allowed = detail::allowed_cpus().front();
-  CHECK_THROWS_WITH(
-      Executor<>({.workers = 16, .threads = {.cpus = {allowed, allowed, 8000}, .pin = true}}),
-      ContainsSubstring("affinity: CPU 8000"));
-  CHECK_THROWS_WITH(Executor<>({.threads = {.nice = 20}}), ContainsSubstring("nice"));
-  CHECK_THROWS_WITH(Executor<>({.threads = {.scheduling_class = SchedulingClass::fifo,
-                                            .realtime_priority = 100}}),
+  CHECK_THROWS_WITH(Executor<>({.workers = 16,
+                                .thread_options = {.cpus = {allowed, allowed, 8000}, .pin = true}}),
+                    ContainsSubstring("affinity: CPU 8000"));
+  CHECK_THROWS_WITH(Executor<>({.thread_options = {.nice = 20}}), ContainsSubstring("nice"));
+  CHECK_THROWS_WITH(Executor<>({.thread_options = {.scheduling_class = SchedulingClass::fifo,
+                                                   .realtime_priority = 100}}),
                     ContainsSubstring("scheduling class to fifo"));
 }
 
@@ -122,7 +122,7 @@ TEST_CASE("a forked child gets a clear error, and can make a new executor") {
   const Request inherited = executor->submit([] {}, {.period = 10us});
   const pid_t child = fork();
   if (child == 0) {
-    const Status status = parallel_for(*executor, {10}, [](Index) {}).status;
+    const Status status = parallel_for(*executor, 10, [](Index) {}).status;
     bool good = status == StatusCode::rejected && status.message().ends_with("after fork");
     good = good && inherited.wait().status == StatusCode::failed;
     inherited.cancel();

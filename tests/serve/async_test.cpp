@@ -18,8 +18,8 @@ namespace asio = boost::asio;
 
 template <class Token>
 auto submit_wave(Caller& caller, Token&& token) {
-  return burst::async_submit(caller.client, caller.model, {caller.x}, {caller.y}, {},
-                             std::forward<Token>(token));
+  return burst::async_run(caller.client, caller.model, {caller.x}, {caller.y}, {},
+                          std::forward<Token>(token));
 }
 
 asio::awaitable<void> await_wave(Caller& caller, burst::Result& result) {
@@ -60,7 +60,7 @@ TEST_CASE("a handler runs once on its own executor, however the request ends") {
       CHECK(context.get_executor().running_in_this_thread());
       codes.push_back(result.status.code());
     };
-    burst::async_submit(
+    burst::async_run(
         caller.client, caller.client.model("hold"), {gate}, {}, {},
         asio::bind_cancellation_slot(signal.slot(), asio::bind_executor(context, handler)));
   };

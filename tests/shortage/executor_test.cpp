@@ -13,7 +13,9 @@ using namespace std::chrono_literals;
 
 bool sums_rightly(ExecutorBase& executor) {
   std::atomic<Index> sum{0};
-  return submit_parallel_for(executor, {100, 1}, [&](Index i) { sum += i; }).wait().ok() &&
+  return submit_parallel_for(executor, LoopRange(100).with_grain(1), [&](Index i) { sum += i; })
+             .wait()
+             .ok() &&
          sum == 4950;
 }
 
@@ -51,7 +53,7 @@ TEST_CASE("a submission that is denied memory makes no request, and the others e
           RequestOptions options{.completions = &queue.emplace()};
           accepted.push_back(executor.submit([&] { ++calls; }, options, count));
           accepted.push_back(executor.submit(large, options, count));
-          accepted.push_back(submit_parallel_for(executor, {1}, large, options, count));
+          accepted.push_back(submit_parallel_for(executor, 1, large, options, count));
           options.release = Clock::now() + 100us;
           options.stop = stop.get_token();
           accepted.push_back(executor.submit(large, options, count));
@@ -83,7 +85,7 @@ TEST_CASE("a blocking loop that is denied memory says so, or leaves the work to 
     // A new thread has no scratch memory yet.
     std::thread([&] {
       refused =
-          shortage.refuses([&] { result = parallel_for(executor, {9}, [&](Index) { ++calls; }); });
+          shortage.refuses([&] { result = parallel_for(executor, 9, [&](Index) { ++calls; }); });
     }).join();
     CHECK_FALSE(refused);
     CHECK((result.ok() ? calls == 9 : calls == 0 && result.status == StatusCode::out_of_memory));

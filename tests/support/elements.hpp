@@ -9,13 +9,9 @@
 
 namespace weft::test {
 
-inline Tensor int_list(const Ints& values) {
-  return Tensor(TensorView({std::ssize(values)}, values));
-}
+inline Tensor int_list(const Ints& values) { return Tensor({std::ssize(values)}, values); }
 
-inline Tensor float_list(const Floats& values) {
-  return Tensor(TensorView({std::ssize(values)}, values));
-}
+inline Tensor float_list(const Floats& values) { return Tensor({std::ssize(values)}, values); }
 
 /// 0, 1, 2, ... in float32.
 inline Tensor counting(const Shape& shape) {

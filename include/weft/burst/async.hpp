@@ -36,15 +36,15 @@ struct InitiateCall {
 
 namespace weft::burst {
 
-/// `submit`, completing as `void(burst::Result)`. It takes any token: a callback, `use_future`,
-/// `use_awaitable`, `deferred`. The handler runs on its own executor, which is kept from running
-/// out of work until then, or else on the client's thread. Terminal and partial cancellation cancel
-/// the request.
+/// `run` without the wait, completing as `void(burst::Result)`. It takes any token: a callback,
+/// `use_future`, `use_awaitable`, `deferred`. The handler runs on its own executor, which is kept
+/// from running out of work until then, or else on the client's thread. Terminal and partial
+/// cancellation cancel the request.
 ///
 /// The lists are read during this call. A deferred operation may be started once.
 template <boost::asio::completion_token_for<void(Result)> Token>
-auto async_submit(Client& client, const Model& model, const Inputs& inputs,
-                  const OutputBuffers& buffers, const RequestOptions& options, Token&& token) {
+auto async_run(Client& client, const Model& model, const Inputs& inputs,
+               const OutputBuffers& buffers, const RequestOptions& options, Token&& token) {
   return boost::asio::async_initiate<Token, void(Result)>(
       detail::ipc::InitiateCall{}, token,
       detail::ipc::ClientAccess::prepare(client, model, inputs, buffers), options);

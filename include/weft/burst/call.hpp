@@ -26,12 +26,12 @@ class Call : public OutputSet {
     buffers_.assign(model->outputs.size(), nullptr);
     outputs.reserve(model->outputs.size());  // so that the answer needs no memory
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const Input input = inputs[i];
+      const GivenInput input = given_at(inputs, i);
       const std::size_t at = find_value(model->inputs, input.name, i, "input");
       place(link, input.view, "input ", model->inputs[at].name, packet.inputs[at]);
     }
     for (std::size_t i = 0; i < buffers.size(); ++i) {
-      const OutputBuffer buffer = buffers[i];
+      const GivenBuffer buffer = given_at(buffers, i);
       if (!buffer.is_given) continue;
       const std::size_t at = find_value(model->outputs, buffer.name, i, "output");
       const DataType type = buffer.type.value_or(DataType::u8);

@@ -14,6 +14,11 @@ namespace weft {
 /// In the declared shape of a model's input or output, a dimension that each request may choose.
 inline constexpr Index open_size = -1;
 
+class Shape;
+
+/// For example `[1,3,?,?]`.
+inline std::string to_string(const Shape& shape);
+
 /// The size of a tensor along each axis. The default is a scalar: no axes and one element.
 class Shape {
  public:
@@ -82,20 +87,19 @@ class Shape {
     return std::equal(a.begin(), a.end(), b.begin(), b.end());
   }
 
-  /// For example `[1,3,?,?]`.
-  friend std::string to_string(const Shape& shape) {
-    std::string text = "[";
-    for (const Index size : shape) {
-      if (text.size() > 1) text += ',';
-      text += size == open_size ? "?" : std::to_string(size);
-    }
-    return text + ']';
-  }
-
  private:
   std::array<Index, max_rank> sizes_{};
   Index rank_ = 0;
 };
+
+inline std::string to_string(const Shape& shape) {
+  std::string text = "[";
+  for (const Index size : shape) {
+    if (text.size() > 1) text += ',';
+    text += size == open_size ? "?" : std::to_string(size);
+  }
+  return text + ']';
+}
 
 namespace detail {
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -13,6 +14,13 @@
 #include "weft/core/shape.hpp"
 
 namespace weft {
+namespace detail {
+
+template <class Range>
+concept ElementRange =
+    Element<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>;
+
+}  // namespace detail
 
 /// The bytes that a dense tensor takes. Throws if a size is negative or the product overflows.
 inline Index size_of(DataType type, const Shape& shape) {
@@ -34,14 +42,18 @@ class TensorView {
       : data_(data), shape_(shape), type_(type) {}
 
   /// Views a vector, array or span. Throws unless it holds exactly the elements of `shape`.
-  template <class Range>
-    requires Element<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>
+  template <detail::ElementRange Range>
   TensorView(const Shape& shape, const Range& values)
       : TensorView(data_type_of<std::remove_pointer_t<decltype(std::data(values))>>, shape,
                    std::data(values)) {
     detail::require(std::ssize(values) == shape.elements(), "shape ", shape, " needs ",
                     shape.elements(), " elements, but there are ", std::size(values));
   }
+
+  /// A temporary vector would be gone before the view. `Tensor(shape, values)` copies it.
+  template <detail::ElementRange Range>
+    requires(!std::ranges::borrowed_range<Range>)
+  TensorView(const Shape& shape, const Range&& values) = delete;
 
   [[nodiscard]] DataType type() const noexcept { return type_; }
   [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
@@ -81,6 +93,10 @@ class Tensor {
     std::copy_n(source.bytes().data(), bytes().size(), bytes().data());
   }
 
+  /// A copy of a vector, array or span. Throws unless it holds exactly the elements of `shape`.
+  template <detail::ElementRange Range>
+  Tensor(const Shape& shape, const Range& values) : Tensor(TensorView(shape, values)) {}
+
   static Tensor uninitialized(DataType type, const Shape& shape) {
     const auto buffer = std::make_shared<detail::AlignedBuffer>(size_of(type, shape));
     return adopt(type, shape, {buffer, buffer->data()});
@@ -98,7 +114,7 @@ class Tensor {
   /// For example `Tensor::of<float>({2, 2}, {1, 0, 0, 1})`.
   template <Element T>
   static Tensor of(const Shape& shape, std::initializer_list<T> values) {
-    return Tensor(TensorView(shape, values));
+    return Tensor(shape, values);
   }
 
   template <Element T>

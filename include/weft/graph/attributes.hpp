@@ -72,15 +72,6 @@ class Attributes {
     return get<Index>(name, fallback ? 1 : 0) != 0;
   }
 
-  /// An integer attribute that chooses between two forms, 0 by default. Throws unless it is 0 or 1.
-  [[nodiscard]] bool is_one(std::string_view name) const {
-    const auto value = get<Index>(name, 0);
-    if (value != 0 && value != 1) {
-      detail::fail_invalid("attribute ", detail::quote(name), " must be 0 or 1, not ", value);
-    }
-    return value == 1;
-  }
-
   void set(std::string_view name, Attribute::Value value) {
     const std::size_t at = position(name);
     if (at == entries_.size()) entries_.push_back({std::string(name), {}});
@@ -106,6 +97,19 @@ class Attributes {
 
   std::vector<Attribute> entries_;
 };
+
+namespace detail {
+
+/// An integer attribute that chooses between two forms, 0 by default. Throws unless it is 0 or 1.
+inline bool is_one(const Attributes& attributes, std::string_view name) {
+  const auto value = attributes.get<Index>(name, 0);
+  if (value != 0 && value != 1) {
+    fail_invalid("attribute ", quote(name), " must be 0 or 1, not ", value);
+  }
+  return value == 1;
+}
+
+}  // namespace detail
 
 /// The number that ONNX gives to an element type.
 constexpr Index onnx_type_number(DataType type) noexcept {

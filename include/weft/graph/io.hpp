@@ -9,30 +9,47 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/access.hpp"
 #include "weft/graph/graph.hpp"
 
 namespace weft {
+namespace detail {
+
+struct GivenInput {
+  std::string_view name{};  ///< Read during the call only.
+  TensorView view{};
+  Tensor owner{};
+};
+
+struct GivenBuffer {
+  bool is_given = false;
+  std::span<std::byte> bytes{};
+  std::optional<DataType> type{};
+  Tensor owner{};
+  std::string_view name{};  ///< Read during the call only.
+};
+
+}  // namespace detail
 
 /// One input, by position or by name. A request shares a Tensor's memory and so keeps it alive; the
 /// memory behind a TensorView must last until the request ends. Neither may change before then.
 class Input {
  public:
   // NOLINTBEGIN(google-explicit-constructor): so that a list of tensors is a list of inputs.
-  Input(const TensorView& data) : view(data) {}
-  Input(const Tensor& data) : view(data), owner(data) {}
+  Input(const TensorView& data) : state_{.view = data} {}
+  Input(const Tensor& data) : state_{.view = data, .owner = data} {}
   // NOLINTEND(google-explicit-constructor)
-  Input(std::string_view input_name, const TensorView& data) : name(input_name), view(data) {}
-  Input(std::string_view input_name, const Tensor& data)
-      : name(input_name), view(data), owner(data) {}
+  Input(std::string_view name, const TensorView& data) : state_{name, data} {}
+  Input(std::string_view name, const Tensor& data) : state_{name, data, data} {}
 
-  std::string_view name;  ///< Read during the call only.
-  TensorView view;
-  Tensor owner;
+ private:
+  friend struct detail::Access;
+  detail::GivenInput state_;
 };
 
-/// The caller's memory for one output, by position or by name. It must last until the request
-/// ends, be aligned for the element type, and overlap no input or other output. An output that has
-/// none goes to memory of the runtime's.
+/// The caller's memory for one output, by position or by name. A request keeps a Tensor alive;
+/// other memory must last until the request ends. It must be aligned for the element type, and
+/// overlap no input or other output. An output that has none goes to memory of the runtime's.
 class OutputBuffer {
  public:
   /// Skips a position.
@@ -40,28 +57,26 @@ class OutputBuffer {
 
   // NOLINTBEGIN(google-explicit-constructor): so that a list of containers is a list of buffers.
   /// Untyped memory.
-  OutputBuffer(std::span<std::byte> memory) : bytes(memory), is_given(true) {}
+  OutputBuffer(std::span<std::byte> memory) : state_{true, memory} {}
 
-  OutputBuffer(Tensor& tensor) : bytes(tensor.bytes()), type(tensor.type()), is_given(true) {}
+  OutputBuffer(Tensor& tensor) : state_{true, tensor.bytes(), tensor.type(), tensor} {}
 
   /// A vector, array or span of the output's element type.
   template <class Range,
             class T = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>>
     requires Element<T> && (!std::is_const_v<T>) && std::constructible_from<std::span<T>, Range>
   OutputBuffer(Range&& values)
-      : bytes(std::as_writable_bytes(std::span<T>(std::forward<Range>(values)))),
-        type(data_type_of<T>),
-        is_given(true) {}
+      : state_{true, std::as_writable_bytes(std::span<T>(std::forward<Range>(values))),
+               data_type_of<T>} {}
   // NOLINTEND(google-explicit-constructor)
 
-  OutputBuffer(std::string_view output_name, const OutputBuffer& buffer) : OutputBuffer(buffer) {
-    name = output_name;
+  OutputBuffer(std::string_view name, OutputBuffer buffer) : OutputBuffer(std::move(buffer)) {
+    state_.name = name;
   }
 
-  std::string_view name;  ///< Read during the call only.
-  std::span<std::byte> bytes;
-  std::optional<DataType> type;
-  bool is_given = false;
+ private:
+  friend struct detail::Access;
+  detail::GivenBuffer state_;
 };
 
 namespace detail {
@@ -81,9 +96,11 @@ class ListOf {
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  T operator[](std::size_t position) const { return get_(items_, position); }
 
  private:
+  template <class U>
+  friend U item_of(const ListOf<U>& list, std::size_t position);
+
   template <class Item>
   ListOf(Item* items, std::size_t count)
       : items_(items), size_(count), get_([](const void* all, std::size_t position) -> T {
@@ -94,6 +111,18 @@ class ListOf {
   std::size_t size_ = 0;
   T (*get_)(const void*, std::size_t) = nullptr;
 };
+
+template <class T>
+T item_of(const ListOf<T>& list, std::size_t position) {
+  return list.get_(list.items_, position);
+}
+
+/// What the caller gave at that position.
+template <class T>
+auto given_at(const ListOf<T>& list, std::size_t position) {
+  T item = item_of(list, position);
+  return std::move(state_of(item));
+}
 
 inline std::string list_names(const std::vector<ValueInfo>& values) {
   std::string text;

@@ -95,11 +95,11 @@ inline bool has_subgraph(const Node& node) noexcept {
   });
 }
 
-inline std::vector<std::string> names_from_outside(const Graph& graph, int depth_left);
+inline std::vector<std::string> names_from_outside(const Graph& graph, Index depth_left);
 
 /// The values from outside that a node's subgraphs read, sorted.
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `depth_left`.
-inline std::vector<std::string> captured_names(const Node& node, int depth_left) {
+inline std::vector<std::string> captured_names(const Node& node, Index depth_left) {
   std::vector<std::string> names;
   for (const Attribute& attribute : node.attributes) {
     const auto* subgraph = std::get_if<Subgraph>(&attribute.value);
@@ -117,7 +117,7 @@ inline std::vector<std::string> captured_names(const Node& node, int depth_left)
 
 /// The names that a graph reads without defining them, each once.
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `depth_left`.
-inline std::vector<std::string> names_from_outside(const Graph& graph, int depth_left) {
+inline std::vector<std::string> names_from_outside(const Graph& graph, Index depth_left) {
   std::unordered_set<std::string> seen = {""};
   for (const ValueInfo& input : graph.inputs) seen.insert(input.name);
   for (const auto& constant : graph.constants) seen.insert(constant.first);

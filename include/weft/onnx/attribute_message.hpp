@@ -125,10 +125,10 @@ inline Tensor value_of_constant(const Attributes& attributes) {
   if (const auto* real = attributes.find<float>("value_float")) return Tensor::scalar(*real);
   if (const auto* integer = attributes.find<Index>("value_int")) return Tensor::scalar(*integer);
   if (const auto* reals = attributes.find<Floats>("value_floats")) {
-    return Tensor(TensorView({std::ssize(*reals)}, *reals));
+    return Tensor({std::ssize(*reals)}, *reals);
   }
   if (const auto* integers = attributes.find<Ints>("value_ints")) {
-    return Tensor(TensorView({std::ssize(*integers)}, *integers));
+    return Tensor({std::ssize(*integers)}, *integers);
   }
   require(attributes.contains("value_string") || attributes.contains("value_strings"),
           "it has no value");

@@ -55,8 +55,8 @@ class ModelReader {
   class Level {
    public:
     explicit Level(ModelReader& reader) : depth_(&reader.depth_) {
-      Reading::check_limit(*depth_, reader.reading_.options().max_depth,
-                           "levels of subgraphs and functions", "max_depth");
+      Reading::check_limit(*depth_, reader.reading_.options().max_nesting,
+                           "levels of subgraphs and functions", "max_nesting");
       ++*depth_;
     }
     Level(const Level&) = delete;

@@ -18,7 +18,7 @@ struct OnnxOptions {
   Index max_nodes = 1'000'000;
 
   /// Subgraphs and function calls inside each other.
-  Index max_depth = 32;
+  Index max_nesting = 32;
 
   /// Attributes of one node.
   Index max_attributes = 256;

@@ -25,7 +25,7 @@ class Pool {
         kind_(kind),
         counts_padding_(setup.attributes().flag("count_include_pad")),
         wants_indices_(setup.wants_output(1)),
-        column_major_(setup.attributes().is_one("storage_order")) {
+        column_major_(is_one(setup.attributes(), "storage_order")) {
     require(!attributes_.kernel.empty(), "attribute \"kernel_shape\" is missing");
   }
 
@@ -100,7 +100,7 @@ class Pool {
                        const Operand& output, const Operand& indices) const {
     const Shape strides = input.strides();
     const Shape numbers =
-        packed_strides(input.shape(), column_major_ ? Shape{0, 1, 4, 3, 2} : natural_order(5));
+        dense_strides(input.shape(), column_major_ ? Shape{0, 1, 4, 3, 2} : natural_order(5));
     const Shape shape = output.shape();
     const auto x = planner.read<T>(input);
     const auto y = planner.write<T>(output);

@@ -44,7 +44,7 @@ inline Shape inverse(const Shape& order) {
 }
 
 /// The strides of a tensor without gaps whose axes lie in memory in `order`, outermost first.
-inline Shape packed_strides(const Shape& shape, const Shape& order) {
+inline Shape dense_strides(const Shape& shape, const Shape& order) {
   Shape strides = shape;
   Index stride = 1;
   for (Index i = order.rank() - 1; i >= 0; --i) {

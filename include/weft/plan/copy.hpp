@@ -83,7 +83,7 @@ inline void add_copy_step(Planner& planner, const Operand& source, const Operand
 /// or float16 and float32.
 [[gnu::noinline]] inline void copy(Planner& planner, const Operand& source, const Operand& target) {
   if (source.type() == target.type() ||
-      source.broadcast_to(target.shape()).is_packed(target.order())) {
+      source.broadcast_to(target.shape()).is_dense(target.order())) {
     return detail::add_copy_step(planner, source, target);
   }
   // Rearranging and converting each run on vectors, but not both at once.

@@ -7,9 +7,9 @@
 namespace weft {
 
 /// `operand` without gaps, its axes in memory in `order`, outermost first.
-inline Operand packed(Planner& planner, const Operand& operand, const Shape& order) {
-  if (operand.is_packed(order)) {
-    return operand.restrided(operand.shape(), detail::packed_strides(operand.shape(), order));
+inline Operand dense(Planner& planner, const Operand& operand, const Shape& order) {
+  if (operand.is_dense(order)) {
+    return operand.restrided(operand.shape(), detail::dense_strides(operand.shape(), order));
   }
   Operand result = planner.allocate(operand.type(), operand.shape(), order);
   copy(planner, operand, result);
@@ -18,18 +18,7 @@ inline Operand packed(Planner& planner, const Operand& operand, const Shape& ord
 
 /// `operand` row-major and without gaps. One that is absent stays so.
 inline Operand dense(Planner& planner, const Operand& operand) {
-  return operand ? packed(planner, operand, detail::natural_order(operand.rank())) : operand;
-}
-
-/// Dense. Unlike a Tensor of zeros, it counts against the plan's limits.
-inline Operand zero_filled(Planner& planner, DataType type, const Shape& shape) {
-  return dense(planner, Operand(Tensor(type, {})).broadcast_to(shape));
-}
-
-/// `operand` with `axis` contiguous, whatever its other strides. One that is absent stays so.
-inline Operand with_unit_stride(Planner& planner, const Operand& operand, Index axis) {
-  if (!operand || operand.shape()[axis] <= 1 || operand.strides()[axis] == 1) return operand;
-  return packed(planner, operand, detail::order_with_last(operand.rank(), axis));
+  return operand ? dense(planner, operand, detail::natural_order(operand.rank())) : operand;
 }
 
 /// The elements of `operand` in row-major order under another shape. A copy keeps as much of the
@@ -47,9 +36,23 @@ inline Operand reshape(Planner& planner, const Operand& operand, const Shape& sh
     }
   }
   const Shape order = detail::memory_order(Shape::filled(operand.rank(), 2), keys);
-  auto view = packed(planner, operand, order).try_reshape(shape);
+  auto view = dense(planner, operand, order).try_reshape(shape);
   if (!view) detail::fail_invalid("cannot reshape ", operand.shape(), " to ", shape);
   return *view;
 }
 
+namespace detail {
+
+/// Dense. Unlike a Tensor of zeros, it counts against the plan's limits.
+inline Operand zero_filled(Planner& planner, DataType type, const Shape& shape) {
+  return dense(planner, Operand(Tensor(type, {})).broadcast_to(shape));
+}
+
+/// `operand` with `axis` contiguous, whatever its other strides. One that is absent stays so.
+inline Operand with_unit_stride(Planner& planner, const Operand& operand, Index axis) {
+  if (!operand || operand.shape()[axis] <= 1 || operand.strides()[axis] == 1) return operand;
+  return dense(planner, operand, order_with_last(operand.rank(), axis));
+}
+
+}  // namespace detail
 }  // namespace weft

@@ -32,6 +32,11 @@ struct Storage {
 
 }  // namespace detail
 
+class Operand;
+
+/// For example `float32 [1,3,224,224]`.
+inline std::string to_string(const Operand& operand);
+
 class Operand {
  public:
   /// An optional input that was left out.
@@ -58,11 +63,11 @@ class Operand {
   [[nodiscard]] Shape order() const { return detail::memory_order(shape_, strides_); }
 
   /// Whether it is row-major without gaps.
-  [[nodiscard]] bool is_dense() const { return is_packed(detail::natural_order(rank())); }
+  [[nodiscard]] bool is_dense() const { return is_dense(detail::natural_order(rank())); }
 
   /// Whether its axes lie in memory in `axes`, outermost first, without gaps.
-  [[nodiscard]] bool is_packed(const Shape& axes) const {
-    const Shape expected = detail::packed_strides(shape_, axes);
+  [[nodiscard]] bool is_dense(const Shape& axes) const {
+    const Shape expected = detail::dense_strides(shape_, axes);
     for (Index axis = 0; axis < rank(); ++axis) {
       if (shape_[axis] > 1 && strides_[axis] != expected[axis]) return elements() == 0;
     }
@@ -123,7 +128,7 @@ class Operand {
   }
 
   /// The same elements in row-major order under another shape, if strides can express that;
-  /// `Planner::reshape` copies where they cannot. Throws unless the element counts agree.
+  /// `weft::reshape` copies where they cannot. Throws unless the element counts agree.
   [[nodiscard]] std::optional<Operand> try_reshape(const Shape& target) const {
     detail::require(target.elements() == elements(), "cannot reshape ", shape_, " to ", target);
     Shape steps = Shape::filled(target.rank(), 0);
@@ -193,18 +198,13 @@ class Operand {
 
   /// @}
 
-  /// For example `float32 [1,3,224,224]`.
-  friend std::string to_string(const Operand& operand) {
-    return detail::cat(operand.type(), " ", operand.shape_);
-  }
-
  private:
   friend class Planner;
 
   Operand(std::shared_ptr<detail::Storage> storage, const Shape& sizes, const Shape& axes)
       : storage_(std::move(storage)), shape_(sizes) {
     detail::check_extent(sizes);
-    strides_ = detail::packed_strides(sizes, axes);
+    strides_ = detail::dense_strides(sizes, axes);
   }
 
   [[nodiscard]] bool is_whole() const {
@@ -235,5 +235,9 @@ class Operand {
   Index offset_ = 0;
   bool stands_for_f16_ = false;
 };
+
+inline std::string to_string(const Operand& operand) {
+  return detail::cat(operand.type(), " ", operand.shape());
+}
 
 }  // namespace weft

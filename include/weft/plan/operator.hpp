@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/access.hpp"
 #include "weft/graph/graph.hpp"
 #include "weft/plan/layout.hpp"
 #include "weft/plan/subgraph.hpp"
@@ -42,37 +43,48 @@ class Operands {
   std::vector<Operand> operands_;
 };
 
+class Lowered;
+class Setup;
+
+namespace detail {
+
+using Continuation = std::function<Lowered(Planner&, const Operand& known)>;
+
+struct LoweredParts {
+  std::vector<Operand> outputs{};
+  Continuation continuation{};
+  const CompiledSubgraph* branch = nullptr;
+};
+
+/// Compiles the graph in that attribute.
+inline std::shared_ptr<const CompiledSubgraph> compile_subgraph(Setup& setup,
+                                                                std::string_view attribute);
+
+}  // namespace detail
+
 /// What planning a node gives: usually its outputs, which may be views of its inputs. It may hold
 /// more than the node names, and those that nobody wants may be absent.
-struct Lowered {
-  using Continuation = std::function<Lowered(Planner&, const Operand& known)>;
-
+class Lowered {
+ public:
   // NOLINTBEGIN(google-explicit-constructor): so that `plan` can simply return its outputs.
-  Lowered(const Operand& output) : outputs{output} {}
-  Lowered(std::vector<Operand> results) : outputs(std::move(results)) {}
+  Lowered(const Operand& output) : state_{{output}} {}
+  Lowered(std::vector<Operand> outputs) : state_{std::move(outputs)} {}
   // NOLINTEND(google-explicit-constructor)
-  Lowered(std::initializer_list<Operand> results) : outputs(results) {}
+  Lowered(std::initializer_list<Operand> outputs) : state_{outputs} {}
 
   /// For shapes that depend on data. The plan pauses after the steps so far, and `rest` plans the
   /// remainder once for each value of the small operand `question`, which it gets as a constant.
   /// `rest` captures the operands that it needs by value, and does not write to them.
-  static Lowered when_known(const Operand& question, Continuation rest) {
+  static Lowered when_known(const Operand& question,
+                            std::function<Lowered(Planner&, const Operand& known)> rest) {
     Lowered lowered(question);
-    lowered.continuation = std::move(rest);
+    lowered.state_.continuation = std::move(rest);
     return lowered;
   }
 
-  /// The node's outputs are those of `subgraph`, which has no inputs of its own and is planned in
-  /// its place.
-  static Lowered inlined(const CompiledSubgraph& subgraph) {
-    Lowered lowered(std::vector<Operand>{});
-    lowered.branch = &subgraph;
-    return lowered;
-  }
-
-  std::vector<Operand> outputs;
-  Continuation continuation;
-  const CompiledSubgraph* branch = nullptr;
+ private:
+  friend struct detail::Access;
+  detail::LoweredParts state_;
 };
 
 /// A node while its model is loaded.
@@ -102,9 +114,6 @@ class Setup {
   /// For packing constants once for all plans. Its steps have run when `plan` is first called.
   virtual Planner& planner() = 0;
 
-  /// Compiles the graph in that attribute.
-  virtual std::shared_ptr<const CompiledSubgraph> subgraph(std::string_view attribute) = 0;
-
   /// Whether the optimization of that name may be used; see `ModelOptions::disabled`.
   [[nodiscard]] virtual bool allows(std::string_view optimization) const = 0;
 
@@ -113,6 +122,11 @@ class Setup {
   ~Setup() = default;
 
  private:
+  friend auto detail::compile_subgraph(Setup& setup, std::string_view attribute)
+      -> std::shared_ptr<const detail::CompiledSubgraph>;
+
+  virtual std::shared_ptr<const detail::CompiledSubgraph> subgraph(std::string_view attribute) = 0;
+
   static bool is_named(const std::vector<std::string>& names, Index position) noexcept {
     return position < std::ssize(names) && !names[detail::to_size(position)].empty();
   }
@@ -124,4 +138,20 @@ concept Operator = requires(const T& op, Planner& planner, const Operands& input
   { op.plan(planner, inputs) } -> std::convertible_to<Lowered>;
 };
 
+namespace detail {
+
+inline std::shared_ptr<const CompiledSubgraph> compile_subgraph(Setup& setup,
+                                                                std::string_view attribute) {
+  return setup.subgraph(attribute);
+}
+
+/// The node's outputs are those of `subgraph`, which has no inputs of its own and is planned in its
+/// place.
+inline Lowered inlined(const CompiledSubgraph& subgraph) {
+  Lowered lowered(std::vector<Operand>{});
+  state_of(lowered).branch = &subgraph;
+  return lowered;
+}
+
+}  // namespace detail
 }  // namespace weft

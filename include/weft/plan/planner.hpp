@@ -24,9 +24,18 @@
 #include "weft/sched/run_inline.hpp"
 
 namespace weft {
+
+class Planner;
+
 namespace detail {
+
 class PlanAssembler;
-}
+
+/// Adds a step that is a job of its own. `work` only describes it in profiles.
+inline void add_runner(Planner& planner, const char* kernel, const Work& work,
+                       StepRunnerFactory factory);
+
+}  // namespace detail
 
 class Planner {
  public:
@@ -70,13 +79,10 @@ class Planner {
     add(kernel, work, std::make_unique<detail::StepBodyOf<Body>>(std::move(body)), nullptr);
   }
 
-  /// Adds a step that is a job of its own. `work` only describes it in profiles.
-  void add_runner(const char* kernel, const Work& work, StepRunnerFactory factory) {
-    add(kernel, work, nullptr, std::make_shared<const StepRunnerFactory>(std::move(factory)));
-  }
-
  private:
   friend class detail::PlanAssembler;
+  friend void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
+                                 detail::StepRunnerFactory factory);
 
   struct Access {
     Index step;
@@ -129,7 +135,7 @@ class Planner {
   }
 
   void add(const char* kernel, const Work& work, std::unique_ptr<const detail::StepBody> body,
-           std::shared_ptr<const StepRunnerFactory> runner) {
+           std::shared_ptr<const detail::StepRunnerFactory> runner) {
     detail::PlanStep step{.body = std::move(body),
                           .runner = std::move(runner),
                           .work = work,
@@ -152,5 +158,10 @@ class Planner {
   std::vector<Access> accesses_;
   std::vector<std::pair<Index, std::shared_ptr<const detail::Storage>>> constants_read_;
 };
+
+inline void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
+                               StepRunnerFactory factory) {
+  planner.add(kernel, work, nullptr, std::make_shared<const StepRunnerFactory>(std::move(factory)));
+}
 
 }  // namespace weft

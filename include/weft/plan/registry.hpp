@@ -82,16 +82,16 @@ class OperatorOf final : public AnyOperator {
   Op op_;
 };
 
+struct OperatorEntry {
+  OperatorTraits traits;
+  std::function<std::unique_ptr<const AnyOperator>(Setup&)> make;
+};
+
 }  // namespace detail
 
 /// A value: copy the standard one to add to it. Only loading needs it; a Model does not keep it.
 class OperatorRegistry {
  public:
-  struct Entry {
-    OperatorTraits traits;
-    std::function<std::unique_ptr<const detail::AnyOperator>(Setup&)> make;
-  };
-
   /// Each node named `name` becomes `Op(setup, arguments...)`, or `Op{arguments...}` if it needs no
   /// Setup. Replaces an earlier operator of that name. Names that begin with "weft." are those that
   /// passes introduce.
@@ -111,26 +111,42 @@ class OperatorRegistry {
     passes_.insert(position, std::move(pass));
   }
 
-  /// Null if there is none.
-  [[nodiscard]] const Entry* find(std::string_view name) const {
-    const auto found = operators_.find(name);
-    return found == operators_.end() ? nullptr : &found->second;
+  /// Null if there is no such operator.
+  [[nodiscard]] const OperatorTraits* find(std::string_view name) const {
+    const auto found = state_.find(name);
+    return found == state_.end() ? nullptr : &found->second.traits;
   }
 
-  /// By name.
-  [[nodiscard]] const auto& operators() const noexcept { return operators_; }
+  /// Those of all operators, sorted.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    all.reserve(state_.size());
+    for (const auto& [name, entry] : state_) all.push_back(name);
+    return all;
+  }
 
   /// In the order in which they run.
   [[nodiscard]] const std::vector<Pass>& passes() const noexcept { return passes_; }
 
  private:
+  friend struct detail::Access;
+
   [[gnu::noinline]] void insert(const std::string& name, OperatorTraits&& traits,
-                                decltype(Entry::make)&& make) {
-    operators_[name] = {std::move(traits), std::move(make)};
+                                decltype(detail::OperatorEntry::make)&& make) {
+    state_[name] = {std::move(traits), std::move(make)};
   }
 
-  std::map<std::string, Entry, std::less<>> operators_;
+  std::map<std::string, detail::OperatorEntry, std::less<>> state_;
   std::vector<Pass> passes_;
 };
 
+namespace detail {
+
+/// Null if there is none.
+inline const OperatorEntry* find_entry(const OperatorRegistry& registry, std::string_view name) {
+  const auto found = state_of(registry).find(name);
+  return found == state_of(registry).end() ? nullptr : &found->second;
+}
+
+}  // namespace detail
 }  // namespace weft

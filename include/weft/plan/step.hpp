@@ -10,6 +10,10 @@
 #include "weft/sched/job.hpp"
 
 namespace weft {
+namespace detail {
+class Frame;
+struct PlanStep;
+}  // namespace detail
 
 /// Stands for the address of an operand's first element in whichever request is running. A step's
 /// body captures it by value, and `tile[ref]` gives the pointer. The default gives null.
@@ -20,12 +24,14 @@ class Ref {
 
  private:
   friend class Planner;
-  friend class Frame;
+  friend class detail::Frame;
 
   const std::byte* constant_ = nullptr;
   Index slot_ = -1;
   Index offset_ = 0;  ///< In bytes.
 };
+
+namespace detail {
 
 /// The memory of one request.
 class Frame {
@@ -44,14 +50,17 @@ class Frame {
   std::byte* const* slots_;
 };
 
-/// A step's body does the items from `begin` up to, but not including, `end`.
-class Tile : public Frame {
- public:
-  Tile(const Frame& frame, Scratch& memory) noexcept : Frame(frame), scratch_(&memory) {}
+}  // namespace detail
 
+/// A step's body does the items from `begin` up to, but not including, `end`.
+class Tile : public detail::Frame {
+ public:
   Index begin = 0;
   Index end = 0;
   Index round = 0;
+
+  /// `tile[ref]` is the address of that operand's first element.
+  using Frame::operator[];
 
   /// `Scratch::capacity` bytes that are dead when the tile ends.
   template <class T>
@@ -61,9 +70,12 @@ class Tile : public Frame {
 
   /// Fails the request as invalid once this step is over. `cause` is a string literal.
   void fail(const char* cause) const noexcept { failure_ = cause; }
-  [[nodiscard]] const char* failure() const noexcept { return failure_; }
 
  private:
+  friend struct detail::PlanStep;
+
+  Tile(const Frame& frame, Scratch& memory) noexcept : Frame(frame), scratch_(&memory) {}
+
   Scratch* scratch_;
   mutable const char* failure_ = nullptr;
 };
@@ -80,6 +92,8 @@ struct Work {
   Index scalars = 0;  ///< Per item and round: operations that do not.
   Index bytes = 0;    ///< Per item and round: read and written.
 };
+
+namespace detail {
 
 /// A step whose tiles depend on each other in ways of their own. Each workspace has one instance.
 class StepRunner {
@@ -108,8 +122,6 @@ class StepRunner {
 };
 
 using StepRunnerFactory = std::function<std::unique_ptr<StepRunner>()>;
-
-namespace detail {
 
 class StepBody {
  public:
@@ -151,7 +163,7 @@ struct PlanStep {
     tile.end = tiles == 1 ? work.items : bound(tile_number + 1);
     tile.round = round;
     body->run(tile);
-    return tile.failure();
+    return tile.failure_;
   }
 };
 

@@ -8,7 +8,7 @@
 #include "weft/core/tensor.hpp"
 #include "weft/sched/job.hpp"
 
-namespace weft {
+namespace weft::detail {
 
 /// Runs a subgraph again and again, on shapes that may change.
 class SubgraphRun {
@@ -43,4 +43,4 @@ class CompiledSubgraph {
   [[nodiscard]] virtual std::unique_ptr<SubgraphRun> make_run() const = 0;
 };
 
-}  // namespace weft
+}  // namespace weft::detail

@@ -18,12 +18,12 @@ class Bindings {
     inputs_.resize(program.inputs.size());
     outputs_.resize(program.outputs.size());
     clear();
-    for (std::size_t i = 0; i < given.size(); ++i) bind_input(program, given[i], i);
+    for (std::size_t i = 0; i < given.size(); ++i) bind_input(program, given_at(given, i), i);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       if (!inputs_[i].is_given)
         fail_invalid("input ", quote(program.inputs[i].name), " is missing");
     }
-    for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, buffers[i], i);
+    for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, given_at(buffers, i), i);
   }
 
   void feed_back(const Program& program, std::size_t input, std::size_t output,
@@ -62,7 +62,7 @@ class Bindings {
     Status status;
     for (std::size_t i = 0; i < types.size(); ++i) {
       const auto& [type, shape] = types[i];
-      const OutputBuffer& buffer = outputs_[i].buffer;
+      const GivenBuffer& buffer = outputs_[i].buffer;
       const std::string& name = program.outputs[i].name;
       const Index bytes = size_of(type, shape);
       const std::byte* data = buffer.bytes.data();
@@ -92,12 +92,12 @@ class Bindings {
   };
 
   struct BoundOutput {
-    OutputBuffer buffer;
+    GivenBuffer buffer;
     AlignedBuffer own;
     TensorView view;
   };
 
-  void bind_input(const Program& program, const Input& input, std::size_t position) {
+  void bind_input(const Program& program, GivenInput&& input, std::size_t position) {
     const std::size_t at = find_value(program.inputs, input.name, position, "input");
     const std::string& name = program.inputs[at].name;
     if (inputs_[at].is_given) fail_invalid("input ", quote(name), " is given twice");
@@ -106,10 +106,10 @@ class Bindings {
         (input.view.data() == nullptr || !is_aligned(input.view.data(), input.view.type()))) {
       fail_invalid("the data of input ", quote(name), " is null or not aligned for its type");
     }
-    inputs_[at] = {input.view, input.owner, true};
+    inputs_[at] = {input.view, std::move(input.owner), true};
   }
 
-  void bind_output(const Program& program, const OutputBuffer& buffer, std::size_t position) {
+  void bind_output(const Program& program, GivenBuffer&& buffer, std::size_t position) {
     if (!buffer.is_given) return;
     const std::size_t at = find_value(program.outputs, buffer.name, position, "output");
     const std::string& name = program.outputs[at].name;
@@ -120,7 +120,7 @@ class Bindings {
     if (overlaps) {
       fail_invalid("the buffer for output ", quote(name), " overlaps an input or another output");
     }
-    outputs_[at].buffer = buffer;
+    outputs_[at].buffer = std::move(buffer);
   }
 
   std::vector<BoundInput> inputs_;

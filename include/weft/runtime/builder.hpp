@@ -163,8 +163,8 @@ class GraphBuilder {
   /// That of the first input, if `op` only moves data and all inputs of that type share it.
   [[nodiscard]] std::optional<Quantization> kept_quantization(
       const std::string& op, const std::vector<Value>& inputs) const {
-    const OperatorRegistry::Entry* entry = operators_->find(op);
-    if (entry == nullptr || entry->traits.half != HalfRule::move || inputs.empty()) return {};
+    const OperatorTraits* traits = operators_->find(op);
+    if (traits == nullptr || traits->half != HalfRule::move || inputs.empty()) return {};
     const Value& first = inputs.front();
     const auto agrees = [&](const Value& other) {
       const bool is_index = other.type == DataType::s64 || other.type == DataType::s32;

@@ -149,7 +149,7 @@ class Compiler {
   }
 
   void check(const Node& node) {
-    const OperatorRegistry::Entry* entry = shared_.registry.find(node.op);
+    const OperatorEntry* entry = find_entry(shared_.registry, node.op);
     if (entry == nullptr) {
       shared_.unsupported.push_back(cat(node, ": the operator is not supported"));
       return;
@@ -195,7 +195,7 @@ class Compiler {
   }
 
   /// Makes the node's operator, and takes the inputs that it releases off the node.
-  Instruction instantiate(Node& node, const OperatorRegistry::Entry& entry) {
+  Instruction instantiate(Node& node, const OperatorEntry& entry) {
     Instruction instruction{to_string(node), nullptr, entry.traits.value_inputs, entry.traits.half};
     PlanAssembler assembler = shared_.start_packing();
     NodeSetup setup(*this, node, assembler.begin_node(instruction.label));
@@ -229,7 +229,7 @@ class Compiler {
       return name.empty() || graph_.constants.contains(name);
     };
     for (Node& node : graph_.nodes) {
-      const OperatorRegistry::Entry* entry = shared_.registry.find(node.op);
+      const OperatorEntry* entry = find_entry(shared_.registry, node.op);
       if (entry == nullptr || (entry->traits.folds_after_passes && !after_passes)) continue;
       if (std::all_of(node.inputs.begin(), node.inputs.end(), is_known) && fold(node, *entry)) {
         finish_reads(node.inputs);
@@ -241,7 +241,7 @@ class Compiler {
 
   /// A node that cannot be folded is left alone, even a wrong one: it may be in a branch that no
   /// request takes, and planning reports it otherwise.
-  bool fold(Node node, const OperatorRegistry::Entry& entry) {
+  bool fold(Node node, const OperatorEntry& entry) {
     if (has_subgraph(node) || shared_.fold_nanoseconds <= 0) return false;
     Index growth = 0;
     for (const std::string& name : node.inputs) {
@@ -271,7 +271,7 @@ class Compiler {
     return true;
   }
 
-  std::vector<Operand> evaluate(Node& node, const OperatorRegistry::Entry& entry, Index limit) {
+  std::vector<Operand> evaluate(Node& node, const OperatorEntry& entry, Index limit) {
     const Instruction instruction = instantiate(node, entry);
     // A node's intermediate results may take a few times as much as those that it leaves.
     const FoldBudget budget{.result_bytes = limit,
@@ -282,7 +282,8 @@ class Compiler {
     std::vector<Operand> inputs;
     for (const std::string& name : node.inputs) inputs.push_back(constant(name));
     const bool means_f16 = widen_halves(planner, inputs, instruction.half);
-    Lowered lowered = instruction.op->plan(planner, Operands(std::move(inputs)));
+    Lowered result = instruction.op->plan(planner, Operands(std::move(inputs)));
+    LoweredParts& lowered = state_of(result);
     if (lowered.continuation) return {};
     for (Operand& output : lowered.outputs) {
       if (!output) continue;
@@ -311,7 +312,7 @@ class Compiler {
 
     count_reads();
     for (Node& node : graph_.nodes) {
-      const OperatorRegistry::Entry* entry = shared_.registry.find(node.op);
+      const OperatorEntry* entry = find_entry(shared_.registry, node.op);
       if (entry == nullptr) continue;
       const Strings reads = node.inputs;
       try {

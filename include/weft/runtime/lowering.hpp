@@ -53,7 +53,7 @@ struct Pause {
 
   std::vector<Scope> scopes;  ///< The model, and the branches within it that have been entered.
   Operand question;
-  Lowered::Continuation continuation;  ///< Takes the answer. Without one, it goes to `value`.
+  Continuation continuation;  ///< Takes the answer. Without one, it goes to `value`.
   std::size_t value = 0;
   FoldBudget budget;  ///< What the plans so far have left.
   PlanSize size{0};
@@ -169,7 +169,8 @@ class Lowering final : public Planning {
     return accept(planner, current.op->plan(planner, Operands(std::move(inputs))));
   }
 
-  bool accept(Planner& planner, Lowered lowered) {
+  bool accept(Planner& planner, Lowered result) {
+    LoweredParts& lowered = state_of(result);
     if (lowered.continuation) {
       state_.continuation = std::move(lowered.continuation);
       return ask(planner, lowered.outputs.front());

@@ -38,7 +38,7 @@ struct ModelOptions {
   Index max_workspace_bytes = Index{1} << 32;
 
   /// How deep subgraphs may nest.
-  int max_nesting = 32;
+  Index max_nesting = 32;
 };
 
 }  // namespace weft

@@ -22,9 +22,9 @@ struct StreamOptions {
 };
 
 /// The choices for one step. They mean what they mean in RequestOptions.
-struct StepOptions {
-  Duration timeout =
-      Duration::max();  ///< Counted from the call, so with the wait for earlier steps.
+struct StreamStepOptions {
+  /// Counted from the call, so with the wait for earlier steps.
+  Duration timeout = Duration::max();
   std::stop_token stop{};
   std::uint64_t tag = 0;
 };
@@ -42,8 +42,9 @@ class Stream {
       : core_(std::make_shared<Core>(executor, model, options)) {}
 
   /// Waits for earlier steps, and then runs this one. Not for use in this stream's callbacks.
+  template <class = void>  // so that `{}` after the inputs means the options
   [[nodiscard]] InferenceResult run(const Inputs& inputs, const OutputBuffers& buffers,
-                                    const StepOptions& options) {
+                                    const StreamStepOptions& options = {}) {
     std::unique_lock lock(core_->mutex);
     const Step step = core_->make_step(inputs, buffers, options, true);
     core_->steps.push_back(step);
@@ -56,12 +57,12 @@ class Stream {
     return result;
   }
 
-  [[nodiscard]] InferenceResult run(const Inputs& inputs, const StepOptions& options = {}) {
+  [[nodiscard]] InferenceResult run(const Inputs& inputs, const StreamStepOptions& options = {}) {
     return run(inputs, OutputBuffers(), options);
   }
 
   /// Queues a step. `callback` gets its result exactly once, before the next step starts.
-  void submit(const Inputs& inputs, const OutputBuffers& buffers, const StepOptions& options,
+  void submit(const Inputs& inputs, const OutputBuffers& buffers, const StreamStepOptions& options,
               InferenceCallback callback) {
     std::unique_lock lock(core_->mutex);
     if (std::ssize(core_->steps) > core_->max_waiting) {
@@ -77,7 +78,7 @@ class Stream {
     if (is_first) Core::start(core_, step);
   }
 
-  void submit(const Inputs& inputs, const StepOptions& options, InferenceCallback callback) {
+  void submit(const Inputs& inputs, const StreamStepOptions& options, InferenceCallback callback) {
     submit(inputs, OutputBuffers(), options, std::move(callback));
   }
 
@@ -110,8 +111,8 @@ class Stream {
           state(*detail::ModelAccess::program(network), options.feedback) {}
 
     /// With the mutex.
-    Step make_step(const Inputs& inputs, const OutputBuffers& buffers, const StepOptions& options,
-                   bool has_caller) {
+    Step make_step(const Inputs& inputs, const OutputBuffers& buffers,
+                   const StreamStepOptions& options, bool has_caller) {
       if (steps.size() == steps.capacity()) steps.reserve(2 * steps.size() + 1);
       state.complete(*detail::ModelAccess::program(model), inputs, all_inputs);
       auto inference = detail::ModelAccess::pool(model).acquire(all_inputs, buffers);

@@ -48,7 +48,7 @@ class StreamState {
     for (const Link& link : links_) all.emplace_back(program.inputs[link.input].name, link.initial);
     for (std::size_t i = 0, position = 0; i < given.size(); ++i, ++position) {
       while (position < is_state_.size() && is_state_[position]) ++position;
-      Input& input = all.emplace_back(given[i]);
+      GivenInput& input = state_of(all.emplace_back(item_of(given, i)));
       if (input.name.empty() && position < is_state_.size())
         input.name = program.inputs[position].name;
     }

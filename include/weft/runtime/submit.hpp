@@ -47,9 +47,10 @@ Callback report_to_callback(PooledInference* inference, Then then) {
 }  // namespace detail
 
 /// Queues one run of `model`, or with `options.period` a series of them on the same memory.
-inline InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs& inputs,
-                               const OutputBuffers& buffers, const RequestOptions& options,
-                               InferenceCallback callback = {}) {
+template <class = void>  // so that `{}` after the inputs means the options
+InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs& inputs,
+                        const OutputBuffers& buffers, const RequestOptions& options = {},
+                        InferenceCallback callback = {}) {
   auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
   Callback report;
   if (callback) report = detail::report_to_callback(inference.get(), [](const Result&) {});
@@ -65,9 +66,10 @@ inline InferenceRequest submit(ExecutorBase& executor, const Model& model, const
 }
 
 /// Runs `model` and waits. The calling thread may take a worker's place meanwhile.
-[[nodiscard]] inline InferenceResult run(ExecutorBase& executor, const Model& model,
-                                         const Inputs& inputs, const OutputBuffers& buffers,
-                                         const RequestOptions& options) {
+template <class = void>
+[[nodiscard]] InferenceResult run(ExecutorBase& executor, const Model& model, const Inputs& inputs,
+                                  const OutputBuffers& buffers,
+                                  const RequestOptions& options = {}) {
   const auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
   return {executor.run(*inference, options), Outputs(inference)};
 }

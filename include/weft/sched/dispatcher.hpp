@@ -74,8 +74,8 @@ class Dispatcher {
   /// Whether a caller may begin a job at `level` without asking the queue, as far as the signals
   /// show: nothing as urgent waits, and a worker's place is free.
   [[nodiscard]] bool has_free_place(Priority level, Parking::Census census) const noexcept {
-    const Levels rivals =
-        Levels{Priority::high, Priority::medium, Priority::low} - Levels::below(level);
+    const PrioritySet rivals =
+        PrioritySet{Priority::high, Priority::medium, Priority::low} - PrioritySet::below(level);
     return census.sleepers + census.spinners >= census.guests &&
            (signals.flags.load() & (Signals::work(rivals) | Signals::closing)) == 0;
   }
@@ -308,16 +308,17 @@ class Dispatcher {
   }
 
   static constexpr Index far = std::numeric_limits<Index>::max();
-  static constexpr PerLevel<Index> nobody_blocked{far, far, far};
+  static constexpr PerPriority<Index> nobody_blocked{far, far, far};
 
   Intake intake_;
   alignas(cache_line) Mutex mutex_;
   std::optional<Shutdown> shutdown_;
   bool any_blocked_ = false;
   RunQueue queue_;
-  PerLevel<Index> resume_at_ = nobody_blocked;  // the departures that blocked submitters wait for
+  PerPriority<Index> resume_at_ =
+      nobody_blocked;  // the departures that blocked submitters wait for
   FutexWord room_freed_{0};
-  PerLevel<QueueOptions> limits_;
+  PerPriority<QueueOptions> limits_;
 };
 
 }  // namespace weft::detail

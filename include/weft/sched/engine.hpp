@@ -30,9 +30,9 @@ inline ExecutorOptions resolve(ExecutorOptions options) {
             " queue must be at least 1, not ", options.queues[level].capacity);
   }
   if (options.workers == 0) {
-    options.workers = std::min(usable_cpu_count(chosen_cpus(options.threads)), most_workers);
+    options.workers = std::min(usable_cpu_count(chosen_cpus(options.thread_options)), most_workers);
   }
-  if (options.turn == Turn::whole_job || confines_work(options.threads)) {
+  if (options.turn == Turn::whole_job || confines_work(options.thread_options)) {
     options.borrow_callers = false;
   }
   return options;
@@ -45,7 +45,7 @@ class Engine final : public RequestHost {
 
   /// Starts the workers one by one. If that throws, `abandon` stops those that did start.
   void start() {
-    const std::vector<unsigned> cpus = chosen_cpus(shop_.options.threads);
+    const std::vector<unsigned> cpus = chosen_cpus(shop_.options.thread_options);
     threads_.reserve(shop_.options.workers);
     for (unsigned index = 0; index < shop_.options.workers; ++index) {
       auto body = [this, alive = shared_from_this(), &cpus, index] { work(cpus, index); };
@@ -184,7 +184,7 @@ class Engine final : public RequestHost {
   void work(const std::vector<unsigned>& cpus, unsigned index) noexcept {
     Scratch* scratch = nullptr;
     try {
-      configure_thread(shop_.options.threads, cpus, index);
+      configure_thread(shop_.options.thread_options, cpus, index);
       scratch = &thread_scratch();
     } catch (...) {
       failure_ = std::current_exception();
@@ -312,7 +312,7 @@ class Engine final : public RequestHost {
     presence = outer;
     if (outcome == Runner::Outcome::over) return;
     if (outcome == Runner::Outcome::yielded) {
-      runner.journal().count(level, &LevelStats::preemptions);
+      runner.journal().count(level, &PriorityStats::preemptions);
       shop_.dispatcher.summon(level, 1);
     }
     shop_.dispatcher.review(runner.now);

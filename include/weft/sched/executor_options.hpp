@@ -36,10 +36,10 @@ struct ExecutorOptions {
   unsigned workers = 0;
   Turn turn = Turn::quantum;
   Duration quantum = std::chrono::milliseconds(1);
-  PerLevel<QueueOptions> queues{};
-  ThreadOptions threads{};
+  PerPriority<QueueOptions> queues{};
+  ThreadOptions thread_options{};
   /// Whether a blocking call may run tiles on its own thread. It never does with whole-job turns,
-  /// or if `threads` sets CPUs, a nice value or a class.
+  /// or if `thread_options` sets CPUs, a nice value or a class.
   bool borrow_callers = true;
   /// How many of its latest slices of work each worker keeps for `trace`. 0 turns tracing off.
   Index trace_capacity = 0;

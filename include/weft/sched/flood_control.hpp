@@ -48,7 +48,7 @@ class FloodControl {
     if (pause == Duration::zero() || !shop_->policies->keep_spinning(pause)) return false;
     const TimePoint until =
         std::min(now + pause, signals().next_alarm.load(std::memory_order_relaxed));
-    for (; now < until && !signals().any(Signals::work(Levels::above(level_)));
+    for (; now < until && !signals().any(Signals::work(PrioritySet::above(level_)));
          now = Clock::now()) {
       cpu_relax();
     }

@@ -14,7 +14,7 @@ namespace weft::detail {
 /// Members that take a `RunQueue` need the dispatcher's lock, which comes before this one.
 class alignas(cache_line) Intake {
  public:
-  Intake(const PerLevel<QueueOptions>& queues, Signals& signals) noexcept : signals_(&signals) {
+  Intake(const PerPriority<QueueOptions>& queues, Signals& signals) noexcept : signals_(&signals) {
     for (const Priority level : all_priorities) {
       lanes_[level].room = queues[level].capacity;
     }
@@ -81,7 +81,7 @@ class alignas(cache_line) Intake {
   Mutex mutex_;
   bool closed_ = false;
   Signals* signals_;
-  PerLevel<Lane> lanes_;
+  PerPriority<Lane> lanes_;
 };
 
 }  // namespace weft::detail

@@ -19,7 +19,7 @@ class alignas(cache_line) Journal {
     count_result(stats_[level], result, deadline);
   }
 
-  void count(Priority level, Index LevelStats::* counter) noexcept {
+  void count(Priority level, Index PriorityStats::* counter) noexcept {
     const Lock lock(mutex_);
     ++(stats_[level].*counter);
   }

@@ -15,9 +15,19 @@
 
 namespace weft {
 
-/// The iterations 0 to `count - 1`.
+/// The iterations 0 to `count - 1`. Any integer converts to one.
 struct LoopRange {
-  Index count = 0;
+  // NOLINTNEXTLINE(google-explicit-constructor): a count alone is a range.
+  constexpr LoopRange(std::integral auto iterations) noexcept
+      : count(static_cast<Index>(iterations)) {}
+
+  [[nodiscard]] constexpr LoopRange with_grain(Index iterations) const noexcept {
+    LoopRange range = *this;
+    range.grain = iterations;
+    return range;
+  }
+
+  Index count;
   /// Iterations in a tile. With 0, tiles are sized as the loop runs to last about 20 µs, which
   /// suits iterations of similar cost.
   Index grain = 0;
@@ -148,8 +158,7 @@ class LoopJob final : public Job {
   }
 
   UniqueFunction<Index, Index> body_;
-  LoopRange range_;
-
+  LoopRange range_ = 0;
   Index shares_ = 1;
   FloatMode float_mode_ = 0;
   Status failure_;

@@ -17,7 +17,7 @@ namespace weft {
 /// must not throw. A level that is not ready counts as the most urgent one that is.
 template <class Policy>
 concept SchedulingPolicy =
-    std::move_constructible<Policy> && requires(Policy policy, Levels ready) {
+    std::move_constructible<Policy> && requires(Policy policy, PrioritySet ready) {
       { policy.next_turn(ready) } -> std::same_as<Priority>;
     };
 
@@ -38,7 +38,7 @@ concept OrderingPolicy =
 
 /// The most urgent level always runs. The others can starve.
 struct StrictPriority {
-  static constexpr Priority next_turn(Levels ready) noexcept { return ready.most_urgent(); }
+  static constexpr Priority next_turn(PrioritySet ready) noexcept { return ready.most_urgent(); }
 };
 
 /// `ExpireRate` with a rate that is chosen at run time.
@@ -49,10 +49,10 @@ class DynamicExpireRate {
     if (rate < 1) detail::fail_invalid("the expire rate must be at least 1, not ", rate);
   }
 
-  constexpr Priority next_turn(Levels ready) noexcept {
+  constexpr Priority next_turn(PrioritySet ready) noexcept {
     for (const Priority level : {Priority::high, Priority::medium}) {
       if (ready.contains(level)) {
-        if ((ready & Levels::below(level)).empty()) return level;
+        if ((ready & PrioritySet::below(level)).empty()) return level;
         if (turns_[level] < rate_) {
           ++turns_[level];
           return level;
@@ -65,7 +65,7 @@ class DynamicExpireRate {
 
  private:
   int rate_;
-  PerLevel<int> turns_;  // taken while a lower level waited, since one last ran
+  PerPriority<int> turns_;  // taken while a lower level waited, since one last ran
 };
 
 /// A level that has had `Rate` turns while a lower one waited gives one turn to those below it.
@@ -83,7 +83,7 @@ template <SchedulingPolicy Between = ExpireRate<>>
 struct EarliestDeadlineFirst {
   Between between{};
 
-  constexpr Priority next_turn(Levels ready) { return between.next_turn(ready); }
+  constexpr Priority next_turn(PrioritySet ready) { return between.next_turn(ready); }
 
   static constexpr bool precedes(const Urgency& a, const Urgency& b) noexcept {
     return a.deadline < b.deadline;

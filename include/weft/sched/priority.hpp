@@ -20,19 +20,23 @@ constexpr std::string_view to_string(Priority level) noexcept {
 }
 
 /// A set of priorities.
-class Levels {
+class PrioritySet {
  public:
-  constexpr Levels() noexcept = default;
+  constexpr PrioritySet() noexcept = default;
 
-  constexpr Levels(std::initializer_list<Priority> levels) noexcept {
+  constexpr PrioritySet(std::initializer_list<Priority> levels) noexcept {
     for (const Priority level : levels) insert(level);
   }
 
   /// Those more urgent than `level`.
-  static constexpr Levels above(Priority level) noexcept { return Levels(bit(level) - 1); }
+  static constexpr PrioritySet above(Priority level) noexcept {
+    return PrioritySet(bit(level) - 1);
+  }
 
   /// Those less urgent than `level`.
-  static constexpr Levels below(Priority level) noexcept { return Levels(8 - 2 * bit(level)); }
+  static constexpr PrioritySet below(Priority level) noexcept {
+    return PrioritySet(8 - 2 * bit(level));
+  }
 
   constexpr void insert(Priority level) noexcept { bits_ |= bit(level); }
 
@@ -50,18 +54,18 @@ class Levels {
   /// Bit 0 stands for high, 1 for medium and 2 for low.
   [[nodiscard]] constexpr unsigned bits() const noexcept { return bits_; }
 
-  friend constexpr Levels operator&(Levels a, Levels b) noexcept {
-    return Levels(a.bits_ & b.bits_);
+  friend constexpr PrioritySet operator&(PrioritySet a, PrioritySet b) noexcept {
+    return PrioritySet(a.bits_ & b.bits_);
   }
 
-  friend constexpr Levels operator-(Levels a, Levels b) noexcept {
-    return Levels(a.bits_ & ~b.bits_);
+  friend constexpr PrioritySet operator-(PrioritySet a, PrioritySet b) noexcept {
+    return PrioritySet(a.bits_ & ~b.bits_);
   }
 
-  friend constexpr bool operator==(Levels, Levels) noexcept = default;
+  friend constexpr bool operator==(PrioritySet, PrioritySet) noexcept = default;
 
  private:
-  explicit constexpr Levels(unsigned bits) noexcept : bits_(bits) {}
+  explicit constexpr PrioritySet(unsigned bits) noexcept : bits_(bits) {}
 
   static constexpr unsigned bit(Priority level) noexcept {
     return 1U << static_cast<unsigned>(level);
@@ -72,7 +76,7 @@ class Levels {
 
 /// One `T` for each priority.
 template <class T>
-struct PerLevel {
+struct PerPriority {
   T high{};
   T medium{};
   T low{};

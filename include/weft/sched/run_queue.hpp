@@ -20,7 +20,7 @@ class Policies {
   Policies& operator=(const Policies&) = delete;
   virtual ~Policies() = default;
 
-  virtual Priority next_turn(Levels ready) noexcept = 0;
+  virtual Priority next_turn(PrioritySet ready) noexcept = 0;
   [[nodiscard]] virtual bool precedes(const Urgency& a, const Urgency& b) const noexcept = 0;
   [[nodiscard]] virtual bool keep_spinning(Duration idle) const noexcept = 0;
 
@@ -29,13 +29,17 @@ class Policies {
 
 template <SchedulingPolicy Scheduling, WaitPolicy Wait>
 class PoliciesOf final : public Policies {
+  static_assert(
+      OrderingPolicy<Scheduling> || !requires { &Scheduling::precedes; },
+      "a policy's precedes must be const or static: bool(const Urgency&, const Urgency&)");
+
  public:
   PoliciesOf(Scheduling scheduling, Wait wait)
       : Policies(OrderingPolicy<Scheduling>),
         scheduling_(std::move(scheduling)),
         wait_(std::move(wait)) {}
 
-  Priority next_turn(Levels ready) noexcept override { return scheduling_.next_turn(ready); }
+  Priority next_turn(PrioritySet ready) noexcept override { return scheduling_.next_turn(ready); }
 
   [[nodiscard]] bool precedes([[maybe_unused]] const Urgency& a,
                               [[maybe_unused]] const Urgency& b) const noexcept override {
@@ -56,12 +60,12 @@ class PoliciesOf final : public Policies {
 struct CurrentTurn {
   Priority level = Priority::low;
   /// The levels that end it at the next tile: those above, unless they were passed over for it.
-  Levels rivals;
+  PrioritySet rivals;
   TimePoint end = TimePoint::min();
   /// Set when a more urgent level is passed over for it. The worker counts that and clears it.
   bool by_expiry = false;
 
-  [[nodiscard]] bool is_over(Levels ready, TimePoint now) const noexcept {
+  [[nodiscard]] bool is_over(PrioritySet ready, TimePoint now) const noexcept {
     return now >= end || !(ready & rivals).empty();
   }
 };
@@ -152,10 +156,10 @@ class RunQueue {
     if (!ending_.empty()) return take(*ending_.front());
     if (turn_ == Turn::whole_job) return next_whole_job(turn);
     // A job can stop admitting threads at any moment, which takes another round.
-    for (Levels levels = ready(); !levels.empty(); levels = ready()) {
+    for (PrioritySet levels = ready(); !levels.empty(); levels = ready()) {
       if (!levels.contains(turn.level) || turn.is_over(levels, now)) {
         const Priority level = choose(levels);
-        turn = {level, Levels::above(level) - levels, later(now, quantum_),
+        turn = {level, PrioritySet::above(level) - levels, later(now, quantum_),
                 level != levels.most_urgent()};
       }
       const Assignment assignment = take_from(turn.level);
@@ -190,8 +194,8 @@ class RunQueue {
     return queues_[level].has_several();
   }
 
-  [[nodiscard]] Levels ready() const noexcept {
-    Levels levels;
+  [[nodiscard]] PrioritySet ready() const noexcept {
+    PrioritySet levels;
     for (const Priority level : all_priorities) {
       if (is_ready(level)) levels.insert(level);
     }
@@ -257,14 +261,14 @@ class RunQueue {
     return request != nullptr ? take(*request) : Assignment{};
   }
 
-  Priority choose(Levels levels) noexcept {
+  Priority choose(PrioritySet levels) noexcept {
     const Priority level = policies_->next_turn(levels);
     return levels.contains(level) ? level : levels.most_urgent();
   }
 
   /// Helping a job that has had its turn comes before a new turn.
   Assignment next_whole_job(CurrentTurn& turn) noexcept {
-    for (Levels levels = ready(); !levels.empty(); levels = ready()) {
+    for (PrioritySet levels = ready(); !levels.empty(); levels = ready()) {
       const auto* running = std::ranges::find_if(all_priorities, [this](Priority level) {
         const RequestState* request = first(level);
         return request != nullptr && request->begun;
@@ -306,10 +310,10 @@ class RunQueue {
     if (std::exchange(request.takes_room, false)) ++departures_[request.priority];
   }
 
-  PerLevel<RequestList> queues_;
+  PerPriority<RequestList> queues_;
   RequestList ending_;
   IntrusiveList<RequestState, &RequestState::in_timers> timers_;
-  PerLevel<Index> departures_;
+  PerPriority<Index> departures_;
   unsigned overtakings_ = 0;
   Policies* policies_;
   unsigned workers_;

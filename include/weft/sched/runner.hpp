@@ -157,9 +157,10 @@ class Runner final : public Worker {
   bool keep_waiting(Duration idle) noexcept {
     if (role_ == Role::worker) {
       const Signals::Flags peers = Signals::several({level_}) | Signals::arrived({level_}) |
-                                   Signals::work(Levels::above(level_));
+                                   Signals::work(PrioritySet::above(level_));
       if (signals_->any(peers) || shop_->dispatcher.parking.census().is_overfull()) return false;
-      if (idle >= patience && signals_->any(Signals::work(Levels::below(level_)))) return false;
+      if (idle >= patience && signals_->any(Signals::work(PrioritySet::below(level_))))
+        return false;
     }
     if (shop_->policies->keep_spinning(idle)) {
       if (idle >= suspicion) courtesy.offer_core(now, suspicion);
@@ -181,7 +182,7 @@ class Runner final : public Worker {
 
   [[nodiscard]] Signals::Flags wanted_flags() const noexcept {
     if (role_ == Role::worker) return Signals::work(turn.rivals) | Signals::ending;
-    return role_ == Role::guest ? Signals::work(Levels::above(level_)) : 0;
+    return role_ == Role::guest ? Signals::work(PrioritySet::above(level_)) : 0;
   }
 
   [[nodiscard]] bool expects_urgent_caller() const noexcept {

@@ -18,11 +18,11 @@ struct alignas(cache_line) Signals {
   using Flags = std::uint32_t;
 
   /// The run queue has a request that admits a thread.
-  static constexpr Flags ready(Levels levels) noexcept { return levels.bits(); }
+  static constexpr Flags ready(PrioritySet levels) noexcept { return levels.bits(); }
   /// The intake has requests.
-  static constexpr Flags arrived(Levels levels) noexcept { return levels.bits() << 3; }
+  static constexpr Flags arrived(PrioritySet levels) noexcept { return levels.bits() << 3; }
   /// The run queue has more than one request.
-  static constexpr Flags several(Levels levels) noexcept { return levels.bits() << 6; }
+  static constexpr Flags several(PrioritySet levels) noexcept { return levels.bits() << 6; }
   /// A request was cut short with nobody inside.
   static constexpr Flags ending = 1U << 9;
   /// The executor has shut down and is empty.
@@ -37,7 +37,9 @@ struct alignas(cache_line) Signals {
   static constexpr Flags any_arrived = 0b111'000;
   static constexpr Flags any_work = 0b111'111 | ending | exit | poked;
 
-  static constexpr Flags work(Levels levels) noexcept { return ready(levels) | arrived(levels); }
+  static constexpr Flags work(PrioritySet levels) noexcept {
+    return ready(levels) | arrived(levels);
+  }
 
   /// Reads first, so that flags that are already up leave the line shared.
   void raise(Flags wanted) noexcept {

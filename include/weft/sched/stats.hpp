@@ -69,7 +69,7 @@ class Histogram {
 };
 
 /// What has happened at one priority. Each run of a periodic request counts as a request.
-struct LevelStats {
+struct PriorityStats {
   Index completed = 0;  ///< Requests that ended as ok.
   Index cancelled = 0;
   Index timed_out = 0;
@@ -87,8 +87,8 @@ struct LevelStats {
   Histogram run_time{};    ///< From the first tile to the end, time spent preempted included.
   Histogram latency{};     ///< From due to the end.
 
-  LevelStats& operator+=(const LevelStats& other) noexcept {
-    using S = LevelStats;
+  PriorityStats& operator+=(const PriorityStats& other) noexcept {
+    using S = PriorityStats;
     for (const auto counter :
          {&S::completed, &S::cancelled, &S::timed_out, &S::rejected, &S::dropped, &S::failed,
           &S::misses, &S::preemptions, &S::expiry_turns}) {
@@ -101,11 +101,11 @@ struct LevelStats {
   }
 };
 
-using ExecutorStats = PerLevel<LevelStats>;
+using ExecutorStats = PerPriority<PriorityStats>;
 
 namespace detail {
 
-inline void count_result(LevelStats& stats, const Result& result, TimePoint deadline) noexcept {
+inline void count_result(PriorityStats& stats, const Result& result, TimePoint deadline) noexcept {
   if (result.skipped > 0 || result.status == StatusCode::timed_out ||
       (result.ok() && result.ended > deadline)) {
     ++stats.misses;

@@ -38,12 +38,12 @@ class WorkerLoop {
       }
       if (outcome == Runner::Outcome::yielded && assignment.request != previous &&
           assignment.duty != Assignment::Duty::end) {
-        runner_.journal().count(previous_level, &LevelStats::preemptions);
+        runner_.journal().count(previous_level, &PriorityStats::preemptions);
       }
       previous = assignment.request;
       previous_level = previous->priority;
       if (std::exchange(runner_.turn.by_expiry, false)) {
-        runner_.journal().count(previous_level, &LevelStats::expiry_turns);
+        runner_.journal().count(previous_level, &PriorityStats::expiry_turns);
       }
       flood_.before(*assignment.request, runner_.now);
       outcome = runner_.serve(assignment);

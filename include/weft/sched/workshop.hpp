@@ -73,7 +73,7 @@ struct Workshop {
   alignas(cache_line) SourceSet sources;
 
   /// Until when workers expect a thread of the application to submit again, at each level.
-  alignas(cache_line) PerLevel<std::atomic<TimePoint>> callers_expected;
+  alignas(cache_line) PerPriority<std::atomic<TimePoint>> callers_expected;
 
   /// Until when one worker has a flood of tiny tasks to itself.
   alignas(cache_line) std::atomic<TimePoint> flood_lease;

@@ -37,7 +37,7 @@ class ServedRequest final : public Inference {
     for (const TensorRecord& record : packet.outputs) {
       OutputBuffer& buffer = buffers_.emplace_back();
       if (record.form != TensorRecord::Form::absent) buffer = pools.resolve(record, pools_);
-      if (record.form == TensorRecord::Form::typed) buffer.type = record.type;
+      if (record.form == TensorRecord::Form::typed) state_of(buffer).type = record.type;
     }
     bind(inputs_, buffers_);
   }
@@ -86,7 +86,7 @@ class ServedRequest final : public Inference {
     }
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       const auto& [type, shape] = plan.outputs[i];
-      if (!buffers_[i].is_given) unwanted_bytes_ += size_of(type, shape);
+      if (!state_of(buffers_[i]).is_given) unwanted_bytes_ += size_of(type, shape);
     }
   }
 

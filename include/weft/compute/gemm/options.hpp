@@ -8,6 +8,7 @@
 #include <span>
 
 #include "weft/compute/gemm/blocking.hpp"
+#include "weft/core/access.hpp"
 
 namespace weft {
 
@@ -15,6 +16,15 @@ namespace weft {
 /// two unsigned ones give `std::uint32_t`.
 template <class A, class B = A>
 using GemmSum = typename detail::GemmKernels<A, B>::Sum;
+
+/// The element types that multiply. A and B are both float, Float16 or BFloat16, or any two 8-bit
+/// integers. C is not const. It is their GemmSum or float, or an 8-bit integer or Float16 if A is.
+template <class A, class B, class C>
+concept GemmTypes =
+    requires { typename GemmSum<A, B>; } &&
+    (std::is_same_v<C, GemmSum<A, B>> || std::is_same_v<C, float> ||
+     (sizeof(A) == 1 && sizeof(C) == 1 && std::is_integral_v<C> && !std::is_same_v<C, bool>) ||
+     (std::is_same_v<A, Float16> && std::is_same_v<C, Float16>));
 
 /// How Float16 operands are summed. Other types ignore it.
 enum class GemmPrecision : std::uint8_t {
@@ -37,18 +47,18 @@ const GemmKernel& choose_kernel(std::optional<Isa> cap, GemmPrecision precision)
 
 }  // namespace detail
 
-/// For 8-bit operands, with sum = (A - a_zero) (B - b_zero) + bias + residual:
+/// For 8-bit operands, with sum = (A - a_zero_point) (B - b_zero_point) + bias + residual:
 ///
 ///   a 32-bit integer C is sum + beta C, where beta is 0 or 1;
 ///   a float C is activation(sum * scale);
-///   an 8-bit C is that, rounded to even, plus c_zero, and saturated.
+///   an 8-bit C is that, rounded to even, plus c_zero_point, and saturated.
 struct GemmQuantization {
-  std::int32_t a_zero = 0;
-  std::int32_t b_zero = 0;
-  std::span<const std::int32_t> b_zeros{};  ///< One per column, in place of `b_zero`.
+  std::int32_t a_zero_point = 0;
+  std::int32_t b_zero_point = 0;
+  std::span<const std::int32_t> b_zero_points{};  ///< One per column, in place of `b_zero_point`.
   float scale = 1;
   std::span<const float> scales{};  ///< One per column, in place of `scale`.
-  std::int32_t c_zero = 0;
+  std::int32_t c_zero_point = 0;
 };
 
 /// C = activation(alpha A B + beta C + bias + residual). With a beta of 0, C is not read. All the
@@ -68,32 +78,34 @@ struct GemmOptions {
   bool flush_denormals = false;
 };
 
+/// They hold for every product with that PackedMatrix, in place of those in GemmOptions.
+struct PackOptions {
+  std::optional<Isa> isa{};  ///< Caps the instruction set.
+  GemmPrecision precision = GemmPrecision::full;
+};
+
 /// B in the form that the microkernel reads, for products with an A of that type. It is a copy, so
 /// the original may be freed. It is immutable, and copies of it share their memory.
 template <class B, class A = B>
 class PackedMatrix {
  public:
-  explicit PackedMatrix(const MatrixView<const B>& b, std::optional<Isa> isa = {},
-                        GemmPrecision precision = GemmPrecision::full)
-      : panels_(std::make_shared<const detail::PackedPanels>(detail::pack_all_panels(
-            detail::choose_kernel<A, B>(isa, precision), detail::AnyMatrix(b)))) {}
+  explicit PackedMatrix(const MatrixView<const B>& b, const PackOptions& options = {})
+      : state_(std::make_shared<const detail::PackedPanels>(detail::pack_all_panels(
+            detail::choose_kernel<A, B>(options.isa, options.precision), detail::AnyMatrix(b)))) {}
 
-  [[nodiscard]] Index rows() const noexcept { return panels_->depth; }
-  [[nodiscard]] Index columns() const noexcept { return panels_->columns; }
-  [[nodiscard]] Index bytes() const noexcept { return panels_->memory.size(); }
+  [[nodiscard]] Index rows() const noexcept { return state_->depth; }
+  [[nodiscard]] Index columns() const noexcept { return state_->columns; }
 
-  /// Not part of the interface.
-  [[nodiscard]] const auto& detail_panels() const noexcept { return panels_; }
+  /// The memory that it takes.
+  [[nodiscard]] Index packed_bytes() const noexcept { return state_->memory.size(); }
 
  private:
-  std::shared_ptr<const detail::PackedPanels> panels_;
+  friend struct detail::Access;
+  std::shared_ptr<const detail::PackedPanels> state_;
 };
 
 template <class B>
-PackedMatrix(MatrixView<B>) -> PackedMatrix<std::remove_const_t<B>>;
-template <class B>
-PackedMatrix(MatrixView<B>, std::optional<Isa>, GemmPrecision = {})
-    -> PackedMatrix<std::remove_const_t<B>>;
+PackedMatrix(MatrixView<B>, PackOptions = {}) -> PackedMatrix<std::remove_const_t<B>>;
 
 namespace detail {
 
@@ -122,31 +134,30 @@ Conversion checked_conversion(const GemmOptions<GemmSum<A, B>>& options, Index d
               (options.activation.kind == ActivationKind::none && q.scale == 1 && q.scales.empty()),
           "a 32-bit integer C takes neither scale nor activation");
   require((q.scales.empty() || std::ssize(q.scales) == columns) &&
-              (q.b_zeros.empty() || std::ssize(q.b_zeros) == columns),
-          "scales and b_zeros need one entry for each of the ", columns, " columns");
-  if constexpr (sizeof(C) == 1) largest_offset<C>({&q.c_zero, 1}, "c_zero");
+              (q.b_zero_points.empty() || std::ssize(q.b_zero_points) == columns),
+          "scales and b_zero_points need one entry for each of the ", columns, " columns");
+  if constexpr (sizeof(C) == 1) largest_offset<C>({&q.c_zero_point, 1}, "c_zero_point");
   const Index term =
-      largest_offset<A>({&q.a_zero, 1}, "a_zero") *
-      largest_offset<B>(q.b_zeros.empty() ? std::span(&q.b_zero, 1) : q.b_zeros, "b_zero");
-  const bool has_zeros = q.a_zero != 0 || q.b_zero != 0 || !q.b_zeros.empty();
+      largest_offset<A>({&q.a_zero_point, 1}, "a_zero_point") *
+      largest_offset<B>(q.b_zero_points.empty() ? std::span(&q.b_zero_point, 1) : q.b_zero_points,
+                        "b_zero_point");
+  const bool has_zeros = q.a_zero_point != 0 || q.b_zero_point != 0 || !q.b_zero_points.empty();
   const Index most = is_raw && !has_zeros ? Index{std::numeric_limits<Sum>::max()} : INT32_MAX;
   require(depth <= most / term, "a K of ", depth, " can overflow the 32-bit sums; the most is ",
           most / term);
   return {.output = data_type_of<C>,
-          .a_zero = q.a_zero,
-          .b_zero = q.b_zeros.empty() ? q.b_zero : 0,
-          .b_zeros = q.b_zeros.empty() ? nullptr : q.b_zeros.data(),
+          .a_zero = q.a_zero_point,
+          .b_zero = q.b_zero_points.empty() ? q.b_zero_point : 0,
+          .b_zeros = q.b_zero_points.empty() ? nullptr : q.b_zero_points.data(),
           .scale = q.scales.empty() ? q.scale : 1,
           .scales = q.scales.empty() ? nullptr : q.scales.data(),
-          .c_zero = q.c_zero};
+          .c_zero = q.c_zero_point};
 }
 
-template <class A, class B, class C>
-concept GemmTypes =
-    requires { typename GemmSum<A, B>; } &&
-    (std::is_same_v<C, GemmSum<A, B>> || std::is_same_v<C, float> ||
-     (sizeof(A) == 1 && sizeof(C) == 1 && std::is_integral_v<C> && !std::is_same_v<C, bool>) ||
-     (std::is_same_v<A, Float16> && std::is_same_v<C, Float16>));
+inline bool is_neutral(const GemmQuantization& q) noexcept {
+  return (q.a_zero_point | q.b_zero_point | q.c_zero_point) == 0 && q.scale == 1 &&
+         q.b_zero_points.empty() && q.scales.empty();
+}
 
 /// All of a problem but its B.
 template <class A, class B, class C>
@@ -165,8 +176,9 @@ GemmProblem typed_problem(const MatrixView<const A>& a, const MatrixView<C>& c,
   problem.flushes_denormals = options.flush_denormals;
   if constexpr (sizeof(A) == 1) {
     problem.conversion = checked_conversion<A, B, C>(options, a.columns, c.columns);
-  } else if constexpr (sizeof(A) == 2) {
-    problem.conversion = {.output = data_type_of<C>};
+  } else {
+    require(is_neutral(options.quantization), "quantization is for 8-bit operands only");
+    if constexpr (sizeof(A) == 2) problem.conversion = {.output = data_type_of<C>};
   }
   return problem;
 }

@@ -23,7 +23,7 @@ class GemmPlan final : public Job {
   /// C overlaps an input, or if K can overflow integer sums. The memory must outlive the runs.
   template <class A, class B, class C, class L = std::remove_const_t<A>,
             class R = std::remove_const_t<B>>
-    requires detail::GemmTypes<L, R, C>
+    requires GemmTypes<L, R, C>
   GemmPlan& bind(const MatrixView<A>& a, const MatrixView<B>& b, const MatrixView<C>& c,
                  const GemmOptions<GemmSum<L, R>>& options = {}) {
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
@@ -34,15 +34,17 @@ class GemmPlan final : public Job {
 
   /// The same with packed B, which the plan keeps alive.
   template <class A, class R, class C, class L>
-    requires std::is_same_v<std::remove_const_t<A>, L> && detail::GemmTypes<L, R, C>
+    requires GemmTypes<std::remove_const_t<A>, R, C>
   GemmPlan& bind(const MatrixView<A>& a, const PackedMatrix<R, L>& b, const MatrixView<C>& c,
-                 const GemmOptions<GemmSum<L, R>>& options = {}) {
+                 const GemmOptions<GemmSum<std::remove_const_t<A>, R>>& options = {}) {
+    static_assert(std::is_same_v<std::remove_const_t<A>, L>,
+                  "B was packed for another type of A. Name both: PackedMatrix<B, A>");
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
-    problem.packed = b.detail_panels().get();
+    problem.packed = detail::state_of(b).get();
     problem.kernel = problem.packed->kernel;
     problem.b = detail::AnyMatrix(MatrixView<const R>{
         .rows = b.rows(), .columns = b.columns(), .multis = problem.packed->multis});
-    return accept(problem, b.detail_panels());
+    return accept(problem, detail::state_of(b));
   }
 
   /// Forgets the product and lets go of its packed B. A run then does nothing.
@@ -112,6 +114,7 @@ using GemmOptionsFor =
 /// Multiplies on the calling thread. `b` is a MatrixView or a PackedMatrix. Throws as
 /// `GemmPlan::bind` does. Only a thread's first calls allocate.
 template <class A, class Right, class C>
+  requires GemmTypes<std::remove_const_t<A>, typename detail::ElementOfRight<Right>::type, C>
 void gemm(const MatrixView<A>& a, const Right& b, const MatrixView<C>& c,
           const detail::GemmOptionsFor<A, Right>& options = {}) {
   GemmPlan& plan = detail::thread_gemm_plan();

@@ -14,7 +14,7 @@ class IfOp {
 
   Lowered plan(Planner& /*planner*/, const Operands& in) const {
     require(in[0].type() == DataType::boolean, "the condition must be bool, not ", in[0].type());
-    return Lowered::inlined(single_element(in[0], "cond").ints()[0] != 0 ? *then_ : *else_);
+    return inlined(single_element(in[0], "cond").ints()[0] != 0 ? *then_ : *else_);
   }
 
  private:
@@ -23,7 +23,7 @@ class IfOp {
     require(graph.inputs.empty(), name, " cannot have inputs");
     require(graph.outputs.size() == setup.node().outputs.size(), name, " has ",
             graph.outputs.size(), " outputs, but the node has ", setup.node().outputs.size());
-    return setup.subgraph(name);
+    return compile_subgraph(setup, name);
   }
 
   std::shared_ptr<const CompiledSubgraph> then_;

@@ -32,7 +32,7 @@ class LoopOp {
       task_.empty_scans.push_back({type == DataType::f16 ? DataType::f32 : type, shape});
     }
     task_.carried = carried;
-    task_.body = setup.subgraph("body");
+    task_.body = compile_subgraph(setup, "body");
     has_controls_ = {setup.has_input(0), setup.has_input(1)};
   }
 
@@ -54,8 +54,8 @@ class LoopOp {
     }
     task.descriptions = planner.write<Index>(descriptions);
     task.addresses = planner.write<std::byte>(addresses);
-    planner.add_runner("loop", {},
-                       [task] { return std::unique_ptr<StepRunner>(new IterationJob(task)); });
+    add_runner(planner, "loop", {},
+               [task] { return std::unique_ptr<StepRunner>(new IterationJob(task)); });
 
     // Without an iteration, the addresses are those of the first values.
     inputs.resize(to_size(task_.carried));

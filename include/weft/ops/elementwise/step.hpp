@@ -275,7 +275,7 @@ inline Operand add_map(Planner& planner, MapProgram program, const Shape& shape)
     const bool is_across =
         inner >= 0 && input.shape()[inner] > 1 && std::abs(input.strides()[inner]) > 1;
     if (is_across && (input.is_constant() || input.elements() >= worth_a_step)) {
-      input = packed(planner, input, order);
+      input = dense(planner, input, order);
     }
     input = input.broadcast_to(shape);
   }

@@ -81,7 +81,7 @@ struct Interpolation {
 template <class T>
 Operand interpolate(Planner& planner, const Operand& data, const ResamplePass& pass) {
   const Shape order = order_to_grow(data);
-  const Operand source = packed(planner, data, order);
+  const Operand source = dense(planner, data, order);
   const Index inner = source.strides()[pass.axis];
   const Index taps = pass.sampling.taps();
   const Operand offsets = planner.allocate(DataType::s64, {pass.count, taps});

@@ -131,7 +131,7 @@ class SuppressionJob final : public StepRunner, private StepJob {
 class NonMaxSuppressionOp {
  public:
   explicit NonMaxSuppressionOp(const Setup& setup)
-      : is_centred_(setup.attributes().is_one("center_point_box")) {}
+      : is_centred_(is_one(setup.attributes(), "center_point_box")) {}
 
   Lowered plan(Planner& planner, const Operands& in) const {
     const Shape& shape = in[1].shape();
@@ -158,8 +158,8 @@ class NonMaxSuppressionOp {
     task.score_limit = planner.read<float>(optional(4, "score_threshold"));
     task.order = planner.write<std::int32_t>(order);
     task.counts = planner.write<Index>(starts);
-    planner.add_runner("suppress", {.items = shape.elements(), .scalars = 4},
-                       [task] { return std::unique_ptr<StepRunner>(new SuppressionJob(task)); });
+    add_runner(planner, "suppress", {.items = shape.elements(), .scalars = 4},
+               [task] { return std::unique_ptr<StepRunner>(new SuppressionJob(task)); });
     return Lowered::when_known(accumulate_counts(planner, starts),
                                [=](Planner& later, const Operand& total) -> Lowered {
                                  return list(later, order, starts, total.ints()[0]);

@@ -15,14 +15,14 @@ inline Operand arranged_for_convolution(Planner& planner, Window& window, const 
     Shape shape = input.shape();
     shape[1] *= repeats;
     const Operand wide =
-        packed(planner, input.unsqueezed(2).broadcast_to(repeated), {0, 3, 4, 5, 1, 2});
+        dense(planner, input.unsqueezed(2).broadcast_to(repeated), {0, 3, 4, 5, 1, 2});
     return reshape(planner, wide, shape);
   }
   // With few channels, taps are too short unless a row of them is one, and padding forbids that.
   const bool wants_long_taps = groups == 1 && input.shape()[1] * size_of(input.type()) < 64 &&
                                window[2].kernel > 1 && window[2].dilation == 1;
   if (!wants_long_taps) return with_unit_stride(planner, input, 1);
-  if (!window[2].is_padded()) return packed(planner, input, channels_last());
+  if (!window[2].is_padded()) return dense(planner, input, channels_last());
   return with_real_padding(planner, input, window, padding);
 }
 
@@ -60,7 +60,7 @@ class Convolver {
     const Shape shape = window.output_shape(input.shape()[0], outputs_);
     if (shape.elements() == 0) return planner.allocate(type(), shape);
     tail.bias = dense(planner, tail.bias);
-    if (tail.residual) tail.residual = packed(planner, tail.residual, channels_last());
+    if (tail.residual) tail.residual = dense(planner, tail.residual, channels_last());
     input = arranged_for_convolution(planner, window, input, groups_,
                                      is_depthwise_ ? outputs_ / groups_ : 1,
                                      Operand(Tensor(type(), {})));

@@ -179,7 +179,7 @@ inline Operand add_gemm_job(Planner& planner, const Operand& a, const Operand& b
                             tail.activation};
   const Work work{.flops = checked_product(c.elements(), 2 * a.shape().back()),
                   .bytes = 4 * (a.elements() + b.elements() + c.elements())};
-  planner.add_runner("gemm job f32", work, [task] { return std::make_unique<GemmStep>(task); });
+  add_runner(planner, "gemm job f32", work, [task] { return std::make_unique<GemmStep>(task); });
   return c;
 }
 

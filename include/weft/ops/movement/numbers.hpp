@@ -43,7 +43,7 @@ constexpr DataType real_type_for(DataType type) noexcept {
 [[gnu::noinline]] inline Operand with_number_type(Planner& planner, const Operand& operand,
                                                   DataType type) {
   if (!operand || operand.type() == type) return operand;
-  const Operand source = packed(planner, operand, operand.order());
+  const Operand source = dense(planner, operand, operand.order());
   Operand result = planner.allocate(type, operand.shape(), operand.order());
   if (type == DataType::f16 || operand.type() == DataType::f16) {
     copy(planner, source, result);

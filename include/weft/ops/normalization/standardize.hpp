@@ -47,7 +47,7 @@ inline Operand standardize_in_one_step(const Term& x, const Standardization& how
   const Shape factors = per_line ? how.axes.collapsed(x.shape()) : how.axes.line(x.shape());
   const auto as_line = [&](const Term& given, double fallback) {
     const Operand values = (given ? given : x.number(fallback)).operand();
-    return packed(planner, values.broadcast_to(factors), lines.order);
+    return dense(planner, values.broadcast_to(factors), lines.order);
   };
   const Operand scale_line = as_line(scale, 1);
   const Operand bias_line = as_line(bias, 0);

@@ -10,7 +10,7 @@ namespace weft::detail {
 inline Operand in_runs_of(Planner& planner, const Operand& x, const Operand& target) {
   const LoopNest<2> nest(target.shape(), {target.strides(), x.strides()});
   const auto& runs = nest.loop(0);
-  return runs.size <= 1 || runs.strides[1] == 1 ? x : packed(planner, x, target.order());
+  return runs.size <= 1 || runs.strides[1] == 1 ? x : dense(planner, x, target.order());
 }
 
 /// Runs an element kernel from `a`, and `b` if it has values, to `out`. All have one shape and one
@@ -101,7 +101,7 @@ inline Operand activate_reals(Planner& planner, Operand reals, const Activation&
 inline Quantized quantize_dynamically(Planner& planner, const Operand& given) {
   require(given.type() == DataType::f32, "dynamic quantization needs float32, not ", given.type());
   constexpr Index piece = 1 << 14;
-  const Operand x = packed(planner, given, given.order());
+  const Operand x = dense(planner, given, given.order());
   const Index count = x.elements();
   const Index pieces = ceil_div(count, piece);
   const Operand ranges = planner.allocate(DataType::f32, {pieces, 2});

@@ -19,7 +19,7 @@ class RecurrentSettings {
                  ? CellKind::gru_gates
                  : cell),
         stated_units(setup.attributes().get<Index>("hidden_size", open_size)),
-        is_batch_first(setup.attributes().is_one("layout")),
+        is_batch_first(is_one(setup.attributes(), "layout")),
         couples_forget(setup.attributes().flag("input_forget")) {
     const int direction = choice_of(setup, "direction", {"forward", "reverse", "bidirectional"});
     directions = direction == 2 ? 2 : 1;

@@ -82,7 +82,7 @@ struct Lines {
       order = moved;
       measure(x.shape(), axes);
     }
-    data = packed(planner, x, order);
+    data = dense(planner, x, order);
   }
 
   [[nodiscard]] Index count() const noexcept { return outer * inner; }

@@ -90,7 +90,7 @@ inline Shape shape_from(const Operand& input, const char* name) {
 
 /// A constant list of int64.
 inline Operand constant_list(const Ints& values) {
-  return Operand(Tensor(TensorView({std::ssize(values)}, values)));
+  return Operand(Tensor({std::ssize(values)}, values));
 }
 
 }  // namespace weft::detail

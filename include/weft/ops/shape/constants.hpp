@@ -25,7 +25,7 @@ class ConstantOp {
     if (name == "value_ints") return constant_list(attributes.get<Ints>(name));
     if (name != "value_floats") fail_unsupported("attribute ", quote(name), " is not supported");
     const auto& values = attributes.get<Floats>(name);
-    return Operand(Tensor(TensorView({std::ssize(values)}, values)));
+    return Operand(Tensor({std::ssize(values)}, values));
   }
 
   Operand value_;
