@@ -31,7 +31,12 @@ check_headers() {
       -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -x c++ /dev/null
 }
 
-check_reference() { mkdir -p build && doxygen cmake/Doxyfile; }
+check_reference() {
+  mkdir -p build/reference && doxygen cmake/Doxyfile &&
+    python3 cmake/lint/interface.py build/reference/weft.tag
+}
+
+check_snippets() { python3 cmake/lint/snippets.py; }
 
 check_tidy() {
   cmake --preset clang -B build/lint --log-level=WARNING -DWEFT_BENCHMARKS="${WEFT_BENCHMARKS:-}" \
@@ -39,7 +44,7 @@ check_tidy() {
     python3 cmake/lint/tidy.py build/lint --jobs "$jobs"
 }
 
-(($#)) || set -- format floors scripts headers reference tidy
+(($#)) || set -- format floors scripts headers reference snippets tidy
 failed=()
 for check; do
   SECONDS=0
@@ -49,6 +54,7 @@ for check; do
     scripts) check_scripts ;;
     headers) check_headers ;;
     reference) check_reference ;;
+    snippets) check_snippets ;;
     tidy) check_tidy ;;
     *) echo "There is no check called $check." >&2 && exit 2 ;;
   esac || failed+=("$check")

@@ -6,6 +6,11 @@ install_and_move() {
     mv installed moved
 }
 
+follow_readme() {
+  cmake -S "$source/tests/packaging/minimal" -B minimal -DCMAKE_PREFIX_PATH="$work/moved" &&
+    cmake --build minimal && minimal/app
+}
+
 unpack_archive() {
   (cd weft && cpack) && mkdir unpacked && tar -xf weft/weft-*.tar.gz -C unpacked --strip-components=1
 }
@@ -25,6 +30,7 @@ without_dependencies=(-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON -DCMAKE_DISABLE_FIND
   -DWEFT_PROTOZERO_INCLUDE_DIR=)
 
 step "install with no build step, then move the tree" install_and_move
+step "the lines of the README" follow_readme
 step "find_package with a component" \
   consume found run_model -DCMAKE_PREFIX_PATH="$work/moved" -DCOMPONENTS=onnx
 step "find_package with no Boost, Eigen or protozero" \

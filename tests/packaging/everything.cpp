@@ -19,6 +19,15 @@ extern const std::array<const void*, 2> half_kernels = {
     &GemmKernels<weft::Float16, weft::detail::Float16Sums>::all,
     &GemmKernels<weft::BFloat16, weft::BFloat16>::all};
 
+extern const std::array families = {
+    weft::add_activation_operators, weft::add_binary_operators,
+    weft::add_control_operators,    weft::add_einsum_operators,
+    weft::add_image_operators,      weft::add_linear_operators,
+    weft::add_movement_operators,   weft::add_normalization_operators,
+    weft::add_pooling_operators,    weft::add_quantized_operators,
+    weft::add_recurrent_operators,  weft::add_reduction_operators,
+    weft::add_shape_operators,      weft::add_unary_operators};
+
 bool run_once(const char* path) {
   weft::Executor<> executor;
   return weft::run(executor, weft::load_onnx(path, weft::standard_operators()), {}).ok();
