@@ -75,10 +75,10 @@ TEST_CASE("the interface of loading") {
                                    .max_plan_bytes = 1 << 20,
                                    .max_workspace_bytes = 1 << 20,
                                    .max_nesting = 1};
-  const auto file = weft::test::model_of(adding_graph());
+  const auto file = weft::test::proto::model_of(adding_graph());
   const auto bytes = std::as_bytes(std::span(file));
   CHECK(weft::to_string(weft::read_onnx(bytes, reading).nodes[0]).ends_with("(Add)"));
-  const auto tensor = weft::test::tensor_of("t", weft::Tensor::scalar(2.0F));
+  const auto tensor = weft::test::proto::tensor_of("t", weft::Tensor::scalar(2.0F));
   CHECK(weft::read_onnx_tensor(std::as_bytes(std::span(tensor))).values<float>()[0] == 2);
   CHECK_THROWS_AS(weft::load_onnx("absent.onnx", weft::linked_operators()), weft::Error);
 

@@ -38,11 +38,6 @@ struct WindowAxis {
     return inside(position(out, 0), dilation, kernel);
   }
 
-  /// The output positions at which that tap falls inside the input.
-  [[nodiscard]] Range outputs_inside(Index tap) const noexcept {
-    return inside(position(0, tap), stride, output);
-  }
-
   [[nodiscard]] bool is_padded() const noexcept {
     return pad > 0 || position(output - 1, kernel - 1) >= input;
   }

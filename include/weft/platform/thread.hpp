@@ -56,7 +56,6 @@ inline std::vector<unsigned> chosen_cpus(const ThreadOptions& options) {
 }
 
 inline int thread_id() noexcept { return static_cast<int>(syscall(SYS_gettid)); }
-inline int current_cpu() noexcept { return sched_getcpu(); }
 
 /// Lets another thread that is ready on this core run first.
 inline void yield_core() noexcept { sched_yield(); }
