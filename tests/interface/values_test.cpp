@@ -5,8 +5,9 @@
 
 #include "support/catch.hpp"
 
-static_assert(WEFT_VERSION ==
-              WEFT_VERSION_MAJOR * 10000 + WEFT_VERSION_MINOR * 100 + WEFT_VERSION_PATCH);
+static_assert(WEFT_VERSION / 10000 == WEFT_VERSION_MAJOR);
+static_assert(WEFT_VERSION / 100 % 100 == WEFT_VERSION_MINOR);
+static_assert(WEFT_VERSION % 100 == WEFT_VERSION_PATCH);
 
 TEST_CASE("the interface of Shape") {
   weft::Shape shape = weft::Shape::filled(2, 3);
