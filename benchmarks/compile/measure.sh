@@ -3,9 +3,9 @@
 set -euo pipefail
 include=$(dirname "$(realpath "$0")")/../../include
 
-# measure TITLE < SOURCE
+# measure TITLE [FLAG...] < SOURCE
 measure() {
-  command time --format "$1: %e s, %M KiB" "${CXX:-g++}" -std=c++20 -O2 -I"$include" \
+  command time --format "$1: %e s, %M KiB" "${CXX:-g++}" -std=c++20 -O2 "${@:2}" -I"$include" \
     -isystem /usr/include/eigen3 -x c++ -c - -o /dev/null 2>&1
 }
 
@@ -28,10 +28,10 @@ void multiply(const float* a, const float* b, float* c, long n) {
 }
 END
 
-measure "The same in Eigen" <<'END'
-#include <Eigen/Core>
+eigen='#include <Eigen/Core>
 void multiply(const float* a, const float* b, float* c, long n) {
   using Operand = Eigen::Map<const Eigen::MatrixXf>;
   Eigen::Map<Eigen::MatrixXf>(c, n, n).noalias() = Operand(a, n, n) * Operand(b, n, n);
-}
-END
+}'
+measure "The same in Eigen" <<<"$eigen"
+measure "The same in Eigen, for this CPU" -march=native <<<"$eigen"

@@ -6,7 +6,7 @@
 
 #include "weft/burst/limits.hpp"
 #include "weft/burst/wire.hpp"
-#include "weft/graph/graph.hpp"
+#include "weft/graph/value_info.hpp"
 
 namespace weft::detail::ipc {
 

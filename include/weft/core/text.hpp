@@ -9,16 +9,26 @@
 
 namespace weft::detail {
 
+// These two are out of line, since each file would otherwise compile them into every message.
+[[gnu::noinline]] inline void append_string(std::string& text, std::string_view part) {
+  text += part;
+}
+
+template <class T>
+[[gnu::noinline]] void append_number(std::string& text, T number) {
+  std::array<char, 32> digits{};
+  const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+  append_string(text, {digits.data(), static_cast<std::size_t>(end - digits.data())});
+}
+
 template <class T>
 void append_text(std::string& text, const T& part) {
   if constexpr (std::is_convertible_v<const T&, std::string_view>) {
-    text += std::string_view(part);
+    append_string(text, part);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    std::array<char, 32> digits{};
-    text.append(digits.data(),
-                std::to_chars(digits.data(), digits.data() + digits.size(), part).ptr);
+    append_number(text, part);
   } else {
-    text += to_string(part);
+    append_string(text, to_string(part));
   }
 }
 
@@ -63,10 +73,11 @@ inline std::string printable(std::string_view name) {
     // U+0080 to U+009F are controls too. Their second byte is then left over, and spelled out next.
     const bool is_c1 = length == 2 && byte == 0xc2 && static_cast<unsigned char>(name[1]) < 0xa0;
     if (length == 0 || byte < 0x20 || byte == 0x7f || is_c1) {
-      text += {'\\', 'x', hex[byte / 16], hex[byte % 16]};
+      const std::array escape = {'\\', 'x', hex[byte / 16], hex[byte % 16]};
+      detail::append_string(text, {escape.data(), escape.size()});
       length = 1;
     } else {
-      text += name.substr(0, length);
+      detail::append_string(text, {name.data(), length});
     }
     name.remove_prefix(length);
   }

@@ -2,24 +2,17 @@
 // in ONNX. Nothing here checks a graph or knows an operator; making a Model of it does.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "weft/graph/attributes.hpp"
+#include "weft/graph/value_info.hpp"
 
 namespace weft {
 
 /// The newest ONNX operator set whose meanings Weft knows.
 inline constexpr int newest_opset = 26;
-
-/// What a graph declares about one of its inputs or outputs.
-struct ValueInfo {
-  std::string name;
-  std::optional<DataType> type{};  ///< The inputs of a model have one.
-  std::optional<Shape> shape{};    ///< Absent if even the rank is open. May hold `open_size`.
-};
 
 struct Node {
   /// The ONNX name, such as "Conv". One from another domain has that in front:

@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "weft/core/access.hpp"
-#include "weft/graph/graph.hpp"
+#include "weft/core/tensor.hpp"
+#include "weft/graph/value_info.hpp"
 
 namespace weft {
 namespace detail {

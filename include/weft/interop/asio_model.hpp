@@ -6,6 +6,7 @@
 
 #include "weft/async/async_request.hpp"
 #include "weft/runtime/model.hpp"
+#include "weft/runtime/outputs.hpp"
 
 namespace weft {
 
@@ -14,7 +15,7 @@ namespace weft {
 template <boost::asio::completion_token_for<void(InferenceResult)> Token>
 auto async_run(ExecutorBase& executor, const Model& model, const Inputs& inputs,
                const OutputBuffers& buffers, const RequestOptions& options, Token&& token) {
-  auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
+  auto inference = detail::ModelAccess::core(model).acquire(inputs, buffers);
   auto present = [outputs = Outputs(inference)](const Result& result) mutable {
     return InferenceResult{result, std::move(outputs)};
   };

@@ -18,7 +18,7 @@ struct CacheSizes {
 };
 
 /// The start of a file, or nothing if it cannot be read.
-inline std::string read_start(const std::string& path) {
+[[gnu::cold]] inline std::string read_start(const std::string& path) {
   std::string text(32, '\0');
   std::FILE* file = std::fopen(path.c_str(), "re");
   if (file == nullptr) return {};
@@ -29,7 +29,7 @@ inline std::string read_start(const std::string& path) {
 
 /// `folder` describes one core's caches as Linux does. Sizes are kept within what real cores have,
 /// since virtual machines make them up.
-inline CacheSizes read_cache_sizes(const std::string& folder) {
+[[gnu::cold]] inline CacheSizes read_cache_sizes(const std::string& folder) {
   CacheSizes sizes;
   for (int index = 0; index < 4; ++index) {
     const auto read = [&](const char* name) {

@@ -64,7 +64,7 @@ constexpr std::string_view to_string(Isa isa) noexcept {
 }
 
 /// The inverse of `to_string`. Throws an `invalid` error that lists the names.
-inline Isa parse_isa(std::string_view name) {
+[[gnu::cold]] inline Isa parse_isa(std::string_view name) {
   std::string known;
   for (std::size_t number = 0; number < detail::isa_names.size(); ++number) {
     if (detail::isa_names[number] == name) return static_cast<Isa>(number);
@@ -75,7 +75,7 @@ inline Isa parse_isa(std::string_view name) {
 
 namespace detail {
 
-inline std::optional<Isa> read_isa_cap() {
+[[gnu::cold]] inline std::optional<Isa> read_isa_cap() {
   const char* name = std::getenv("WEFT_ISA");  // NOLINT(concurrency-mt-unsafe): Weft sets none.
   if (name == nullptr || *name == '\0') return std::nullopt;
   try {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "weft/runtime/compiler.hpp"
 #include "weft/runtime/model.hpp"
+#include "weft/runtime/pooled_model.hpp"
 
 namespace weft {
 
@@ -30,8 +32,8 @@ inline Model compile(Graph graph, const OperatorRegistry& operators,
       fixed_shapes.push_back(*input.shape);
     }
   }
-  Model model =
-      detail::ModelAccess::make(detail::compile_program(std::move(graph), operators, options));
+  Model model = detail::ModelAccess::make(std::make_shared<detail::PooledModel>(
+      detail::compile_program(std::move(graph), operators, options)));
   if (fixed_shapes.size() == model.inputs().size()) model.prepare(fixed_shapes);
   return model;
 }

@@ -8,33 +8,37 @@
 
 #include "weft/platform/float_mode.hpp"
 #include "weft/runtime/arena.hpp"
-#include "weft/runtime/profile.hpp"
-#include "weft/sched/step_job.hpp"
+#include "weft/runtime/model_core.hpp"
+#include "weft/runtime/profiler.hpp"
 
 namespace weft::detail {
 
-class Inference : public StepJob {
+class Inference : public ModelJob {
  public:
   explicit Inference(std::shared_ptr<const Program> program)
       : program_(std::move(program)), allowance_(program_->options.max_workspace_bytes) {}
 
-  /// A mistake in the arguments becomes the status of each run, until the next call.
-  void bind(const Inputs& inputs, const OutputBuffers& outputs) noexcept {
+  void bind(const Inputs& inputs, const OutputBuffers& buffers) noexcept final {
     try {
-      bindings_.bind(*program_, inputs, outputs);
+      bindings_.bind(*program_, inputs, buffers);
       mistake_ = {};
     } catch (...) {
       mistake_ = Status::from_current_exception();
     }
   }
 
-  /// After `bind`: replaces an input with `state`, which an earlier request left in that output.
-  void feed_back(std::size_t input, std::size_t output, const TensorView& state) noexcept {
+  void feed_back(std::size_t input, std::size_t output, const TensorView& state) noexcept final {
     try {
       if (mistake_.ok()) bindings_.feed_back(*program_, input, output, state);
     } catch (...) {
       mistake_ = Status::from_current_exception();
     }
+  }
+
+  [[nodiscard]] const Signature& signature() const noexcept final { return *program_; }
+  [[nodiscard]] std::size_t output_count() const noexcept final { return bindings_.output_count(); }
+  [[nodiscard]] const TensorView& output(std::size_t position) const noexcept final {
+    return bindings_.output(position);
   }
 
   [[nodiscard]] const Program& program() const noexcept { return *program_; }
@@ -47,7 +51,10 @@ class Inference : public StepJob {
   /// By the plans and the runners of the last run.
   [[nodiscard]] Index bytes_taken() const noexcept { return planned_bytes_ + runner_bytes_; }
 
-  void set_profiler(Profiler* profiler) noexcept { profiler_ = profiler; }
+  void start_profile() final { profiler_ = std::make_unique<Profiler>(); }
+  [[nodiscard]] std::span<const StepProfile> profile() const noexcept final {
+    return profiler_ ? std::span(profiler_->rows()) : std::span<const StepProfile>();
+  }
 
   void begin(unsigned workers) noexcept override {
     StepJob::begin(workers);
@@ -184,7 +191,7 @@ class Inference : public StepJob {
   std::shared_ptr<const Program> program_;
   Bindings bindings_;
   Status mistake_;
-  Profiler* profiler_ = nullptr;
+  std::unique_ptr<Profiler> profiler_;
   Index allowance_;
   Index planned_bytes_ = 0;
   Index runner_bytes_ = 0;

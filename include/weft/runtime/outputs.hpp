@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/runtime/inference.hpp"
+#include "weft/runtime/model_core.hpp"
 #include "weft/sched/request_options.hpp"
 
 namespace weft {
@@ -16,11 +16,9 @@ namespace weft {
 class Outputs {
  public:
   Outputs() = default;
-  explicit Outputs(std::shared_ptr<const detail::Inference> source) : source_(std::move(source)) {}
+  explicit Outputs(std::shared_ptr<const detail::ModelJob> source) : source_(std::move(source)) {}
 
-  [[nodiscard]] std::size_t size() const noexcept {
-    return source_ ? source_->bindings().output_count() : 0;
-  }
+  [[nodiscard]] std::size_t size() const noexcept { return source_ ? source_->output_count() : 0; }
 
   /// Throws if there is no such output.
   const TensorView& operator[](std::size_t position) const { return find({}, position); }
@@ -29,11 +27,11 @@ class Outputs {
  private:
   [[nodiscard]] const TensorView& find(std::string_view name, std::size_t position) const {
     detail::require(size() > 0, "there are no outputs, since no request has run");
-    return source_->bindings().output(
-        detail::find_value(source_->program().outputs, name, position, "output"));
+    return source_->output(
+        detail::find_value(source_->signature().outputs, name, position, "output"));
   }
 
-  std::shared_ptr<const detail::Inference> source_;
+  std::shared_ptr<const detail::ModelJob> source_;
 };
 
 /// How a request to run a model ended, and what it computed.

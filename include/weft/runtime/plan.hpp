@@ -12,17 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/value_info.hpp"
 #include "weft/plan/segment.hpp"
 
-namespace weft {
-
-/// A tensor without its data.
-struct TensorType {
-  DataType type = DataType::f32;
-  Shape shape{};
-};
-
-namespace detail {
+namespace weft::detail {
 
 /// Where planning stopped.
 struct Pause;
@@ -111,5 +104,4 @@ inline void append_to_key(std::string& key, DataType type, const Shape& shape) {
   append_to_key(key, shape.begin(), to_size(shape.rank()) * sizeof(Index));
 }
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail

@@ -1,20 +1,19 @@
 // What a Model is to the requests that run it: its inputs and outputs, its plans, and a way to make
-// more. The operators are behind a virtual call, so that running a model compiles none of them.
+// more. The operators are behind a virtual call, so that a server compiles none of them.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <utility>
-#include <vector>
 
-#include "weft/graph/graph.hpp"
+#include "weft/runtime/model_core.hpp"
 #include "weft/runtime/options.hpp"
 #include "weft/runtime/plan.hpp"
 
 namespace weft::detail {
 
 /// Immutable but for its caches, and shared between all threads.
-class Program {
+class Program : public Signature {
  public:
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -30,8 +29,6 @@ class Program {
   PlanCache& cache(bool is_first) const noexcept { return is_first ? first_plans_ : later_plans_; }
 
   ModelOptions options;
-  std::vector<ValueInfo> inputs;
-  std::vector<ValueInfo> outputs;
   Index constant_bytes = 0;  ///< Of constants and packed weights, with those of subgraphs.
 
  protected:

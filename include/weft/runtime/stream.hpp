@@ -96,7 +96,7 @@ class Stream {
 
  private:
   struct Step {
-    std::shared_ptr<detail::PooledInference> inference;
+    std::shared_ptr<detail::ModelJob> inference;
     RequestOptions options;
     bool resets = false;
     bool has_caller = false;  ///< A thread waits to run it.
@@ -108,14 +108,15 @@ class Stream {
           model(network),
           priority(options.priority),
           max_waiting(std::max<Index>(options.max_waiting, 0)),
-          state(*detail::ModelAccess::program(network), options.feedback) {}
+          state(detail::ModelAccess::core(network).signature(), options.feedback) {}
 
     /// With the mutex.
     Step make_step(const Inputs& inputs, const OutputBuffers& buffers,
                    const StreamStepOptions& options, bool has_caller) {
       if (steps.size() == steps.capacity()) steps.reserve(2 * steps.size() + 1);
-      state.complete(*detail::ModelAccess::program(model), inputs, all_inputs);
-      auto inference = detail::ModelAccess::pool(model).acquire(all_inputs, buffers);
+      detail::ModelCore& network = detail::ModelAccess::core(model);
+      state.complete(network.signature(), inputs, all_inputs);
+      auto inference = network.acquire(all_inputs, buffers);
       all_inputs.clear();
       const bool has_timeout = options.timeout != Duration::max();
       return {std::move(inference),

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/runtime/model.hpp"
+#include "weft/runtime/model_core.hpp"
 
 namespace weft {
 
@@ -27,12 +27,12 @@ namespace detail {
 class StreamState {
  public:
   /// Throws if a name is unknown or repeated, or an initial value does not fit.
-  StreamState(const Program& program, const std::vector<Feedback>& feedback)
-      : is_state_(program.inputs.size()) {
+  StreamState(const Signature& model, const std::vector<Feedback>& feedback)
+      : is_state_(model.inputs.size()) {
     for (const Feedback& loop : feedback) {
-      const std::size_t input = find_value(program.inputs, loop.input, SIZE_MAX, "input");
-      const std::size_t output = find_value(program.outputs, loop.output, SIZE_MAX, "output");
-      const ValueInfo& declared = program.inputs[input];
+      const std::size_t input = find_value(model.inputs, loop.input, SIZE_MAX, "input");
+      const std::size_t output = find_value(model.outputs, loop.output, SIZE_MAX, "output");
+      const ValueInfo& declared = model.inputs[input];
       require(!is_state_[input], "input ", quote(loop.input), " is fed twice");
       is_state_[input] = true;
       links_.push_back(
@@ -43,27 +43,27 @@ class StreamState {
 
   /// Lists all the model's inputs: those of the caller, whose positions skip the state, and the
   /// initial state. Mistakes are left for the request to report.
-  void complete(const Program& program, const Inputs& given, std::vector<Input>& all) const {
+  void complete(const Signature& model, const Inputs& given, std::vector<Input>& all) const {
     all.clear();
-    for (const Link& link : links_) all.emplace_back(program.inputs[link.input].name, link.initial);
+    for (const Link& link : links_) all.emplace_back(model.inputs[link.input].name, link.initial);
     for (std::size_t i = 0, position = 0; i < given.size(); ++i, ++position) {
       while (position < is_state_.size() && is_state_[position]) ++position;
       GivenInput& input = state_of(all.emplace_back(item_of(given, i)));
       if (input.name.empty() && position < is_state_.size())
-        input.name = program.inputs[position].name;
+        input.name = model.inputs[position].name;
     }
   }
 
   /// Gives a bound step the current state in place of the initial one.
-  void feed(Inference& step) const noexcept {
+  void feed(ModelJob& step) const noexcept {
     for (const Link& link : links_) {
       step.feed_back(link.input, link.output,
-                     last_ ? last_->bindings().output(link.output) : link.initial.view());
+                     last_ ? last_->output(link.output) : link.initial.view());
     }
   }
 
   /// Null goes back to the initial state.
-  void advance_to(std::shared_ptr<const Inference> step) noexcept { last_ = std::move(step); }
+  void advance_to(std::shared_ptr<const ModelJob> step) noexcept { last_ = std::move(step); }
 
  private:
   struct Link {
@@ -83,7 +83,7 @@ class StreamState {
 
   std::vector<Link> links_;
   std::vector<bool> is_state_;
-  std::shared_ptr<const Inference> last_;
+  std::shared_ptr<const ModelJob> last_;
 };
 
 }  // namespace detail

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/runtime/model.hpp"
+#include "weft/runtime/outputs.hpp"
 #include "weft/sched/executor_base.hpp"
 
 namespace weft {
@@ -18,13 +19,14 @@ class InferenceRequest : public Request {
 
   /// For a request that comes out of a CompletionQueue. Throws unless it runs a model.
   explicit InferenceRequest(Request request) : Request(std::move(request)) {
-    detail::require(*this && dynamic_cast<detail::PooledInference*>(job()) != nullptr,
+    const auto* inference = *this ? dynamic_cast<detail::ModelJob*>(job()) : nullptr;
+    detail::require(inference != nullptr && !inference->self.expired(),
                     "the request does not run a model");
   }
 
   // NOLINTNEXTLINE(modernize-use-nodiscard): waiting is a use.
   InferenceResult wait() const noexcept {
-    return {Request::wait(), static_cast<detail::PooledInference*>(job())->outputs()};
+    return {Request::wait(), Outputs(static_cast<detail::ModelJob*>(job())->self.lock())};
   }
 };
 
@@ -32,10 +34,10 @@ namespace detail {
 
 /// `then` runs after the inference's own callback, whether that throws or not.
 template <class Then>
-Callback report_to_callback(PooledInference* inference, Then then) {
+Callback report_to_callback(ModelJob* inference, Then then) {
   return [inference, then = std::move(then)](const Result& result) {
     try {
-      if (inference->callback) inference->callback({result, inference->outputs()});
+      if (inference->callback) inference->callback({result, Outputs(inference->self.lock())});
     } catch (...) {  // NOLINT(bugprone-empty-catch): discarded, as the executor does.
     }
     if (!result.last) return;
@@ -51,7 +53,7 @@ template <class = void>  // so that `{}` after the inputs means the options
 InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs& inputs,
                         const OutputBuffers& buffers, const RequestOptions& options = {},
                         InferenceCallback callback = {}) {
-  auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
+  auto inference = detail::ModelAccess::core(model).acquire(inputs, buffers);
   Callback report;
   if (callback) report = detail::report_to_callback(inference.get(), [](const Result&) {});
   inference->callback = std::move(callback);
@@ -70,7 +72,7 @@ template <class = void>
 [[nodiscard]] InferenceResult run(ExecutorBase& executor, const Model& model, const Inputs& inputs,
                                   const OutputBuffers& buffers,
                                   const RequestOptions& options = {}) {
-  const auto inference = detail::ModelAccess::pool(model).acquire(inputs, buffers);
+  const auto inference = detail::ModelAccess::core(model).acquire(inputs, buffers);
   return {executor.run(*inference, options), Outputs(inference)};
 }
 

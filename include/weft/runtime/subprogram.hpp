@@ -36,7 +36,7 @@ class Subprogram final : public InlinableSubgraph {
     [[nodiscard]] Index bytes_taken() const noexcept override { return inference_.bytes_taken(); }
 
     [[nodiscard]] TensorView output(Index position) const override {
-      return inference_.bindings().output(to_size(position));
+      return inference_.output(to_size(position));
     }
 
    private:

@@ -15,9 +15,7 @@ namespace weft {
 class Workspace {
  public:
   explicit Workspace(const Model& model)
-      : inference_(
-            std::make_shared<detail::SelfContainedInference>(detail::ModelAccess::program(model))),
-        outputs_(inference_) {}
+      : inference_(detail::ModelAccess::core(model).make_job()), outputs_(inference_) {}
 
   Workspace(Workspace&&) noexcept = default;
   Workspace& operator=(Workspace&&) noexcept = default;
@@ -39,20 +37,16 @@ class Workspace {
   [[nodiscard]] const Outputs& outputs() const noexcept { return outputs_; }
 
   /// Times each step of the runs from now on, which costs some 50 ns a step.
-  void start_profile() {
-    profiler_ = std::make_unique<detail::Profiler>();
-    inference_->set_profiler(profiler_.get());
-  }
+  void start_profile() { inference_->start_profile(); }
 
   /// The steps in the order in which they ran since `start_profile`.
   [[nodiscard]] std::span<const StepProfile> profile() const noexcept {
-    return profiler_ ? std::span(profiler_->rows()) : std::span<const StepProfile>();
+    return inference_->profile();
   }
 
  private:
-  std::shared_ptr<detail::Inference> inference_;
+  std::shared_ptr<detail::ModelJob> inference_;
   Outputs outputs_;
-  std::unique_ptr<detail::Profiler> profiler_;
 };
 
 }  // namespace weft

@@ -90,10 +90,10 @@ class Reception {
       require(!name.empty(), "a model has no name");
       require(std::ranges::count(catalog.models, name, &ModelInfo::name) == 0,
               "two models have the name ", quote(name));
-      const Program& program = *ModelAccess::program(model);
-      catalog.models.push_back({name, program.inputs, program.outputs});
-      most_tensors =
-          std::max<Index>(most_tensors, std::ssize(program.inputs) + std::ssize(program.outputs));
+      const Signature& signature = ModelAccess::core(model).signature();
+      catalog.models.push_back({name, signature.inputs, signature.outputs});
+      most_tensors = std::max<Index>(most_tensors,
+                                     std::ssize(signature.inputs) + std::ssize(signature.outputs));
       models_.push_back(model);
     }
     encode_catalog(catalog, catalog_);

@@ -38,7 +38,7 @@ class Session final : public Source, public std::enable_shared_from_this<Session
         workspaces_(limits.workspace_bytes),
         socket_(socket) {
     for (const Model& model : models) {
-      models_.push_back({ModelAccess::program(model), {}});
+      models_.push_back({ModelAccess::core(model).program(), {}});
       packet_.inputs.reserve(models_.back().program->inputs.size());
       packet_.outputs.reserve(model.outputs().size());
       answer_.outputs.reserve(model.outputs().size());

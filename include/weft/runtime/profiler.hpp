@@ -1,4 +1,4 @@
-// The time that each step of a model takes.
+// Times each step of a model.
 #pragma once
 
 #include <chrono>
@@ -6,21 +6,9 @@
 #include <vector>
 
 #include "weft/plan/step.hpp"
+#include "weft/runtime/reports.hpp"
 
-namespace weft {
-
-/// Totals over all the runs that were profiled.
-struct StepProfile {
-  std::string node;
-  std::string kernel;
-  Index runs = 0;
-  Index tiles = 0;
-  double flops = 0;  ///< Estimated by the operator.
-  double bytes = 0;  ///< Read and written, estimated by the operator.
-  std::chrono::nanoseconds time{};
-};
-
-namespace detail {
+namespace weft::detail {
 
 class Profiler {
  public:
@@ -60,5 +48,4 @@ class Profiler {
   std::chrono::steady_clock::time_point started_;
 };
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail

@@ -1,0 +1,25 @@
+// What is known of a tensor apart from its data.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "weft/core/data_type.hpp"
+#include "weft/core/shape.hpp"
+
+namespace weft {
+
+/// A tensor without its data.
+struct TensorType {
+  DataType type = DataType::f32;
+  Shape shape{};
+};
+
+/// What a graph declares about one of its inputs or outputs.
+struct ValueInfo {
+  std::string name;
+  std::optional<DataType> type{};  ///< The inputs of a model have one.
+  std::optional<Shape> shape{};    ///< Absent if even the rank is open. May hold `open_size`.
+};
+
+}  // namespace weft
