@@ -6,6 +6,7 @@
 
 #include "weft/graph/graph.hpp"
 #include "weft/runtime.hpp"
+#include "weft/runtime/options.hpp"
 
 namespace weft {
 class OperatorRegistry;
