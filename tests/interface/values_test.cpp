@@ -1,5 +1,6 @@
 // The public names for shapes, tensors, errors and instruction sets, as a user spells them.
 #include <weft/gemm.hpp>
+#include <weft/graph.hpp>
 #include <weft/runtime.hpp>
 #include <weft/version.hpp>
 

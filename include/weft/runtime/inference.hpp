@@ -35,7 +35,7 @@ class Inference : public ModelJob {
     }
   }
 
-  [[nodiscard]] const Signature& signature() const noexcept final { return *program_; }
+  [[nodiscard]] const ModelSignature& signature() const noexcept final { return *program_; }
   [[nodiscard]] std::size_t output_count() const noexcept final { return bindings_.output_count(); }
   [[nodiscard]] const TensorView& output(std::size_t position) const noexcept final {
     return bindings_.output(position);

@@ -19,7 +19,7 @@ namespace weft::detail {
 
 class Program;
 
-struct Signature {
+struct ModelSignature {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
 };
@@ -34,7 +34,7 @@ class ModelJob : public StepJob {
   virtual void feed_back(std::size_t input, std::size_t output,
                          const TensorView& state) noexcept = 0;
 
-  [[nodiscard]] virtual const Signature& signature() const noexcept = 0;
+  [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
 
   /// Zero until the first `bind`.
   [[nodiscard]] virtual std::size_t output_count() const noexcept = 0;
@@ -56,7 +56,7 @@ class ModelCore {
   virtual ~ModelCore() = default;
 
   [[nodiscard]] virtual const std::shared_ptr<const Program>& program() const noexcept = 0;
-  [[nodiscard]] virtual const Signature& signature() const noexcept = 0;
+  [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
   [[nodiscard]] virtual Index constant_bytes() const noexcept = 0;
   [[nodiscard]] virtual PlanInfo prepare(const std::vector<Shape>& shapes) const = 0;
 

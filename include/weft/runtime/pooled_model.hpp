@@ -49,7 +49,7 @@ class PooledModel final : public ModelCore {
   [[nodiscard]] const std::shared_ptr<const Program>& program() const noexcept override {
     return program_;
   }
-  [[nodiscard]] const Signature& signature() const noexcept override { return *program_; }
+  [[nodiscard]] const ModelSignature& signature() const noexcept override { return *program_; }
   [[nodiscard]] Index constant_bytes() const noexcept override { return program_->constant_bytes; }
 
   [[nodiscard]] PlanInfo prepare(const std::vector<Shape>& shapes) const override {

@@ -13,7 +13,7 @@
 namespace weft::detail {
 
 /// Immutable but for its caches, and shared between all threads.
-class Program : public Signature {
+class Program : public ModelSignature {
  public:
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;

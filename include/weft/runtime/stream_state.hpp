@@ -27,7 +27,7 @@ namespace detail {
 class StreamState {
  public:
   /// Throws if a name is unknown or repeated, or an initial value does not fit.
-  StreamState(const Signature& model, const std::vector<Feedback>& feedback)
+  StreamState(const ModelSignature& model, const std::vector<Feedback>& feedback)
       : is_state_(model.inputs.size()) {
     for (const Feedback& loop : feedback) {
       const std::size_t input = find_value(model.inputs, loop.input, SIZE_MAX, "input");
@@ -43,7 +43,7 @@ class StreamState {
 
   /// Lists all the model's inputs: those of the caller, whose positions skip the state, and the
   /// initial state. Mistakes are left for the request to report.
-  void complete(const Signature& model, const Inputs& given, std::vector<Input>& all) const {
+  void complete(const ModelSignature& model, const Inputs& given, std::vector<Input>& all) const {
     all.clear();
     for (const Link& link : links_) all.emplace_back(model.inputs[link.input].name, link.initial);
     for (std::size_t i = 0, position = 0; i < given.size(); ++i, ++position) {

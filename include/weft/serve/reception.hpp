@@ -90,7 +90,7 @@ class Reception {
       require(!name.empty(), "a model has no name");
       require(std::ranges::count(catalog.models, name, &ModelInfo::name) == 0,
               "two models have the name ", quote(name));
-      const Signature& signature = ModelAccess::core(model).signature();
+      const ModelSignature& signature = ModelAccess::core(model).signature();
       catalog.models.push_back({name, signature.inputs, signature.outputs});
       most_tensors = std::max<Index>(most_tensors,
                                      std::ssize(signature.inputs) + std::ssize(signature.outputs));
