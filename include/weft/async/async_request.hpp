@@ -15,6 +15,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/recycling_allocator.hpp>
+#include <boost/asio/system_executor.hpp>
 
 #include "weft/sched/executor_base.hpp"
 
@@ -55,7 +56,7 @@ class PendingHandler {
   using Pointer = std::unique_ptr<PendingHandler, Free>;
 
   PendingHandler(Handler&& handler, Present&& present)
-      : work_(boost::asio::get_associated_executor(handler)),
+      : work_(boost::asio::get_associated_executor(handler, boost::asio::system_executor())),
         handler_(std::move(handler)),
         present_(std::move(present)) {}
 
@@ -96,7 +97,11 @@ class PendingHandler {
     return boost::asio::get_associated_allocator(handler, boost::asio::recycling_allocator<void>());
   }
 
-  boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler>> work_;
+  /// The default is named, because nothing can be posted to that of newer Boosts,
+  /// `inline_executor`.
+  boost::asio::executor_work_guard<
+      boost::asio::associated_executor_t<Handler, boost::asio::system_executor>>
+      work_;
   Handler handler_;
   Present present_;
 };
