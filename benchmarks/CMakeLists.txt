@@ -30,6 +30,14 @@ target_compile_definitions(bench_support PUBLIC WEFT_PEERS="${WEFT_PEERS}")
 target_link_libraries(bench_support PUBLIC weft_components)
 set_source_files_properties(support/options.cpp support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+# For a benchmark that is a script, which runs the compilers itself.
+function(add_script_benchmark name script)
+  add_custom_target(bench_${name}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${CMAKE_CURRENT_SOURCE_DIR}/${script}
+            ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bench_${name})
+endfunction()
+
 foreach(benchmark IN ITEMS ${WEFT_BENCHMARKS})
   add_subdirectory(${benchmark})
 endforeach()
