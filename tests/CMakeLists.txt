@@ -33,6 +33,16 @@ add_library(test_graphs STATIC support/graphs.cpp)
 target_compile_options(test_graphs PRIVATE -O1)
 target_link_libraries(test_graphs PUBLIC weft_operators test_support)
 
+# Clang's ThreadSanitizer lets its operator new be replaced only if it is a shared library.
+add_library(test_replaces_new INTERFACE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND
+   "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "sanitize=thread")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_link_options(test_replaces_new INTERFACE -shared-libsan
+                      LINKER:-rpath,${resources}/lib/linux)
+endif()
+
 function(add_test_folder folder)
   # What all the folder's files are compiled and linked with.
   set(settings test_${folder}.settings)

@@ -11,11 +11,4 @@ target_compile_definitions(test_shortage.settings INTERFACE BOOST_ASIO_DISABLE_S
 # UBSan opens a pipe to check a dynamic type, and reports a fault if it has no descriptor for that.
 target_compile_options(test_shortage.settings INTERFACE -fno-sanitize=vptr)
 
-# Clang's ThreadSanitizer lets its operator new be replaced only if it is a shared library.
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND
-   "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "sanitize=thread")
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources
-                  OUTPUT_STRIP_TRAILING_WHITESPACE)
-  target_link_options(test_shortage.settings INTERFACE -shared-libsan
-                      LINKER:-rpath,${resources}/lib/linux)
-endif()
+target_link_libraries(test_shortage.settings INTERFACE test_replaces_new)

@@ -1,5 +1,5 @@
 // Replaces the global operator new with one that counts, on all threads. Include it in one file of
-// a test program, and not under ThreadSanitizer, whose own operators cannot be replaced.
+// a test program, and under ThreadSanitizer only with the CMake target test_replaces_new.
 #pragma once
 
 #include <atomic>
