@@ -1,0 +1,61 @@
+// Housekeeping that no request waits for, such as giving a large block of memory back to the
+// system.
+//
+// Freeing a hundred megabytes takes milliseconds, and a worker that did so in one piece would keep
+// urgent work waiting. So the owner of the memory describes the work as a `Cleanup` that advances
+// in short pieces, and hands it to the executor whose work the thread is doing. The workers run the
+// pieces when they are idle, and between the tiles of work that is not urgent.
+#pragma once
+
+#include "weft/platform/clock.hpp"
+
+namespace weft::detail {
+
+/// Work that is done in pieces, each no longer than a tile. The executor does not own it.
+class Cleanup {
+ public:
+  Cleanup() = default;
+  Cleanup(const Cleanup&) = delete;
+  Cleanup& operator=(const Cleanup&) = delete;
+
+  /// Does one piece, and returns when the next is due. One thread calls it at a time.
+  ///
+  /// It returns `never` once it has finished. The executor does not touch it after that, so it may
+  /// have destroyed itself. An executor that shuts down calls it with `never` as the time until it
+  /// has finished, and so it must then stop waiting for later times.
+  virtual TimePoint advance(TimePoint now) noexcept = 0;
+
+ protected:
+  ~Cleanup() = default;
+
+ private:
+  friend class CleanupQueue;
+  Cleanup* next_ = nullptr;
+  TimePoint due_;
+};
+
+/// Where an executor takes cleanups.
+class CleanupSink {
+ public:
+  CleanupSink() = default;
+  CleanupSink(const CleanupSink&) = delete;
+  CleanupSink& operator=(const CleanupSink&) = delete;
+
+  /// Returns false if the executor has stopped.
+  virtual bool try_add(Cleanup& cleanup, TimePoint due) noexcept = 0;
+
+  /// That of the executor whose work this thread is doing, if any.
+  [[gnu::visibility("default")]] static inline thread_local CleanupSink* current = nullptr;
+
+ protected:
+  ~CleanupSink() = default;
+};
+
+/// Has the workers run `cleanup` from `due` on. It neither allocates nor waits. Returns false if
+/// this thread is not doing an executor's work: the caller then keeps no worker waiting, and can do
+/// the work itself.
+inline bool try_defer(Cleanup& cleanup, TimePoint due = {}) noexcept {
+  return CleanupSink::current != nullptr && CleanupSink::current->try_add(cleanup, due);
+}
+
+}  // namespace weft::detail
