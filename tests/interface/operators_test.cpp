@@ -28,6 +28,7 @@ class ShiftedPrefix {
     const weft::Ref<const float> shift = planner.read<float>(shift_);
     const weft::Ref<float> values = planner.write<float>(flat);
     const weft::Work work{.items = y.elements(), .rounds = 1, .flops = 1, .scalars = 0, .bytes = 8};
+    CHECK(work.grain == 1);
     planner.add_step("shift", work, [=](const weft::Tile& tile) {
       float& kept = *tile.scratch<float>();
       kept = weft::read_once(*tile[shift]);

@@ -80,9 +80,9 @@ class Tile : public detail::Frame {
   mutable const char* failure_ = nullptr;
 };
 
-/// How much a step does. The planner groups its items into tiles of about 20 µs by these
-/// estimates, so one item should take no longer than that. An item's result must not depend on the
-/// tile that it falls into.
+/// How much a step does. The planner groups its items into tiles of about 20 µs by these estimates
+/// and the speed of the CPU, so one item should take no longer than that on the slowest CPU that
+/// matters. An item's result must not depend on the tile that it falls into.
 struct Work {
   Index items = 1;  ///< Independent of each other within a round.
   /// The body runs over all items this many times, each round after the last has ended: the time
@@ -91,6 +91,9 @@ struct Work {
   Index flops = 0;    ///< Per item and round: operations per element that run on vectors.
   Index scalars = 0;  ///< Per item and round: operations that do not.
   Index bytes = 0;    ///< Per item and round: read and written.
+  /// The body is fastest on blocks of this many items. Tiles then begin at its multiples, except on
+  /// a CPU where one such block would make too long a tile.
+  Index grain = 1;
 };
 
 namespace detail {
@@ -148,6 +151,7 @@ struct PlanStep {
   std::shared_ptr<const StepRunnerFactory> runner;
   Work work;
   Index tiles = 1;
+  Index grain = 1;                       ///< Tiles begin at its multiples.
   std::chrono::nanoseconds tile_time{};  ///< Estimated.
   const char* kernel = "";               ///< What it does, for profiles.
   const std::string* node = nullptr;     ///< Whom for. The model owns the text.
@@ -157,7 +161,8 @@ struct PlanStep {
                   Scratch& scratch) const noexcept {
     Tile tile(frame, scratch);
     const auto bound = [&](Index n) {
-      return work.items / tiles * n + work.items % tiles * n / tiles;
+      const Index blocks = (work.items - 1) / grain + 1;
+      return n == tiles ? work.items : (blocks / tiles * n + blocks % tiles * n / tiles) * grain;
     };
     tile.begin = tiles == 1 ? 0 : bound(tile_number);
     tile.end = tiles == 1 ? work.items : bound(tile_number + 1);

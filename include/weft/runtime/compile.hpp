@@ -24,6 +24,7 @@ inline Model compile(Graph graph, const OperatorRegistry& operators,
                         std::any_of(operators.passes().begin(), operators.passes().end(), is_named),
                     "there is no optimization ", detail::quote(name), " to disable");
   }
+  static_cast<void>(detail::core_speed());  // measured now, so that no request has to
   std::vector<Shape> fixed_shapes;
   for (const ValueInfo& input : graph.inputs) {
     detail::require(input.type.has_value(), "input ", detail::quote(input.name), " has no type");
