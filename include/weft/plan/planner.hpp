@@ -33,7 +33,7 @@ class PlanAssembler;
 
 /// Adds a step that is a job of its own. `work` only describes it in profiles.
 inline void add_runner(Planner& planner, const char* kernel, const Work& work,
-                       StepRunnerFactory factory);
+                       StepRunnerFactory factory, bool runs_ahead = false);
 
 }  // namespace detail
 
@@ -82,7 +82,7 @@ class Planner {
  private:
   friend class detail::PlanAssembler;
   friend void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
-                                 detail::StepRunnerFactory factory);
+                                 detail::StepRunnerFactory factory, bool runs_ahead);
 
   struct Access {
     Index step;
@@ -160,8 +160,9 @@ class Planner {
 };
 
 inline void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
-                               StepRunnerFactory factory) {
+                               StepRunnerFactory factory, bool runs_ahead) {
   planner.add(kernel, work, nullptr, std::make_shared<const StepRunnerFactory>(std::move(factory)));
+  planner.segment_.steps.back().runs_ahead = runs_ahead;
 }
 
 }  // namespace weft

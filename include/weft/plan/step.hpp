@@ -149,6 +149,7 @@ class StepBodyOf final : public StepBody {
 struct PlanStep {
   std::unique_ptr<const StepBody> body;
   std::shared_ptr<const StepRunnerFactory> runner;
+  bool runs_ahead = false;  ///< Its runner needs no request, so `Model::prepare` runs it too.
   Work work;
   Index tiles = 1;
   Index grain = 1;                       ///< Tiles begin at its multiples.

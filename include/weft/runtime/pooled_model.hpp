@@ -71,6 +71,7 @@ class PooledModel final : public ModelCore {
     }
     PlanInfo info{plan->pause != nullptr, plan->outputs, plan->total_bytes, {}};
     for (const PlanStep& step : plan->segment.steps) {
+      if (step.runs_ahead) run_inline((*step.runner)()->bind(Frame(nullptr)));
       info.steps.push_back({*step.node, step.kernel, step.tiles * step.work.rounds});
     }
     return info;
