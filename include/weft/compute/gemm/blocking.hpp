@@ -1,13 +1,15 @@
 // How a product is cut into blocks and tiles, and where its B comes from.
 //
 // The block of K decides the order of the sums, and so depends only on the sizes, the kernel and
-// the caches. The blocks of M and N decide no result and may follow the number of workers.
+// the caches. The blocks of M and N decide no result and may follow the number of workers
+// and the measured speed of the core.
 #pragma once
 
 #include <algorithm>
 #include <string_view>
 
 #include "weft/compute/gemm/problem.hpp"
+#include "weft/kernels/core_speed.hpp"
 #include "weft/platform/caches.hpp"
 
 namespace weft {
@@ -93,13 +95,26 @@ inline GemmSource choose_source(const GemmProblem& problem) {
                                                            : GemmSource::per_worker;
 }
 
+/// `amount`, less by as much as this core is slower than the reference. A kernel's speed already
+/// allows for the width of its vectors, so that is taken out of the measurement.
+inline Index at_core_speed(Index amount) {
+  constexpr double reference_lanes = 8;
+  const CoreSpeed speed = core_speed();
+  const double width = std::min(static_cast<double>(vector_lanes()) / reference_lanes, 1.0);
+  return static_cast<Index>(static_cast<double>(amount) /
+                            std::max(speed.scalar_slowdown, speed.vector_slowdown * width));
+}
+
+/// The most of B that a tile reads in place, which takes some 40 µs if it comes from memory.
+inline constexpr Index in_place_bytes = Index{1} << 19;
+
 /// The elements of C in a tile of about 30 µs, and fewer where workers would not finish together. A
 /// product shorter than a hand-off between them stays whole.
 inline Index outputs_of_tile(const GemmKernel& kernel, Index all_outputs, Index depth,
                              Index workers) {
   constexpr Index cycles_per_tile = 90'000;
   constexpr Index least_cycles = 4'000;
-  const Index outputs = cycles_per_tile * kernel.speed / depth;
+  const Index outputs = at_core_speed(cycles_per_tile) * kernel.speed / depth;
   const Index least = least_cycles * kernel.speed / depth;
   if (workers == 1 || all_outputs < 3 * least) return outputs;
   const Index tiles_each = std::clamp<Index>(all_outputs / (least * workers + 1), 1, 8);
@@ -125,7 +140,7 @@ inline Index columns_for_workers(const GemmProblem& problem, GemmSource source, 
 inline Index depth_in_place(const GemmProblem& problem) {
   if (!problem.b.has_contiguous_rows()) return 2048;
   if (problem.c.rows > 1) return 512;
-  return (Index{1} << 18) / std::clamp<Index>(problem.c.columns, 512, 2048);
+  return in_place_bytes / problem.b.element_bytes / std::clamp<Index>(problem.c.columns, 512, 2048);
 }
 
 inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
@@ -139,16 +154,17 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
                      : is_in_place             ? even_piece(depth, depth_in_place(problem), 16)
                                                : depth_of_block(kernel, depth, c.columns);
 
-  const Index tile_depth =
-      std::max<Index>(problem.sums_in_c() ? std::min(depth, info.block_depth) : depth, 8);
+  const Index tile_depth = std::max<Index>(std::min(depth, info.block_depth), 8);
   const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * c.multis * c.batches;
   const Index outputs = outputs_of_tile(kernel, all_outputs, tile_depth, workers);
 
-  const Index fits = b_block_bytes() / (info.block_depth * kernel.b.element_bytes);
+  // A tile may have to fetch or pack all of its block of B.
+  const Index column_bytes = info.block_depth * kernel.b.element_bytes;
+  const Index fits = std::min(b_block_bytes(), at_core_speed(in_place_bytes)) / column_bytes;
   const Index unit =
       kernel.nr() * (c.rows <= 2 && fits >= 4 * kernel.nr() ? 4 : 1);  // few rows need wide tiles
-  // B in place comes from memory, in runs that should be long and in all about 1 MiB.
-  Index widest = is_in_place ? (Index{5} << 18) / (info.block_depth * kernel.b.element_bytes)
+  // B in place comes from memory, in runs that should be long.
+  Index widest = is_in_place ? at_core_speed(in_place_bytes) / column_bytes
                              : std::min(fits, outputs / kernel.mr());
   // A column-major C is written in runs as long as a tile is high.
   widest = std::min<Index>(widest, c.has_contiguous_rows() ? 2048 : 64);
@@ -158,8 +174,10 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
     info.block_columns = columns_for_workers(problem, info.source, info.block_columns, workers);
   }
 
-  // A tile's packed A and staged C each have a part of the scratch of their own.
-  const Index staged = (Index{1} << 16) / std::max(info.block_columns, info.block_depth);
+  // A tile's packed A and staged C each have a part of the scratch of their own, and
+  // may come from memory.
+  const Index staged =
+      at_core_speed(Index{1} << 16) / std::max(info.block_columns, info.block_depth);
   const Index tallest =
       round_up(outputs / std::clamp<Index>(c.columns, 1, info.block_columns), kernel.mr());
   info.block_rows = even_piece(c.rows, std::min(tallest, staged), kernel.mr());

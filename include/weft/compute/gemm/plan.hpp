@@ -14,7 +14,8 @@ namespace weft {
 
 /// C = activation(alpha A B + beta C + bias + residual), as a Job: `bind` it, and then give it to
 /// an executor or to `run_inline`. It may be run and bound again and again, one run at a time, and
-/// allocates only for the first product that needs the ring.
+/// allocates only for the first product that needs the ring, and the first whose partial sums C
+/// cannot hold.
 ///
 /// A run that is cancelled leaves C partly written. Results are the same for any number of workers.
 class GemmPlan final : public Job {
@@ -77,7 +78,12 @@ class GemmPlan final : public Job {
                    std::shared_ptr<const detail::PackedPanels> packed) {
     detail::check(problem);
     detail::prefer_contiguous_rows(problem);
+    static_cast<void>(detail::core_speed());  // measured now, so that no run has to
     if (detail::choose_source(problem) == GemmSource::ring) ring_.reserve();
+    if (!problem.sums_in_c() && !problem.c.is_empty() &&
+        detail::LayeredGemm::keeps_sums(problem, detail::choose_blocking(problem, 1))) {
+      layered_.reserve();
+    }
     problem_ = problem;
     packed_ = std::move(packed);
     return *this;

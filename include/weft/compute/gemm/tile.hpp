@@ -13,13 +13,16 @@ class GemmTile {
  public:
   /// Of the scratch, the start is for B, which a worker may keep from tile to tile.
   static constexpr Index b_bytes = Index{1} << 19;
+  static constexpr Index sum_bytes = 4;
 
-  /// `stripe` and `band` count the blocks of columns and, through all batches, of rows.
+  /// `stripe` and `band` count the blocks of columns and, through all batches, of rows. `sums`
+  /// has room for the tile's partial sums, if K has several blocks and C cannot hold them.
   GemmTile(const GemmProblem& problem, const GemmInfo& blocks, Index multi, Index stripe,
-           Index band, std::byte* scratch) noexcept
+           Index band, std::byte* scratch, std::byte* sums = nullptr) noexcept
       : problem_(problem),
         kernel_(*problem.kernel),
         scratch_(scratch),
+        sums_(sums),
         multi_(multi),
         column_(stripe * blocks.block_columns),
         columns_(std::min(blocks.block_columns, problem.c.columns - column_)) {
@@ -71,9 +74,8 @@ class GemmTile {
 
  private:
   // The parts of the scratch after B's. Blocking keeps each within `part_bytes`.
-  enum class Part : std::uint8_t { a, c, residual, sums };
-  static constexpr Index part_bytes = (Scratch::capacity - b_bytes) / 4;
-  static constexpr Index sum_bytes = 4;
+  enum class Part : std::uint8_t { a, c, residual };
+  static constexpr Index part_bytes = (Scratch::capacity - b_bytes) / 3;
 
   /// A piece of C or of the residual, with contiguous rows.
   struct Rows {
@@ -144,14 +146,14 @@ class GemmTile {
     if (!problem_.sums_in_c() && !is_last) {
       conversion.output = problem_.sum_type;
       epilogue.beta = k == 0 ? 0 : 1;
-      call.c = memory(Part::sums);
+      call.c = sums_;
       call.c_stride = columns;
       return kernel_.multiply(call);
     }
     if (k > 0 && problem_.sums_in_c()) {
       epilogue.beta = 1;
     } else if (k > 0) {
-      epilogue.residual = memory(Part::sums);
+      epilogue.residual = sums_;
       epilogue.residual_stride = columns;
     }
     const Rows c = rows_of(problem_.c, column, columns, Part::c, epilogue.beta != 0);
@@ -164,6 +166,7 @@ class GemmTile {
   const GemmProblem& problem_;
   const GemmKernel& kernel_;
   std::byte* scratch_;
+  std::byte* sums_;
   Index multi_;
   Index column_;
   Index columns_;
