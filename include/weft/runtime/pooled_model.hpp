@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "weft/runtime/inference.hpp"
+#include "weft/sched/run_inline.hpp"
 #include "weft/sync/recycler.hpp"
 
 namespace weft::detail {
