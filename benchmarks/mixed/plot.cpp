@@ -25,12 +25,20 @@ void grid_line(std::ostream& svg, double x1, double y1, double x2, double y2) {
   svg << "<path d='M" << x1 << ' ' << y1 << 'L' << x2 << ' ' << y2 << "' stroke='#ddd'/>\n";
 }
 
-void symbol(std::ostream& svg, double x, double y, std::size_t series, bool is_weft) {
-  constexpr std::array shapes{"M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0", "M-5-5h10v10h-10z",
-                              "M0-6l6 11h-12z", "M0-7l6 7-6 7-6-7z", "M0 6l6-11h-12z"};
+void symbol(std::ostream& svg, double x, double y, std::size_t series) {
+  constexpr std::array shapes{"M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-4-4h8v8h-8z",
+                              "M0-5l5 9h-10z"};
+  constexpr std::array colours{"#0b6fd0", "#e07b1a", "#777"};
   svg << "<path transform='translate(" << x << ' ' << y << ")' d='"
-      << shapes.at(series % shapes.size()) << "' fill='" << (is_weft ? "#0b6fd0" : "#e07b1a")
-      << "' fill-opacity='.75'/>\n";
+      << shapes.at(series % shapes.size()) << "' fill='" << colours.at(series % colours.size())
+      << "' fill-opacity='.6'/>\n";
+}
+
+/// The number of a series in `legend`, to which a new one is added.
+std::size_t number_in(std::vector<std::string>& legend, const std::string& series) {
+  const auto number = static_cast<std::size_t>(std::ranges::find(legend, series) - legend.begin());
+  if (number == legend.size()) legend.push_back(series);
+  return number;
 }
 
 /// The least of 1, 2, 5, 10, 20 and so on, at any scale, that is not below `value`.
@@ -42,7 +50,7 @@ double round_step(double value) {
   return 10 * decade;
 }
 
-void draw(std::ostream& svg, const Panel& panel) {
+void draw(std::ostream& svg, const Panel& panel, std::vector<std::string>& legend) {
   const double x_most = std::ranges::max(panel.points, {}, &Point::x).x;
   const double x_step = round_step(std::max(x_most, 1.0) / 6);
   const int x_steps = static_cast<int>(x_most / x_step) + 1;
@@ -68,9 +76,8 @@ void draw(std::ostream& svg, const Panel& panel) {
   svg << "<g transform='rotate(-90)'>";
   text(svg, -(top + bottom) / 2, 20, panel.y_label);
   svg << "</g>\n";
-  std::size_t series = 0;
   for (const Point& point : panel.points) {
-    symbol(svg, x_of(point.x), y_of(point.y), series++, point.is_weft);
+    symbol(svg, x_of(point.x), y_of(point.y), number_in(legend, point.series));
   }
 }
 
@@ -83,17 +90,17 @@ std::string plot(const std::vector<Panel>& panels) {
       << 2 * width + legend_width << "' height='"
       << height * std::ceil(static_cast<double>(panels.size()) / 2)
       << "'>\n<rect width='100%' height='100%' fill='white'/>\n";
+  std::vector<std::string> legend;
   for (std::size_t i = 0; i < panels.size(); ++i) {
     svg << "<g transform='translate(" << (i % 2 == 0 ? 0 : width) << ' '
         << height * std::floor(static_cast<double>(i) / 2) << ")'>\n";
-    draw(svg, panels[i]);
+    draw(svg, panels[i], legend);
     svg << "</g>\n";
   }
-  std::size_t series = 0;
-  for (const Point& point : panels.at(0).points) {
+  for (std::size_t series = 0; series < legend.size(); ++series) {
     const double y = top + 10 + 22 * static_cast<double>(series);
-    symbol(svg, 2 * width + 10, y, series++, point.is_weft);
-    text(svg, 2 * width + 24, y + 4, point.series, "start");
+    symbol(svg, 2 * width + 10, y, series);
+    text(svg, 2 * width + 24, y + 4, legend[series], "start");
   }
   svg << "</svg>\n";
   return svg.str();

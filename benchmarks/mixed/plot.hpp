@@ -8,7 +8,6 @@ namespace bench {
 
 struct Point {
   std::string series;  ///< Shown in the legend, and the same symbol in every panel.
-  bool is_weft = false;
   double x = 0;
   double y = 0;  ///< Positive: the axis is logarithmic.
 };
@@ -20,7 +19,7 @@ struct Panel {
   std::vector<Point> points{};
 };
 
-/// Two panels to a row. Every panel has the same series, in the same order.
+/// Two panels to a row. A series may have many points in each.
 std::string plot(const std::vector<Panel>& panels);
 
 }  // namespace bench

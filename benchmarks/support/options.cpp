@@ -28,6 +28,8 @@ int run_main(int argc, char** argv, const char* description, void (*benchmark)(c
   app.add_option("--filter", options.filters, "Only cases whose name holds one of these")
       ->delimiter(',');
   app.add_option("--without", options.left_out, "Peers to leave out")->delimiter(',');
+  app.add_option("--seconds", options.seconds, "For mixed: one round, this long for each load")
+      ->check(CLI::Range(0.01, 3600.0));
   try {
     app.parse(argc, argv);
     benchmark(options);

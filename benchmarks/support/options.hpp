@@ -13,6 +13,7 @@ struct Options {
   std::vector<unsigned> threads{1, 2};  ///< `--threads 1,2`
   std::vector<std::string> filters{};   ///< `--filter TEXT,TEXT`
   std::vector<std::string> left_out{};  ///< `--without PEER,PEER`
+  double seconds = 0;                   ///< `--seconds S`, for `mixed`. 0 if it was not given.
 
   /// Whether the case's name holds one of the filters, or there is none. A filter that ends in `$`
   /// must end the name.
