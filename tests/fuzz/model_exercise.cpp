@@ -54,9 +54,9 @@ void fill_input(Tensor& tensor, bool is_wild, std::minstd_rand& random) {
 }
 
 /// Gives up after a number of tiles, as an executor would at a deadline.
-class ImpatientWorker final : public Worker {
+class ImpatientWorker final : private detail::ScratchLease, public Worker {
  public:
-  ImpatientWorker() : Worker(0, detail::thread_scratch()) {}
+  ImpatientWorker() : Worker(0, get()) {}
 
   bool should_yield() noexcept override { return --patience_ < 0; }
   bool is_wanted_elsewhere() noexcept override { return false; }

@@ -39,7 +39,8 @@ TEST_CASE("the number of workers honours the cgroup quota") {
   CHECK(workers("0::/", {{"cpu.max", "max 100000"}}) == 8);
   CHECK(workers("0::/", {{"cpu.max", "5000 100000"}}) == 1);
   CHECK(workers("0::/", {{"cpu.max", "6400000 100000"}}) == 8);
-  CHECK(workers("0::/a/b", {{"a/cpu.max", "250000 100000"}, {"a/b/cpu.max", "max 100000"}}) == 3);
+  CHECK(workers("0::/a/b", {{"a/cpu.max", "250000 100000"}, {"a/b/cpu.max", "max 100000"}}) == 2);
+  CHECK(workers("0::/", {{"cpu.max", "150000 100000"}}) == 1);
   CHECK(workers("5:cpuset:/x\n4:cpu,cpuacct:/box", {{"cpu/box/cpu.cfs_quota_us", "400000"},
                                                     {"cpu/box/cpu.cfs_period_us", "100000"}}) == 4);
   CHECK(workers("1:cpu:/", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "1000"}}) ==

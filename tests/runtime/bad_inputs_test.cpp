@@ -10,10 +10,10 @@ namespace weft::test {
 namespace {
 
 /// Does between any two tiles what a client could do in shared memory.
-class MeddlingWorker final : public Worker {
+class MeddlingWorker final : private detail::ScratchLease, public Worker {
  public:
   explicit MeddlingWorker(std::function<void()> meddle)
-      : Worker(0, detail::thread_scratch()), meddle_(std::move(meddle)) {}
+      : Worker(0, get()), meddle_(std::move(meddle)) {}
 
   bool should_yield() noexcept override { return is_wanted_elsewhere(); }
   void announce(Index /*tiles*/) noexcept override {}

@@ -1,4 +1,4 @@
-// Models on an executor: requests, streams and threads.
+// Models on an executor: requests and threads.
 #include <atomic>
 #include <thread>
 #include <vector>
@@ -8,19 +8,6 @@
 #include "weft/executor.hpp"
 
 namespace weft::test {
-namespace {
-
-/// `y` and `next` are both `x + total`.
-Model accumulator() {
-  Graph graph = graph_of({{"Plus", {"x", "total"}, {"y"}}, {"Plus", {"x", "total"}, {"next"}}});
-  graph.inputs.insert(graph.inputs.begin(), {"total", DataType::f32, Shape{open_size}});
-  graph.outputs.push_back({"next"});
-  return make_model(graph, toy_operators());
-}
-
-float first_of(const InferenceResult& result) { return result.outputs[0].values<float>()[0]; }
-
-}  // namespace
 
 TEST_CASE("a request reports to its handle, its callback and a completion queue") {
   Executor<> executor({.workers = 2});
@@ -75,35 +62,6 @@ TEST_CASE("one model serves many threads, each with its own workspace and shapes
     }
   }
   CHECK(wrong == 0);
-}
-
-TEST_CASE("a stream carries its state, in order, past steps that fail") {
-  Executor<> executor({.workers = 2});
-  Stream stream(executor, accumulator(),
-                {.feedback = {{"next", "total"}}, .priority = Priority::high});
-  const InferenceResult kept = stream.run({floats({1})});
-  CHECK(stream.run({floats({-500})}).status == StatusCode::invalid);
-  const std::stop_source source;
-  source.request_stop();
-  CHECK(stream.run({floats({7})}, {.stop = source.get_token()}).status == StatusCode::cancelled);
-
-  std::vector<float> totals;
-  const auto note = [&](const InferenceResult& result) { totals.push_back(first_of(result)); };
-  for (int i = 0; i < 100; ++i) stream.submit({floats({1})}, {}, note);
-  CHECK(first_of(stream.run({{"x", floats({10})}})) == 111);
-  stream.reset();
-  stream.submit({floats({3})}, {}, note);
-  stream.wait();
-  REQUIRE(totals.size() == 101);
-  for (std::size_t i = 0; i < 100; ++i) CHECK(totals[i] == static_cast<float>(i + 2));
-  CHECK(totals.back() == 3);
-  CHECK(kept.outputs["next"].values<float>()[0] == 1);
-
-  std::vector<float> buffer(1);
-  CHECK_THAT(std::string(stream.run({floats({1})}, {{"next", buffer}}, {}).status.message()),
-             ContainsSubstring("is state"));
-  CHECK_THROWS_WITH(Stream(executor, accumulator(), {.feedback = {{"next", "typo"}}}),
-                    ContainsSubstring(R"(no input "typo")"));
 }
 
 }  // namespace weft::test

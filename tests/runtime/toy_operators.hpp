@@ -73,8 +73,20 @@ inline Model doubler(const ModelOptions& options = {}) {
   return make_model(graph_of({{"Plus", {"x", "x"}, {"y"}}}), toy_operators(), options);
 }
 
+/// `y` and `next` are both `x + total`.
+inline Model accumulator() {
+  Graph graph = graph_of({{"Plus", {"x", "total"}, {"y"}}, {"Plus", {"x", "total"}, {"next"}}});
+  graph.inputs.insert(graph.inputs.begin(), {"total", DataType::f32, Shape{open_size}});
+  graph.outputs.push_back({"next"});
+  return make_model(graph, toy_operators());
+}
+
 inline Tensor floats(std::initializer_list<float> values) {
   return Tensor::of({std::ssize(values)}, values);
+}
+
+inline float first_of(const InferenceResult& result) {
+  return result.outputs[0].values<float>()[0];
 }
 
 }  // namespace weft::test

@@ -173,7 +173,7 @@ class PlanAssembler {
       for (Index round = 0; round < planned.work.rounds; ++round) {
         for (Index tile = 0; tile < planned.tiles; ++tile) {
           const char* failure =
-              planned.run(tile, round, Frame(addresses_.data()), thread_scratch());
+              planned.run(tile, round, Frame(addresses_.data()), ScratchLease().get());
           if (failure != nullptr) fail_invalid(failure);
         }
       }

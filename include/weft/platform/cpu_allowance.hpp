@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -64,10 +65,19 @@ inline std::vector<unsigned> big_cores(std::vector<unsigned> cpus, const std::st
   return cpus;
 }
 
-inline constexpr Index no_cpu_quota = std::numeric_limits<Index>::max();
+/// A cgroup's limit on CPU time. Once its threads have together used `cpus` times the `period`, the
+/// kernel stops all of them until the period is over.
+struct CpuQuota {
+  double cpus = std::numeric_limits<double>::infinity();
+  std::chrono::microseconds period{};
 
-/// The quota of one cgroup, of either version, in whole CPUs rounded up.
-inline Index cpu_quota_of(const std::string& folder) {
+  [[nodiscard]] CpuQuota tighter(const CpuQuota& other) const noexcept {
+    return other.cpus < cpus ? other : *this;
+  }
+};
+
+/// The quota of one cgroup, of either version.
+inline CpuQuota cpu_quota_of(const std::string& folder) {
   std::string limit = read_system_file(folder + "/cpu.max");
   if (limit.empty()) {
     limit = cat(read_system_file(folder + "/cpu.cfs_quota_us"), " ",
@@ -75,13 +85,15 @@ inline Index cpu_quota_of(const std::string& folder) {
   }
   const Index quota = leading_number(limit);
   const Index period = leading_number(limit.substr(limit.find(' ') + 1));
-  return quota > 0 && period > 0 ? ceil_div(quota, period) : no_cpu_quota;
+  if (quota <= 0 || period <= 0) return {};
+  return {static_cast<double>(quota) / static_cast<double>(period),
+          std::chrono::microseconds(period)};
 }
 
 /// The tightest quota on this process's cgroup and those above it.
-inline Index cpu_quota(const std::string& root = "") {
+inline CpuQuota cpu_quota(const std::string& root = "") {
   const std::string groups = read_system_file(root + "/proc/self/cgroup");
-  Index quota = no_cpu_quota;
+  CpuQuota quota;
   for (std::string_view rest = groups; !rest.empty();) {
     std::string_view line = rest.substr(0, rest.find('\n'));  // number:controllers:path
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
@@ -92,18 +104,20 @@ inline Index cpu_quota(const std::string& root = "") {
     }
     const std::string mount =
         root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    quota = std::min(quota, cpu_quota_of(mount));
+    quota = quota.tighter(cpu_quota_of(mount));
     for (std::string_view path = line.substr(line.find(':') + 1); path.starts_with('/');
          path = path.substr(0, path.rfind('/'))) {
-      quota = std::min(quota, cpu_quota_of(cat(mount, path)));
+      quota = quota.tighter(cpu_quota_of(cat(mount, path)));
     }
   }
   return quota;
 }
 
-/// How many threads can run at once on `cpus`.
+/// How many threads can run on `cpus` all the time, and at least one. A fraction of a CPU is left
+/// to the program's other threads.
 inline unsigned usable_cpu_count(const std::vector<unsigned>& cpus, const std::string& root = "") {
-  return static_cast<unsigned>(std::clamp<Index>(std::ssize(cpus), 1, cpu_quota(root)));
+  const double usable = std::min(static_cast<double>(cpus.size()), cpu_quota(root).cpus);
+  return std::max(static_cast<unsigned>(usable), 1U);
 }
 
 }  // namespace weft::detail

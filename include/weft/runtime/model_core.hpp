@@ -2,6 +2,7 @@
 // behind these virtual functions, so only the file that makes a Model compiles them.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -45,6 +46,7 @@ class ModelJob : public StepJob {
 
   std::weak_ptr<ModelJob> self;  ///< Only in a job from `ModelCore::acquire`.
   UniqueFunction<const InferenceResult&> callback;
+  std::uint64_t stream_resets = 0;  ///< For a stream's step: how many resets came before it.
 };
 
 /// Thread-safe. Its jobs may outlive it.

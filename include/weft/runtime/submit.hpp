@@ -32,18 +32,13 @@ class InferenceRequest : public Request {
 
 namespace detail {
 
-/// `then` runs after the inference's own callback, whether that throws or not.
-template <class Then>
-Callback report_to_callback(ModelJob* inference, Then then) {
-  return [inference, then = std::move(then)](const Result& result) {
-    try {
-      if (inference->callback) inference->callback({result, Outputs(inference->self.lock())});
-    } catch (...) {  // NOLINT(bugprone-empty-catch): discarded, as the executor does.
-    }
-    if (!result.last) return;
-    inference->callback = {};
-    then(result);
-  };
+/// Calls the inference's own callback, and destroys it after the last run.
+inline void report_to_callback(ModelJob& inference, const Result& result) noexcept {
+  try {
+    inference.callback({result, Outputs(inference.self.lock())});
+  } catch (...) {  // NOLINT(bugprone-empty-catch): discarded, as the executor does.
+  }
+  if (result.last) inference.callback = {};
 }
 
 }  // namespace detail
@@ -55,7 +50,11 @@ InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs
                         InferenceCallback callback = {}) {
   auto inference = detail::ModelAccess::core(model).acquire(inputs, buffers);
   Callback report;
-  if (callback) report = detail::report_to_callback(inference.get(), [](const Result&) {});
+  if (callback) {
+    report = [job = inference.get()](const Result& result) {
+      detail::report_to_callback(*job, result);
+    };
+  }
   inference->callback = std::move(callback);
   return InferenceRequest(executor.submit(std::move(inference), options, std::move(report)));
 }

@@ -76,7 +76,7 @@ class Dispatcher {
   [[nodiscard]] bool has_free_place(Priority level, Parking::Census census) const noexcept {
     const PrioritySet rivals =
         PrioritySet{Priority::high, Priority::medium, Priority::low} - PrioritySet::below(level);
-    return census.sleepers + census.spinners >= census.guests &&
+    return !census.is_crowded() &&
            (signals.flags.load() & (Signals::work(rivals) | Signals::closing)) == 0;
   }
 
@@ -110,18 +110,32 @@ class Dispatcher {
     return queue_.next(turn, now);
   }
 
-  /// What there is to do for one request.
+  /// What there is to do for one request, or else for the first of the sequence that holds it.
   Assignment take(RequestState& request, TimePoint now) noexcept {
     const Section section(*this);
     collect(request.priority);
     advance_to(now);
-    return queue_.take(request);
+    return queue_.take(request.place == Place::held ? *request.sequence->first() : request);
   }
 
   /// Forgets a job whose run is over.
   void retire(RequestState& request) noexcept {
     const Section section(*this);
     queue_.remove(request);
+  }
+
+  void leave_sequence(RequestState& request) noexcept {
+    const Section section(*this);
+    collect(request.priority);
+    queue_.leave_sequence(request);
+  }
+
+  /// The last request of `sequence` with one more reference, or null if it has none.
+  RequestState* retain_last(const Sequence& sequence) noexcept {
+    const Lock lock(mutex_);
+    RequestState* const last = sequence.last();
+    if (last != nullptr) last->retain();
+    return last;
   }
 
   void cancel(RequestState& request) noexcept {
@@ -148,7 +162,7 @@ class Dispatcher {
     if (shutdown_ != Shutdown::cancel) shutdown_ = how;
     intake_.close();
     for (const Priority level : all_priorities) intake_.collect(level, queue_);
-    queue_.advance_to(Clock::now());
+    for (const TimePoint now = Clock::now(); queue_.next_alarm() <= now;) queue_.advance_to(now);
     queue_.cancel_all(how == Shutdown::cancel);
     release_blocked();
   }
@@ -208,6 +222,14 @@ class Dispatcher {
     }
     if (request.cancelled.load(std::memory_order_relaxed)) return Admission{StatusCode::cancelled};
     if (request.schedule.deadline <= now) return Admission{StatusCode::timed_out};
+    if (const Sequence* sequence = request.own_sequence(); sequence && sequence->first()) {
+      // A request that is held counts against its sequence's limit, and not against the queue's.
+      if (!entrance.may_block && sequence->is_full()) return Admission{StatusCode::rejected};
+      request.takes_room = false;
+      queue_.add(request, now);
+      return Admission{};
+    }
+
     for (const Priority each : all_priorities) collect(each);
 
     Admission admission;
@@ -262,7 +284,7 @@ class Dispatcher {
     for (const Priority level : all_priorities) {
       if (queue_.has_several(level)) flags |= Signals::several({level});
     }
-    if (queue_.has_ending()) flags |= Signals::ending;
+    flags |= Signals::ending(queue_.endings());
     if (shutdown_) flags |= Signals::closing | (queue_.empty() ? Signals::exit : 0);
     return flags;
   }
@@ -287,7 +309,8 @@ class Dispatcher {
 
   [[nodiscard]] bool needs_sleeper(bool minds_alarm) const noexcept {
     if (!parking.census().all_idle_sleep()) return false;
-    return (signals.flags.load() & (Signals::any_arrived | Signals::ending | Signals::exit)) != 0 ||
+    return (signals.flags.load() & (Signals::any_arrived | Signals::any_ending | Signals::exit)) !=
+               0 ||
            queue_.has_unattended() || (minds_alarm && queue_.next_alarm() < parking.alarm());
   }
 

@@ -6,13 +6,14 @@
 #include <chrono>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "weft/platform/start_thread.hpp"
-#include "weft/sched/run_inline.hpp"
+#include "weft/sched/scratch_lease.hpp"
 #include "weft/sched/worker_loop.hpp"
 #include "weft/sync/event_count.hpp"
 
@@ -38,7 +39,7 @@ inline ExecutorOptions resolve(ExecutorOptions options) {
   return options;
 }
 
-class Engine final : public RequestHost {
+class Engine final : public RequestHost, public CleanupSink {
  public:
   Engine(const ExecutorOptions& options, std::unique_ptr<Policies> policies)
       : shop_(options, std::move(policies)) {}
@@ -59,7 +60,7 @@ class Engine final : public RequestHost {
   }
 
   /// Waits for the workers, unless the caller is doing their work.
-  void shut_down(Shutdown how) noexcept {
+  void shut_down(Shutdown how) noexcept override {
     if (fork.in_child()) return;
     shop_.dispatcher.shut_down(how);
     if (!is_inside()) join();
@@ -90,11 +91,12 @@ class Engine final : public RequestHost {
       return;
     }
     const bool inside = is_inside();
-    if ((!inside || SourceSet::is_polling) && request.due <= request.submitted)
-      expect_caller(request);
-    Scratch* const scratch =
-        lend && (inside || shop_.options.borrow_callers) ? own_scratch() : nullptr;
-    if (!timed && !shop_.policies->orders) {
+    if ((!inside || SourceSet::is_polling) && request.due <= request.submitted) {
+      shop_.expect_caller(request.priority);
+    }
+    std::optional<ScratchLease> lease;
+    Scratch* const scratch = lend && (inside || may_borrow(request)) ? try_lease(lease) : nullptr;
+    if (!timed && !shop_.policies->orders && request.own_sequence() == nullptr) {
       if (scratch == nullptr ? shop_.dispatcher.try_push(request, options.bounded)
                              : !inside && try_run_unlisted(request, *scratch)) {
         return;
@@ -109,7 +111,7 @@ class Engine final : public RequestHost {
     } else if (admission.refusal != StatusCode::ok) {
       shop_.refuse(request, admission.refusal);
     } else if (admission.assignment.request != nullptr && inside) {
-      serve_inside(admission.assignment, *scratch);
+      serve_inside(admission.assignment, request, *scratch);
     } else if (admission.assignment.request != nullptr) {
       shop_.dispatcher.parking.add_guest();
       serve_as_guest(request, *scratch,
@@ -121,15 +123,22 @@ class Engine final : public RequestHost {
 
   void help(RequestState& request) noexcept override {
     if (!is_inside()) return;
+    std::optional<ScratchLease> lease;
     while (!request.is_done()) {
       const TimePoint now = Clock::now();
-      const Assignment assignment = shop_.dispatcher.take(request, now);
+      Scratch* const scratch = lease ? &lease->get() : try_lease(lease);
+      const Assignment assignment =
+          scratch != nullptr ? shop_.dispatcher.take(request, now) : Assignment{};
       if (assignment.request != nullptr) {
-        serve_inside(assignment, thread_scratch());
+        serve_inside(assignment, request, *scratch);
       } else {
-        request.sleep_until_done(now + std::chrono::microseconds(200));
+        request.sleep_until_done(now + tuning::nap);
       }
     }
+  }
+
+  RequestState* retain_last(const Sequence& sequence) noexcept override {
+    return fork.in_child() ? nullptr : shop_.dispatcher.retain_last(sequence);
   }
 
   void attach(Source& source) override { shop_.sources.attach(source); }
@@ -182,25 +191,34 @@ class Engine final : public RequestHost {
   static inline thread_local Presence presence;
 
   void work(const std::vector<unsigned>& cpus, unsigned index) noexcept {
-    Scratch* scratch = nullptr;
+    std::optional<ScratchLease> lease;
     try {
       configure_thread(shop_.options.thread_options, cpus, index);
-      scratch = &thread_scratch();
+      lease.emplace();
     } catch (...) {
       failure_ = std::current_exception();
     }
     running_.fetch_add(1, std::memory_order_relaxed);
     configured_.store(index + 1, std::memory_order_release);
     progress_.notify_all();
-    if (scratch != nullptr) {
+    if (lease) {
       presence = {&shop_, index, true};
-      WorkerLoop(shop_, presence, *scratch).run();
+      CleanupSink::current = this;
+      WorkerLoop(shop_, presence, lease->get()).run();
+      CleanupSink::current = nullptr;
     }
     // Pairs with the same subtraction in the other workers, one of which may have set `abandoned_`.
-    if (running_.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
-        abandoned_.load(std::memory_order_relaxed)) {
-      spares.close();
+    if (running_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      shop_.cleanups.close();
+      if (abandoned_.load(std::memory_order_relaxed)) spares.close();
     }
+  }
+
+  bool try_add(Cleanup& cleanup, TimePoint due) noexcept override {
+    if (!shop_.cleanups.try_add(cleanup, due, Clock::now())) return false;
+    // A worker sees to it before it sleeps, but a guest goes back to its own program.
+    if (!is_inside() || !presence.is_worker) shop_.dispatcher.wake_one();
+    return true;
   }
 
   void join() noexcept {
@@ -208,16 +226,22 @@ class Engine final : public RequestHost {
     for (std::thread& thread : threads_) thread.join();
     threads_.clear();
     while (shop_.dispatcher.parking.census().guests > 0) {
-      nap_until(Clock::now() + std::chrono::microseconds(100));
+      nap_until(Clock::now() + tuning::nap);
     }
   }
 
   [[nodiscard]] bool is_inside() const noexcept { return presence.shop == &shop_; }
 
+  /// Over the CPU quota, a request waits for the workers, which pace themselves.
+  [[nodiscard]] bool may_borrow(const RequestState& request) noexcept {
+    return shop_.options.borrow_callers &&
+           shop_.pacer.rest_until(request.priority, request.submitted) <= request.submitted;
+  }
+
   /// Null if there is no memory for it.
-  static Scratch* own_scratch() noexcept {
+  static Scratch* try_lease(std::optional<ScratchLease>& lease) noexcept {
     try {
-      return &thread_scratch();
+      return &lease.emplace().get();
     } catch (const std::bad_alloc&) {
       return nullptr;
     }
@@ -270,19 +294,14 @@ class Engine final : public RequestHost {
                    journal);
   }
 
-  /// A thread that has submitted once will probably wake and do so again.
-  void expect_caller(const RequestState& request) noexcept {
-    constexpr std::chrono::seconds memory(2);
-    std::atomic<TimePoint>& until = shop_.callers_expected[request.priority];
-    if (until.load(std::memory_order_relaxed) < request.submitted + memory) {
-      until.store(request.submitted + 2 * memory, std::memory_order_relaxed);
-    }
-  }
-
-  void serve_inside(const Assignment& assignment, Scratch& scratch) noexcept {
+  /// The assignment is for `awaited`, or for a request that it is held behind.
+  void serve_inside(const Assignment& assignment, const RequestState& awaited,
+                    Scratch& scratch) noexcept {
     Runner runner(shop_, Runner::Role::bound, presence, scratch);
     runner.now = Clock::now();
-    runner.serve(assignment);
+    const Priority level = assignment.request->priority;
+    if (assignment.request != &awaited) runner.awaited = &awaited.gate;
+    if (runner.serve(assignment) != Runner::Outcome::over) shop_.dispatcher.summon(level, 1);
   }
 
   bool try_run_unlisted(RequestState& request, Scratch& scratch) noexcept {
@@ -303,11 +322,14 @@ class Engine final : public RequestHost {
     Parking& parking = shop_.dispatcher.parking;
     const Priority level = request.priority;
     const Presence outer = std::exchange(presence, {&shop_, parking.spare_worker(), false});
+    CleanupSink* const outer_sink = std::exchange(CleanupSink::current, this);
     Runner runner(shop_, Runner::Role::guest, presence, scratch);
     const Runner::Outcome outcome = serve(runner);
     // The workers may have left before the job was queued.
-    if (outcome != Runner::Outcome::over && shop_.dispatcher.signals.any(Signals::closing))
+    if (outcome != Runner::Outcome::over && shop_.dispatcher.signals.any(Signals::closing)) {
       help(request);
+    }
+    CleanupSink::current = outer_sink;
     parking.remove_guest();
     presence = outer;
     if (outcome == Runner::Outcome::over) return;

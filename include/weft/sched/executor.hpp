@@ -33,7 +33,7 @@ class Executor final : public ExecutorBase {
   /// Rejects new requests from now on, and returns once the others have ended and the workers have
   /// stopped. Called from a task it does not wait. It may be called again, also to turn a drain
   /// into a cancellation.
-  void shutdown(Shutdown how = Shutdown::drain) noexcept { engine().shut_down(how); }
+  void shutdown(Shutdown how = Shutdown::drain) noexcept { host().shut_down(how); }
 
   /// What has happened since the start or `reset_stats`. A request is counted before it is done.
   [[nodiscard]] ExecutorStats stats() const { return engine().stats(); }

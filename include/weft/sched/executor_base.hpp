@@ -20,6 +20,7 @@ namespace detail {
 template <class T>
 T& attachment(ExecutorBase& executor);
 
+struct SequenceAccess;
 struct TwoStepSubmit;
 
 }  // namespace detail
@@ -49,13 +50,7 @@ class ExecutorBase {
   /// Runs a job and waits for it. While nothing more urgent is ready the calling thread takes a
   /// worker's place, so a short job needs no hand-off. It is safe inside a task or a tile.
   Result run(Job& job, const RequestOptions& options = {}) noexcept {
-    try {
-      const Request request = make_request(&job, options);
-      host_->submit(*request.state_, options, true);
-      return request.wait();
-    } catch (const std::bad_alloc&) {
-      return {.status = job.end(StatusCode::out_of_memory), .tag = options.tag};
-    }
+    return run_and_wait(job, options, [](detail::RequestState&) {});
   }
 
   /// How many threads it has, which is also the most that are ever inside one job.
@@ -88,6 +83,7 @@ class ExecutorBase {
  private:
   template <class T>
   friend T& detail::attachment(ExecutorBase& executor);
+  friend struct detail::SequenceAccess;
   friend struct detail::TwoStepSubmit;
 
   struct Attachment {
@@ -106,6 +102,24 @@ class ExecutorBase {
     state->life.store(2 * detail::RequestState::one_reference, std::memory_order_relaxed);
     return Request(state.release());
   }
+
+  /// `adjust` may change the request before it is submitted.
+  template <class Adjust>
+  Result run_and_wait(Job& job, const RequestOptions& options, Adjust adjust) noexcept {
+    try {
+      const Request request = make_request(&job, options);
+      adjust(*request.state_);
+      host_->submit(*request.state_, options, true);
+      return request.wait();
+    } catch (const std::bad_alloc&) {
+      return {.status = job.end(StatusCode::out_of_memory), .tag = options.tag};
+    }
+  }
+
+  static detail::RequestState& state_of(const Request& request) noexcept { return *request.state_; }
+
+  /// Takes over one reference.
+  static Request handle_of(detail::RequestState* state) noexcept { return Request(state); }
 
   Request prepare(std::shared_ptr<Job>&& job, const RequestOptions& options) {
     Request request = make_request(job.get(), options);

@@ -18,6 +18,7 @@ class IntrusiveList {
   [[nodiscard]] bool empty() const noexcept { return front_ == nullptr; }
   [[nodiscard]] bool has_several() const noexcept { return front_ != back_; }
   [[nodiscard]] Node* front() const noexcept { return front_; }
+  [[nodiscard]] Node* back() const noexcept { return back_; }
 
   /// The first node that `matches`, or null.
   template <class Predicate>

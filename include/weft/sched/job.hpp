@@ -19,7 +19,8 @@ class Scratch {
   /// In bytes. Pages that no tile touches cost nothing.
   static constexpr Index capacity = Index{1} << 21;
 
-  /// Names cached contents. `owner` is unique to one run of one job, and never 0.
+  /// Names cached contents. `owner` is never 0. An executor forgets the tag whenever a worker turns
+  /// to another run, so a tag need only differ from the others that are used in the same run.
   struct Tag {
     std::uint64_t owner = 0;
     Index part = 0;

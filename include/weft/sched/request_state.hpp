@@ -18,10 +18,15 @@
 #include "weft/sync/free_list.hpp"
 #include "weft/sync/lookahead.hpp"
 
+namespace weft {
+enum class Shutdown : std::uint8_t;
+}
+
 namespace weft::detail {
 
 struct RequestState;
 class Mailbox;
+class Sequence;
 
 /// An executor, as handles and `ExecutorBase` see it. It lives as long as any of its records.
 class RequestHost : public std::enable_shared_from_this<RequestHost> {
@@ -37,6 +42,13 @@ class RequestHost : public std::enable_shared_from_this<RequestHost> {
   /// On a thread that must not block, because the executor needs it, runs the request to its end.
   virtual void help(RequestState& request) noexcept = 0;
 
+  /// The last request of `sequence` with one more reference, or null if it has none.
+  virtual RequestState* retain_last(const Sequence& sequence) noexcept = 0;
+
+  /// As `Executor::shutdown`. It is virtual so that it runs in the shared library that made the
+  /// executor, whose thread-local variables say whether the caller is a worker.
+  virtual void shut_down(Shutdown how) noexcept = 0;
+
   /// The executor is being destroyed: drains it, and frees the records as they come back.
   virtual void abandon() noexcept = 0;
 
@@ -51,6 +63,7 @@ class RequestHost : public std::enable_shared_from_this<RequestHost> {
 enum class Place : std::uint8_t {
   outside,    ///< Not yet accepted, or with the thread that runs or ends it alone.
   scheduled,  ///< Waiting for its release.
+  held,       ///< Waiting for the requests before it in its sequence.
   queued,     ///< In its level's queue, where a job stays while it runs.
   ending,     ///< Cut short, and waiting for a worker to say so.
 };
@@ -103,17 +116,25 @@ struct alignas(cache_line) RequestState {
   std::shared_ptr<RequestHost> host;
   std::shared_ptr<Mailbox> mailbox;
   std::uint64_t tag = 0;
-  bool has_extras = false;  ///< Whether `tag` or `schedule` needs resetting.
+  bool has_extras = false;  ///< Whether it has a `tag`, a `schedule` or a `sequence`.
   std::atomic<bool> cancelled{false};
   std::atomic<StatusCode> cut_short_by{StatusCode::ok};  ///< Published by closing the gate.
   Schedule schedule;
   Links<RequestState> in_timers;
+  std::shared_ptr<Sequence> sequence;
+  Links<RequestState> in_sequence;
+  bool is_in_sequence = false;
   std::optional<std::stop_callback<CancelOnStop>> on_stop;
   TraceName name{};
   std::uint64_t serial = 0;
 
   TimePoint started;  ///< Of a job's run.
   Result result;
+
+  /// Null for most requests, which find that out without a look at a further cache line.
+  [[nodiscard]] Sequence* own_sequence() const noexcept {
+    return has_extras ? sequence.get() : nullptr;
+  }
 
   RequestState*& next_free() noexcept { return in_queue.next; }
 

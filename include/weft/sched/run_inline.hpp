@@ -2,15 +2,10 @@
 #pragma once
 
 #include "weft/sched/job.hpp"
+#include "weft/sched/scratch_lease.hpp"
 
 namespace weft {
 namespace detail {
-
-/// Allocated on a thread's first call.
-inline Scratch& thread_scratch() {
-  thread_local Scratch scratch;
-  return scratch;
-}
 
 class LoneWorker final : public Worker {
  public:
@@ -23,8 +18,9 @@ class LoneWorker final : public Worker {
 
 }  // namespace detail
 
-/// Runs `job` to its end on this thread.
-inline Status run_inline(Job& job, Scratch& scratch = detail::thread_scratch()) noexcept {
+/// Runs `job` to its end on this thread. It may be called from a tile, whose own scratch it leaves
+/// alone unless that is passed as `scratch`.
+inline Status run_inline(Job& job, Scratch& scratch = detail::ScratchLease().get()) noexcept {
   detail::LoneWorker worker(scratch);
   job.begin(1);
   while (job.advance(worker) != Progress::finished) {

@@ -6,55 +6,13 @@
 #include <memory>
 #include <utility>
 
+#include "weft/sched/erased_policies.hpp"
 #include "weft/sched/executor_options.hpp"
-#include "weft/sched/policies.hpp"
 #include "weft/sched/request_state.hpp"
+#include "weft/sched/sequence.hpp"
+#include "weft/sched/tuning.hpp"
 
 namespace weft::detail {
-
-/// An executor's two policies, with their types erased.
-class Policies {
- public:
-  explicit Policies(bool ordering) noexcept : orders(ordering) {}
-  Policies(const Policies&) = delete;
-  Policies& operator=(const Policies&) = delete;
-  virtual ~Policies() = default;
-
-  virtual Priority next_turn(PrioritySet ready) noexcept = 0;
-  [[nodiscard]] virtual bool precedes(const Urgency& a, const Urgency& b) const noexcept = 0;
-  [[nodiscard]] virtual bool keep_spinning(Duration idle) const noexcept = 0;
-
-  const bool orders;  ///< Whether `precedes` is ever true.
-};
-
-template <SchedulingPolicy Scheduling, WaitPolicy Wait>
-class PoliciesOf final : public Policies {
-  static_assert(
-      OrderingPolicy<Scheduling> || !requires { &Scheduling::precedes; },
-      "a policy's precedes must be const or static: bool(const Urgency&, const Urgency&)");
-
- public:
-  PoliciesOf(Scheduling scheduling, Wait wait)
-      : Policies(OrderingPolicy<Scheduling>),
-        scheduling_(std::move(scheduling)),
-        wait_(std::move(wait)) {}
-
-  Priority next_turn(PrioritySet ready) noexcept override { return scheduling_.next_turn(ready); }
-
-  [[nodiscard]] bool precedes([[maybe_unused]] const Urgency& a,
-                              [[maybe_unused]] const Urgency& b) const noexcept override {
-    if constexpr (OrderingPolicy<Scheduling>) return scheduling_.precedes(a, b);
-    return false;
-  }
-
-  [[nodiscard]] bool keep_spinning(Duration idle) const noexcept override {
-    return wait_.keep_spinning(idle);
-  }
-
- private:
-  Scheduling scheduling_;
-  Wait wait_;
-};
 
 /// The turn that one worker is in.
 struct CurrentTurn {
@@ -64,9 +22,16 @@ struct CurrentTurn {
   TimePoint end = TimePoint::min();
   /// Set when a more urgent level is passed over for it. The worker counts that and clears it.
   bool by_expiry = false;
+  TimePoint endings_due = never;  ///< It lasts from one turn to the next.
 
   [[nodiscard]] bool is_over(PrioritySet ready, TimePoint now) const noexcept {
     return now >= end || !(ready & rivals).empty();
+  }
+
+  /// Call while less urgent endings wait behind this worker's work. The first call starts the wait.
+  [[nodiscard]] bool owes_endings(TimePoint now) noexcept {
+    endings_due = std::min(endings_due, now + tuning::ending_patience);
+    return now >= endings_due;
   }
 };
 
@@ -92,7 +57,13 @@ class RunQueue {
   void add(RequestState& request, TimePoint now) noexcept {
     request.begun = false;
     request.gate.arm();
-    if (request.due > now) {
+    Sequence* const sequence = request.own_sequence();
+    if (sequence != nullptr) sequence->add(request);
+    if (sequence != nullptr && sequence->first() != &request) {
+      request.place = Place::held;
+      held_.push_back(request);
+      set_alarm(request, request.schedule.deadline);
+    } else if (request.due > now) {
       request.place = Place::scheduled;
       set_alarm(request, std::min(request.due, request.schedule.deadline));
     } else {
@@ -109,43 +80,58 @@ class RunQueue {
   /// Takes requests that are armed, marked as queued, and have no times.
   void append(Priority level, RequestList& arrivals) noexcept { queues_[level].append(arrivals); }
 
-  /// Releases what is due and stops what is late.
+  /// Takes a request that has ended out of its sequence, and queues the next if that is now first.
+  void leave_sequence(RequestState& request) noexcept {
+    request.sequence->remove(request);
+    RequestState* const next = request.sequence->first();
+    if (next == nullptr || next->place != Place::held) return;
+    remove(*next);
+    enqueue(*next);
+  }
+
+  /// Releases what is due and stops what is late, but only a batch at each level, so that thousands
+  /// of timers that come together delay nothing more urgent. `next_alarm` says if any are left.
   void advance_to(TimePoint now) noexcept {
-    while (next_alarm() <= now) {
-      RequestState& request = *timers_.front();
-      clear_alarm(request);
-      if (request.schedule.deadline <= now) {
-        stop(request, StatusCode::timed_out);
-      } else {
-        enqueue(request);
+    for (const Priority level : all_priorities) {
+      for (int count = 0; count < tuning::timer_batch && next_alarm(level) <= now; ++count) {
+        RequestState& request = *timers_[level].front();
+        clear_alarm(request);
+        if (request.schedule.deadline <= now) {
+          stop(request, StatusCode::timed_out);
+        } else {
+          enqueue(request);
+        }
       }
     }
   }
 
   /// Cuts a request short. The last thread inside ends it, or else the next to ask for work.
   void stop(RequestState& request, StatusCode why) noexcept {
-    if (request.place != Place::scheduled && request.place != Place::queued) return;
+    if (request.place == Place::outside || request.place == Place::ending) return;
     if (request.gate.look().is_over()) return;
     request.cut_short_by.store(why, std::memory_order_relaxed);
     if (!request.gate.close()) return;
     remove(request);
     request.place = Place::ending;
-    ending_.push_back(request);
+    endings_[request.priority].push_back(request);
   }
 
   /// Cancels all requests, or only those that are not yet due.
   void cancel_all(bool due_too) noexcept {
     const auto cancel = [this](RequestState& request) { stop(request, StatusCode::cancelled); };
-    timers_.for_each([&](RequestState& request) {
-      if (request.place == Place::scheduled) cancel(request);
-    });
-    if (!due_too) return;
-    for (const Priority level : all_priorities) queues_[level].for_each(cancel);
+    for (const Priority level : all_priorities) {
+      timers_[level].for_each([&](RequestState& request) {
+        if (request.place == Place::scheduled) cancel(request);
+      });
+      if (due_too) queues_[level].for_each(cancel);
+    }
+    if (due_too) held_.for_each(cancel);
   }
 
   void remove(RequestState& request) noexcept {
     if (request.place == Place::queued) queues_[request.priority].remove(request);
-    if (request.place == Place::ending) ending_.remove(request);
+    if (request.place == Place::held) held_.remove(request);
+    if (request.place == Place::ending) endings_[request.priority].remove(request);
     request.place = Place::outside;
     clear_alarm(request);
     free_room(request);
@@ -153,14 +139,15 @@ class RunQueue {
 
   /// What a worker in `turn` does next. It begins a new turn if that one is over.
   Assignment next(CurrentTurn& turn, TimePoint now) noexcept {
-    if (!ending_.empty()) return take(*ending_.front());
+    if (awaits_timers(now)) return {};
+    if (RequestState* const ending = next_ending(turn, now)) return take(*ending);
     if (turn_ == Turn::whole_job) return next_whole_job(turn);
     // A job can stop admitting threads at any moment, which takes another round.
     for (PrioritySet levels = ready(); !levels.empty(); levels = ready()) {
       if (!levels.contains(turn.level) || turn.is_over(levels, now)) {
         const Priority level = choose(levels);
         turn = {level, PrioritySet::above(level) - levels, later(now, quantum_),
-                level != levels.most_urgent()};
+                level != levels.most_urgent(), turn.endings_due};
       }
       const Assignment assignment = take_from(turn.level);
       if (assignment.request != nullptr) return assignment;
@@ -233,15 +220,24 @@ class RunQueue {
     return oldest;
   }
 
-  [[nodiscard]] bool has_ending() const noexcept { return !ending_.empty(); }
+  /// The levels at which a request waits for a worker to end it.
+  [[nodiscard]] PrioritySet endings() const noexcept {
+    PrioritySet levels;
+    for (const Priority level : all_priorities) {
+      if (!endings_[level].empty()) levels.insert(level);
+    }
+    return levels;
+  }
 
   [[nodiscard]] bool empty() const noexcept {
-    return ending_.empty() && timers_.empty() && queues_.high.empty() && queues_.medium.empty() &&
-           queues_.low.empty();
+    return held_.empty() && std::ranges::all_of(all_priorities, [this](Priority level) {
+             return queues_[level].empty() && endings_[level].empty() && timers_[level].empty();
+           });
   }
 
   [[nodiscard]] TimePoint next_alarm() const noexcept {
-    return timers_.empty() ? never : timers_.front()->schedule.alarm;
+    return std::min(
+        {next_alarm(Priority::high), next_alarm(Priority::medium), next_alarm(Priority::low)});
   }
 
   /// How many requests have ever given up their room at `level`.
@@ -251,6 +247,44 @@ class RunQueue {
   [[nodiscard]] unsigned overtakings() const noexcept { return overtakings_; }
 
  private:
+  using Timers = IntrusiveList<RequestState, &RequestState::in_timers>;
+
+  [[nodiscard]] TimePoint next_alarm(Priority level) const noexcept {
+    return timers_[level].empty() ? never : timers_[level].front()->schedule.alarm;
+  }
+
+  /// Whether `advance_to` has left timers that could change which request is next.
+  [[nodiscard]] bool awaits_timers(TimePoint now) const noexcept {
+    if (next_alarm() > now) return false;
+    for (const Priority level : all_priorities) {
+      if (next_alarm(level) <= now) return true;
+      if (is_ready(level)) break;
+    }
+    return false;
+  }
+
+  /// An ending runs a callback, so it has its request's priority: it comes before other work at its
+  /// level, and after more urgent work. It does not wait for a turn, though, which might never
+  /// come.
+  RequestState* next_ending(CurrentTurn& turn, TimePoint now) const noexcept {
+    const PrioritySet waiting = endings();
+    if (waiting.empty()) {
+      turn.endings_due = never;
+      return nullptr;
+    }
+    const Priority level = waiting.most_urgent();
+    const PrioritySet levels = ready();
+    const bool has_turn = turn.level >= level && !turn.is_over(levels, now);
+    if (has_turn || (levels & PrioritySet::above(level)).empty()) {
+      turn.endings_due = never;
+    } else if (!turn.owes_endings(now)) {
+      return nullptr;
+    } else if (now >= turn.endings_due + tuning::ending_slice) {
+      turn.endings_due = never;
+    }
+    return endings_[level].front();
+  }
+
   [[nodiscard]] RequestState* first(Priority level) const noexcept {
     return queues_[level].find(
         [&](RequestState& each) { return each.gate.look().admits(workers_); });
@@ -295,14 +329,15 @@ class RunQueue {
   void set_alarm(RequestState& request, TimePoint alarm) noexcept {
     if (alarm == never) return;
     request.schedule.alarm = alarm;
-    timers_.insert_sorted(request, [](const RequestState& a, const RequestState& b) {
-      return a.schedule.alarm < b.schedule.alarm;
-    });
+    timers_[request.priority].insert_sorted(request,
+                                            [](const RequestState& a, const RequestState& b) {
+                                              return a.schedule.alarm < b.schedule.alarm;
+                                            });
   }
 
   void clear_alarm(RequestState& request) noexcept {
-    if (timers_.empty() || request.schedule.alarm == never) return;
-    timers_.remove(request);
+    if (timers_[request.priority].empty() || request.schedule.alarm == never) return;
+    timers_[request.priority].remove(request);
     request.schedule.alarm = never;
   }
 
@@ -311,8 +346,9 @@ class RunQueue {
   }
 
   PerPriority<RequestList> queues_;
-  RequestList ending_;
-  IntrusiveList<RequestState, &RequestState::in_timers> timers_;
+  PerPriority<RequestList> endings_;
+  PerPriority<Timers> timers_;
+  RequestList held_;
   PerPriority<Index> departures_;
   unsigned overtakings_ = 0;
   Policies* policies_;

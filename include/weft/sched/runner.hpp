@@ -61,9 +61,11 @@ class Runner final : public Worker {
     if (unlisted_ != nullptr && signals_->any(Signals::closing)) enlist();
     look_around();
     if (is_wanted_elsewhere() || gate_->look().is_over()) return true;
-    if (role_ != Role::worker) return false;
-    if (expects_urgent_caller()) now = courtesy.offer_core(now, yield_interval);
-    return now >= turn.end || signals_->overtakings.load(std::memory_order_relaxed) != overtakings_;
+    if (role_ == Role::guest) return should_guest_leave();
+    if (now >= next_offer_) offer_core();
+    if (role_ == Role::bound) return is_no_longer_awaited();
+    return now >= turn.end || has_housekeeping() ||
+           signals_->overtakings.load(std::memory_order_relaxed) != overtakings_;
   }
 
   bool is_wanted_elsewhere() noexcept override { return signals_->any(wanted_); }
@@ -82,17 +84,11 @@ class Runner final : public Worker {
   TimePoint idle_since;  ///< When `serve` last ran out of tiles.
   CurrentTurn turn;
   Courtesy courtesy;
+  /// For a bound thread that helps with a request because the one that it waits for is held behind
+  /// it: the gate of the one that it waits for.
+  const JobGate* awaited = nullptr;
 
  private:
-  /// How often a busy worker offers its core to a caller that may have woken.
-  static constexpr Duration yield_interval = std::chrono::microseconds(40);
-  /// How long a worker waits for tiles before it turns to less urgent work, and is gone for a tile.
-  static constexpr Duration patience = std::chrono::microseconds(5);
-  /// How long a thread waits for tiles before it wonders whether their holder needs this core.
-  static constexpr Duration suspicion = std::chrono::microseconds(50);
-  /// How long a bound thread sleeps between looks.
-  static constexpr Duration nap = std::chrono::microseconds(100);
-
   void run_task(RequestState& request) noexcept {
     const TimePoint started = std::max({now, request.due, request.submitted});
     Status status;
@@ -109,14 +105,18 @@ class Runner final : public Worker {
   Outcome run_job(const Assignment& assignment) noexcept {
     RequestState& request = *assignment.request;
     Job& job = *request.job;
+    // Jobs choose their scratch tags without knowing of each other.
+    if (gate_ != &request.gate || !assignment.seen.continues(seen_)) scratch().mark({});
     gate_ = &request.gate;
     seen_ = assignment.seen;
     level_ = request.priority;
     overtakings_ = signals_->overtakings.load(std::memory_order_relaxed);
     wanted_ = wanted_flags();
     entered_ = now = std::max({now, request.due, request.submitted});
+    next_offer_ = std::min(role_ == Role::guest ? never : next_offer_, now + offer_interval());
     if (assignment.duty == Assignment::Duty::begin) {
       request.started = now;
+      if (Sequence* const sequence = request.own_sequence()) sequence->before_run(job);
       job.begin(shop_->options.workers);
     }
     do {
@@ -130,7 +130,9 @@ class Runner final : public Worker {
         if (left.inside() == 0) end_run(request, left);
         return Outcome::over;
       }
-      if (progress == Progress::yielded && role_ != Role::bound) return Outcome::yielded;
+      if (progress == Progress::yielded && (role_ != Role::bound || is_no_longer_awaited())) {
+        return Outcome::yielded;
+      }
     } while (await_tiles());
     gate_->mark_starved(seen_);
     return Outcome::starved;
@@ -159,15 +161,18 @@ class Runner final : public Worker {
       const Signals::Flags peers = Signals::several({level_}) | Signals::arrived({level_}) |
                                    Signals::work(PrioritySet::above(level_));
       if (signals_->any(peers) || shop_->dispatcher.parking.census().is_overfull()) return false;
-      if (idle >= patience && signals_->any(Signals::work(PrioritySet::below(level_))))
+      const PrioritySet below = PrioritySet::below(level_);
+      if (idle >= tuning::wait_for_tiles &&
+          signals_->any(Signals::work(below) | Signals::ending(below))) {
         return false;
+      }
     }
     if (shop_->policies->keep_spinning(idle)) {
-      if (idle >= suspicion) courtesy.offer_core(now, suspicion);
+      if (idle >= tuning::stalled_tile) courtesy.offer_core(now, tuning::stalled_tile);
       return true;
     }
-    if (role_ != Role::bound) return false;
-    nap_until(now + nap);
+    if (role_ != Role::bound || is_no_longer_awaited()) return false;
+    nap_until(now + tuning::nap);
     return true;
   }
 
@@ -181,14 +186,41 @@ class Runner final : public Worker {
   }
 
   [[nodiscard]] Signals::Flags wanted_flags() const noexcept {
-    if (role_ == Role::worker) return Signals::work(turn.rivals) | Signals::ending;
+    if (role_ == Role::worker) {
+      return Signals::work(turn.rivals) | Signals::ending(turn.rivals) | Signals::ending({level_});
+    }
     return role_ == Role::guest ? Signals::work(PrioritySet::above(level_)) : 0;
   }
 
-  [[nodiscard]] bool expects_urgent_caller() const noexcept {
-    return std::ranges::any_of(all_priorities, [this](Priority level) {
-      return level < level_ && now < shop_->callers_expected[level].load(std::memory_order_relaxed);
-    });
+  /// Whether the worker should step out for a moment, for other requests' endings or for a cleanup.
+  bool has_housekeeping() noexcept {
+    return (signals_->any(Signals::any_ending) && turn.owes_endings(now)) ||
+           shop_->cleanups.is_due(level_, now);
+  }
+
+  [[nodiscard]] bool is_no_longer_awaited() const noexcept {
+    return awaited != nullptr && awaited->look().is_over();
+  }
+
+  /// A guest leaves its job to the workers if there is no core or no CPU quota for it.
+  bool should_guest_leave() noexcept {
+    if (now < next_offer_) return false;
+    if (shop_->dispatcher.parking.census().is_crowded()) return true;
+    if (shop_->pacer.rest_until(level_, now) > now) return true;
+    offer_core();
+    return false;
+  }
+
+  /// Lets in a more urgent caller that has woken on this core.
+  void offer_core() noexcept {
+    if (level_ != Priority::high) now = courtesy.offer_core(now);
+    next_offer_ = now + offer_interval();
+  }
+
+  [[nodiscard]] Duration offer_interval() const noexcept {
+    const bool is_likely = level_ == Priority::low ||
+                           shop_->most_urgent_caller.load(std::memory_order_relaxed) < level_;
+    return is_likely ? tuning::busy_yield_interval : tuning::rare_yield_interval;
   }
 
   void end_run(RequestState& request, JobGate::View view) noexcept {
@@ -226,6 +258,7 @@ class Runner final : public Worker {
   Signals::Flags wanted_ = 0;
   unsigned overtakings_ = 0;
   TimePoint entered_;
+  TimePoint next_offer_;
 };
 
 }  // namespace weft::detail

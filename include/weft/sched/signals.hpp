@@ -23,8 +23,8 @@ struct alignas(cache_line) Signals {
   static constexpr Flags arrived(PrioritySet levels) noexcept { return levels.bits() << 3; }
   /// The run queue has more than one request.
   static constexpr Flags several(PrioritySet levels) noexcept { return levels.bits() << 6; }
-  /// A request was cut short with nobody inside.
-  static constexpr Flags ending = 1U << 9;
+  /// A request was cut short with nobody inside, and waits for a worker to end it.
+  static constexpr Flags ending(PrioritySet levels) noexcept { return levels.bits() << 13; }
   /// The executor has shut down and is empty.
   static constexpr Flags exit = 1U << 10;
 
@@ -35,10 +35,19 @@ struct alignas(cache_line) Signals {
   static constexpr Flags poked = 1U << 12;
 
   static constexpr Flags any_arrived = 0b111'000;
-  static constexpr Flags any_work = 0b111'111 | ending | exit | poked;
+  static constexpr Flags any_ending = 0b111 << 13;
+  static constexpr Flags any_work = 0b111'111 | any_ending | exit | poked;
 
   static constexpr Flags work(PrioritySet levels) noexcept {
     return ready(levels) | arrived(levels);
+  }
+
+  /// The most urgent level that has work or endings. Low if none has.
+  [[nodiscard]] Priority most_urgent() const noexcept {
+    for (const Priority level : {Priority::high, Priority::medium}) {
+      if (any(work({level}) | ending({level}))) return level;
+    }
+    return Priority::low;
   }
 
   /// Reads first, so that flags that are already up leave the line shared.

@@ -17,7 +17,8 @@ class WorkerLoop {
                 shop.options.turn == Turn::quantum ? Runner::Role::worker : Runner::Role::bound,
                 presence, scratch),
         flood_(shop),
-        early_(shop.policies->keep_spinning(wake_up_time) ? wake_up_time : Duration::zero()) {}
+        early_(shop.policies->keep_spinning(tuning::wake_up_time) ? tuning::wake_up_time
+                                                                  : Duration::zero()) {}
 
   /// Returns once the executor has shut down and is empty.
   void run() noexcept {
@@ -27,6 +28,8 @@ class WorkerLoop {
     Priority previous_level = Priority::medium;
     for (;;) {
       poll_sources();
+      if (shop_->pacer.is_active()) rest();
+      clean_up();
       const Assignment assignment = dispatcher_->next(runner_.turn, runner_.now);
       if (assignment.duty == Assignment::Duty::exit) return;
       if (assignment.request == nullptr) {
@@ -52,12 +55,6 @@ class WorkerLoop {
   }
 
  private:
-  /// About how long a sleeping core takes to run a thread. A worker that may spin wakes that much
-  /// before a release.
-  static constexpr Duration wake_up_time = std::chrono::microseconds(100);
-  /// How often a spinning worker offers its core, which a submitter may be waiting for.
-  static constexpr Duration yield_interval = std::chrono::microseconds(10);
-
   void poll_sources() noexcept {
     if (dispatcher_->signals.any(Signals::poked)) {
       dispatcher_->signals.flags.fetch_and(~Signals::poked);
@@ -65,6 +62,37 @@ class WorkerLoop {
     } else {
       shop_->sources.poll();
     }
+  }
+
+  /// Runs one piece of a cleanup, unless urgent work comes first.
+  void clean_up() noexcept {
+    CleanupQueue& cleanups = shop_->cleanups;
+    if (cleanups.next_due() == never) return;
+    if (!cleanups.is_due(dispatcher_->signals.most_urgent(), runner_.now)) return;
+    cleanups.run_piece(runner_.now);
+    runner_.now = Clock::now();
+  }
+
+  /// Sleeps for as long as the CPU quota asks of the most urgent work that is ready. A whole rest
+  /// earns a quantum of work, so that the workers never stop altogether.
+  void rest() noexcept {
+    TimePoint& now = runner_.now;
+    const Signals& signals = dispatcher_->signals;
+    if (now < rested_until_ || !signals.any(Signals::any_work)) return;
+    const Priority level = signals.most_urgent();
+    const TimePoint until = shop_->pacer.rest_until(level, now);
+    if (until <= now) return;
+    const Signals::Flags ends_rest =
+        Signals::work(PrioritySet::above(level)) | Signals::any_ending | Signals::exit;
+    dispatcher_->parking.begin_spinning();
+    while (now < until && !signals.any(ends_rest)) {
+      sleep(ends_rest | Signals::poked, [until] { return until; });
+      now = Clock::now();
+      poll_sources();
+      dispatcher_->keep_time(now);
+    }
+    dispatcher_->parking.end_spinning();
+    if (now >= until) rested_until_ = later(now, shop_->options.quantum);
   }
 
   /// Returns when there may be work.
@@ -76,13 +104,15 @@ class WorkerLoop {
     while (!glance()) {
       now = Clock::now();
       const TimePoint alarm = signals.next_alarm.load(std::memory_order_relaxed);
-      if (now >= alarm) break;
+      if (now >= alarm || now >= shop_->cleanups.next_due()) break;
       if (alarm - now <= early_) continue;
       const bool stays =
           std::exchange(source_active_, false) || shop_->policies->keep_spinning(now - since);
       if (stays && !parking.census().is_overfull()) {
-        if (now - since >= yield_interval) runner_.courtesy.offer_core(now, yield_interval);
-      } else if (sleep()) {
+        if (now - since >= tuning::idle_yield_interval) {
+          runner_.courtesy.offer_core(now, tuning::idle_yield_interval);
+        }
+      } else if (sleep(Signals::any_work, [this] { return shop_->cleanups.next_due(); })) {
         since = Clock::now();
       }
     }
@@ -100,13 +130,17 @@ class WorkerLoop {
     return false;
   }
 
-  /// Returns whether the worker was called for.
-  bool sleep() noexcept {
+  /// Sleeps until `limit()` at most, and not at all if one of `flags` is up. Returns whether the
+  /// worker was called for.
+  template <class Limit>
+  bool sleep(Signals::Flags flags, Limit limit) noexcept {
     const Signals& signals = dispatcher_->signals;
-    const auto has_work = [&] { return (signals.flags.load() & Signals::any_work) != 0; };
+    const auto wake_by = [&] {
+      return (signals.flags.load() & flags) != 0 ? TimePoint{} : limit();
+    };
     const bool called =
         shop_->sources.pause() ||
-        dispatcher_->parking.sleep(runner_.lane(), signals.next_alarm, early_, has_work);
+        dispatcher_->parking.sleep(runner_.lane(), signals.next_alarm, early_, wake_by);
     dispatcher_->warm_up();
     shop_->sources.resume();
     return called;
@@ -117,6 +151,7 @@ class WorkerLoop {
   Runner runner_;
   FloodControl flood_;
   Duration early_;
+  TimePoint rested_until_;
   bool source_active_ = false;
 };
 

@@ -7,9 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "weft/sched/cleanup_queue.hpp"
 #include "weft/sched/completion_queue.hpp"
 #include "weft/sched/dispatcher.hpp"
 #include "weft/sched/journal.hpp"
+#include "weft/sched/quota_pacer.hpp"
 #include "weft/sched/source_set.hpp"
 
 namespace weft::detail {
@@ -21,12 +23,21 @@ struct Workshop {
         policies(std::move(chosen)),
         journals(options.workers + 1),
         dispatcher(*policies, options),
-        sources(options.workers) {
+        sources(options.workers),
+        pacer(cpu_quota(), options) {
     for (Journal& journal : journals) journal.keep_slices(options.trace_capacity);
   }
 
   [[nodiscard]] bool is_tracing() const noexcept { return options.trace_capacity > 0; }
   [[nodiscard]] Journal& callers_journal() noexcept { return journals.back(); }
+
+  /// Notes that a thread of the application has submitted at `level`.
+  void expect_caller(Priority level) noexcept {
+    Priority seen = most_urgent_caller.load(std::memory_order_relaxed);
+    while (level < seen &&
+           !most_urgent_caller.compare_exchange_weak(seen, level, std::memory_order_relaxed)) {
+    }
+  }
 
   /// Reports a run of a request that is `outside`, and then ends the request or schedules its next
   /// run. Returns whether it woke a thread that waited for it.
@@ -42,6 +53,7 @@ struct Workshop {
                   .skipped = request.schedule.skipped};
     result.last = !repeats(request, result);
     journal.count(request.priority, result, request.schedule.deadline);
+    if (request.own_sequence() && result.ok()) request.sequence->after_success(*request.job);
     if (request.callback) {
       try {
         request.callback(result);
@@ -55,6 +67,10 @@ struct Workshop {
     request.task.reset();
     request.callback.reset();
     if (request.on_stop) request.on_stop.reset();
+    if (request.own_sequence()) {
+      if (request.is_in_sequence) dispatcher.leave_sequence(request);
+      request.sequence = nullptr;
+    }
     if (!request.mailbox) return request.publish(std::move(result));
     return std::exchange(request.mailbox, nullptr)->deliver(request, std::move(result));
   }
@@ -72,9 +88,11 @@ struct Workshop {
   Dispatcher dispatcher;
   alignas(cache_line) SourceSet sources;
 
-  /// Until when workers expect a thread of the application to submit again, at each level.
-  alignas(cache_line) PerPriority<std::atomic<TimePoint>> callers_expected;
-
+  alignas(cache_line) CleanupQueue cleanups;
+  QuotaPacer pacer;
+  /// The most urgent level at which a thread of the application has submitted. Having done so once,
+  /// it may wake at any time to do so again.
+  std::atomic<Priority> most_urgent_caller{Priority::low};
   /// Until when one worker has a flood of tiny tasks to itself.
   alignas(cache_line) std::atomic<TimePoint> flood_lease;
 

@@ -31,6 +31,8 @@ class Parking {
 
     [[nodiscard]] bool all_idle_sleep() const noexcept { return sleepers > 0 && spinners == 0; }
     [[nodiscard]] bool is_overfull() const noexcept { return guests > sleepers; }
+    /// Whether more threads have work than there are workers.
+    [[nodiscard]] bool is_crowded() const noexcept { return guests > sleepers + spinners; }
   };
 
   explicit Parking(unsigned workers) : beds_(workers), spare_worker_(workers - 1) {
@@ -52,11 +54,12 @@ class Parking {
   /// When a sleeper will wake by itself.
   [[nodiscard]] TimePoint alarm() const noexcept { return alarm_.load(); }
 
-  /// Puts a spinning worker to sleep unless `has_work()`. One sleeper keeps the time, and wakes
+  /// Puts a spinning worker to sleep until `wake_by()`, which it asks once it counts as asleep:
+  /// `TimePoint{}` says that there is work. One sleeper also keeps the time, and wakes
   /// `early` before `next_alarm`. Returns, as a spinner, whether another thread woke it.
-  template <class HasWork>
+  template <class WakeBy>
   bool sleep(unsigned worker, const std::atomic<TimePoint>& next_alarm, Duration early,
-             HasWork has_work) noexcept {
+             WakeBy wake_by) noexcept {
     FutexWord& bed = beds_[worker].word;
     TimePoint until = never;
     {
@@ -71,7 +74,8 @@ class Parking {
         until = due - early;
       }
     }
-    if (!has_work()) futex_wait(bed, asleep, until);
+    until = std::min(until, wake_by());
+    if (until > TimePoint{}) futex_wait(bed, asleep, until);
     const Lock lock(mutex_);
     if (bed.load(std::memory_order_relaxed) != asleep) return true;
     rise(worker);

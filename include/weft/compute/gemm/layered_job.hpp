@@ -26,9 +26,8 @@ class LayeredGemm final : public StepJob {
 
   void begin(unsigned workers) noexcept override {
     StepJob::begin(workers);
-    static std::atomic<std::uint64_t> runs{0};
-    run_ = runs.fetch_add(1, std::memory_order_relaxed) + 1;
     counts_ = GemmCounts(problem_, blocks_);
+    first_tag_ = reserve_tags(problem_.c.multis * counts_.stripes * counts_.layers);
     tiles_ = problem_.c.multis * counts_.stripes * counts_.bands;
     const Index tile_sums = std::min(blocks_.block_rows, problem_.c.rows) * blocks_.block_columns;
     sums_stride_ =
@@ -42,6 +41,15 @@ class LayeredGemm final : public StepJob {
   /// Blocking keeps the sums of one tile to a fraction of this.
   static constexpr Index sums_capacity = Index{1} << 20;
 
+  /// The first of `count` tags that no other product uses, since a user's job may run several
+  /// products on one scratch. Each shared library with hidden symbols has a counter of its own, so
+  /// the counter's address is part of the tag.
+  static Scratch::Tag reserve_tags(Index count) noexcept {
+    static std::atomic<Index> reserved{0};
+    return {reinterpret_cast<std::uintptr_t>(&reserved),
+            reserved.fetch_add(count, std::memory_order_relaxed)};
+  }
+
   Step next_step() noexcept override {
     if (++layer_ == counts_.layers) {
       layer_ = 0;
@@ -54,7 +62,7 @@ class LayeredGemm final : public StepJob {
     const Index stripe = (first_tile_ + place) / counts_.bands;  // through all multis
     const Index band = (first_tile_ + place) % counts_.bands;
     const Index multi = stripe / counts_.stripes;
-    const Scratch::Tag tag{run_, stripe * counts_.layers + layer_};
+    const Scratch::Tag tag{first_tag_.owner, first_tag_.part + stripe * counts_.layers + layer_};
     const bool has_b = worker.scratch().holds(tag);
     std::byte* const scratch = worker.scratch().take();
     const GemmTile tile(problem_, blocks_, multi, stripe % counts_.stripes, band, scratch,
@@ -88,7 +96,7 @@ class LayeredGemm final : public StepJob {
   const GemmProblem& problem_;
   const GemmInfo& blocks_;
   GemmCounts counts_;
-  std::uint64_t run_ = 0;
+  Scratch::Tag first_tag_;
   AlignedBuffer sums_;
   Index sums_stride_ = 0;  ///< In bytes, from one tile of a wave to the next. 0 if none are kept.
   Index tiles_ = 0;        ///< Of one layer.

@@ -1,0 +1,56 @@
+// The scratch memory of a thread, with a separate block for each job that the thread is inside.
+//
+// Runs nest: a tile may call `weft::gemm` or run a model, and that run's tiles must not overwrite
+// the scratch that the outer tile is still using. So each thread keeps a stack of blocks, and a run
+// leases the first that is free.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "weft/sched/job.hpp"
+
+namespace weft::detail {
+
+/// One block of the calling thread's scratch, until it is destroyed. The leases of a thread end in
+/// the reverse order of their making, as local variables do.
+class ScratchLease {
+ public:
+  /// Allocates, and may throw `std::bad_alloc`, only when runs nest deeper than ever before on this
+  /// thread.
+  ScratchLease() {
+    Stack& stack = thread_stack();
+    std::unique_ptr<Block>& next = stack.top != nullptr ? stack.top->inner : stack.outermost;
+    if (!next) next = std::make_unique<Block>();
+    block_ = next.get();
+    outer_ = std::exchange(stack.top, block_);
+    block_->scratch.mark({});  // What an earlier run cached means nothing to this one.
+  }
+
+  ScratchLease(const ScratchLease&) = delete;
+  ScratchLease& operator=(const ScratchLease&) = delete;
+  ~ScratchLease() { thread_stack().top = outer_; }
+
+  [[nodiscard]] Scratch& get() const noexcept { return block_->scratch; }
+
+ private:
+  struct Block {
+    Scratch scratch;
+    std::unique_ptr<Block> inner;
+  };
+
+  struct Stack {
+    std::unique_ptr<Block> outermost;
+    Block* top = nullptr;  ///< The innermost block that is leased.
+  };
+
+  static Stack& thread_stack() noexcept {
+    thread_local Stack stack;
+    return stack;
+  }
+
+  Block* block_;
+  Block* outer_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,77 @@
+// The pacing of workers under a CPU quota, on a simulated clock.
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
+#include "support/catch.hpp"
+#include "weft/sched/quota_pacer.hpp"
+
+namespace weft::test {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::QuotaPacer;
+
+constexpr std::chrono::microseconds period = 100ms;
+constexpr Duration tick = 50us;
+
+Duration used;
+Duration read_used() noexcept { return used; }
+
+struct Usage {
+  double mean = 0;  ///< In CPUs.
+  double peak = 0;  ///< In CPUs, over any one period.
+  Duration urgent_wait{};
+};
+
+/// Workers that always have low-priority work, and an urgent request of 0.5 ms every 10 ms, beside
+/// threads that use `others` CPUs.
+Usage simulate(double cpus, unsigned workers, double others = 0) {
+  QuotaPacer pacer({cpus, period}, {.workers = workers}, read_used);
+  const TimePoint start(1h);
+  const Duration at_start = used;
+  std::vector<Duration> history;
+  Usage usage;
+  TimePoint rest_ends;
+  TimePoint turn_ends;
+  for (TimePoint now = start; now < start + 3s; now += tick) {
+    const bool urgent = (now - start) % 10ms < 500us;
+    if (urgent && pacer.rest_until(Priority::high, now) > now) usage.urgent_wait += tick;
+    if (now >= turn_ends) {
+      rest_ends = std::max(pacer.rest_until(Priority::low, now), now);
+      turn_ends = rest_ends + 1ms;
+    }
+    if (urgent || now >= rest_ends) used += workers * tick;
+    used += std::chrono::duration_cast<Duration>(others * tick);
+    history.push_back(used);
+  }
+  const auto window = static_cast<std::size_t>(period / tick);
+  for (std::size_t i = window; i < history.size(); ++i) {
+    usage.peak = std::max(usage.peak, 1.0 * (history[i] - history[i - window]) / period);
+  }
+  usage.mean = 1.0 * (used - at_start) / 3s;
+  return usage;
+}
+
+TEST_CASE("no period exceeds a fractional quota, most of it is used, and urgent work never rests") {
+  const auto [cpus, workers, others] = GENERATE(table<double, unsigned, double>(
+      {{0.25, 1, 0}, {0.5, 1, 0}, {0.5, 1, 0.1}, {1.5, 2, 0}, {1.5, 1, 0.6}, {2.5, 4, 0}}));
+  CAPTURE(cpus, workers, others);
+  const Usage usage = simulate(cpus, workers, others);
+  CHECK(usage.peak < cpus);
+  CHECK(usage.mean > 0.8 * cpus);
+  CHECK(usage.urgent_wait == 0s);
+}
+
+TEST_CASE("workers that the quota covers do not rest") {
+  CHECK(simulate(2, 2).mean == 2);
+  CHECK(simulate(1.5, 1).mean == 1);
+  CHECK(!QuotaPacer({}, {.workers = 64}).is_active());
+}
+
+TEST_CASE("workers go on when other threads use up the quota") {
+  CHECK(simulate(0.5, 1, 1).mean > 1.2);
+}
+
+}  // namespace
+}  // namespace weft::test
