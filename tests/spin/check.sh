@@ -9,7 +9,7 @@ cd "$work"
 
 # verify ERRORS [-DMACRO]
 verify() {
-  spin "${@:2}" -a "$model" >/dev/null
+  spin "${@:2}" -a "$model"
   cc -w -DSAFETY -o pan pan.c
   ./pan -m100000 -w20 >report
   echo "${2:-with every guard}: $(grep -o 'errors: .*' report), $(grep -o '[0-9]* states, stored' report)"
