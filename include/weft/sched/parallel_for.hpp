@@ -6,11 +6,11 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
-#include <tuple>
 #include <utility>
 
 #include "weft/platform/float_mode.hpp"
 #include "weft/sched/executor_base.hpp"
+#include "weft/sched/leftovers.hpp"
 #include "weft/sync/recycler.hpp"
 
 namespace weft {
@@ -28,8 +28,9 @@ struct LoopRange {
   }
 
   Index count;
-  /// Iterations in a tile. With 0, tiles are sized as the loop runs to last about 20 µs, which
-  /// suits iterations of similar cost.
+  /// Iterations in a tile. With 0, tiles are sized as the loop runs to last about 20 µs, and the
+  /// clock is read every 64 iterations, in case they have become costly. For iterations of under a
+  /// nanosecond, a grain of your own saves that time.
   Index grain = 0;
 };
 
@@ -40,33 +41,49 @@ concept LoopBody = std::invocable<Body&, Index> || std::invocable<Body&, Index, 
 
 namespace detail {
 
+template <LoopBody Body>
+void run_iterations(Body& body, Index begin, Index end) {
+  if constexpr (std::invocable<Body&, Index, Index>) {
+    body(begin, end);
+  } else {
+    for (Index i = begin; i < end; ++i) body(i);
+  }
+}
+
 class LoopJob final : public Job {
  public:
   /// A loop this short is over before a helper could have joined it.
   static constexpr Duration brief = std::chrono::microseconds(2);
 
+  /// The most iterations that run between two readings of the clock, unless the caller gave a
+  /// grain. Past iterations say nothing certain about the next, so this is what bounds a tile: 64
+  /// of a microsecond each are still short, and 64 of a nanosecond each outlast a reading of 25 ns.
+  static constexpr Index longest_slice = 64;
+  /// The same until `brief` has passed, for a loop that was over by then the last time. So many
+  /// more readings would add a quarter to such a loop.
+  static constexpr Index longest_brief_slice = 256;
+
   bool expect_brief = false;  ///< Calls for no help until it has outlasted `brief`.
-  bool seemed_brief = false;  ///< Judging by the first worker's tiles.
+  bool seemed_brief = false;  ///< Judging by the first worker's tiles, unless it was expected.
+
   template <LoopBody Body>
   void assign(LoopRange range, Body body) {
     range_ = range;
     float_mode_ = read_float_mode();
-    if constexpr (std::invocable<Body&, Index, Index>) {
-      body_ = std::move(body);
-    } else {
-      body_ = [each = std::move(body)](Index begin, Index end) mutable {
-        for (Index i = begin; i < end; ++i) each(i);
-      };
-    }
+    body_ = [own = std::move(body)](Index begin, Index end) mutable {
+      run_iterations(own, begin, end);
+    };
   }
 
   void recycle() noexcept { body_.reset(); }
 
   void begin(unsigned workers) noexcept override {
-    shares_ = 2 * Index{workers};
+    // Every worker gets a few tiles, in case later iterations cost more.
+    largest_tile_ = range_.count / (2 * Index{workers});
     next_.store(0, std::memory_order_relaxed);
     left_.store(range_.count, std::memory_order_relaxed);
     failed_.store(false, std::memory_order_relaxed);
+    leftovers_.clear();
     if (range_.count < 0 || range_.grain < 0) {
       fail({StatusCode::invalid, "a loop's count and grain must not be negative"});
     }
@@ -89,68 +106,89 @@ class LoopJob final : public Job {
 
  private:
   static constexpr Duration tile_time = std::chrono::microseconds(20);
+  /// A tile that was sized well is over by then, so that handing back is rare.
+  static constexpr Duration overdue = 2 * tile_time;
+  /// How much larger than a slice the next tile may be. A slice that is too short to time then
+  /// gives a tile of 1,024 iterations, and threads seldom meet at the cursor.
   static constexpr Index fastest_growth = 16;
 
-  /// Runs one tile, and returns whether there may be another.
-  bool run_tile(Index first, Index end, Index& done) noexcept {
+  /// Returns whether the loop goes on.
+  bool run(Iterations slice, Index& done) noexcept {
     try {
-      body_(first, end);
+      body_(slice.first, slice.end);
     } catch (...) {
       fail(Status::from_current_exception());
     }
-    done += end - first;
-    return end < range_.count && !failed_.load(std::memory_order_relaxed);
+    done += slice.size();
+    return done < range_.count && !failed_.load(std::memory_order_relaxed);
   }
 
   Progress run_fixed_tiles(Worker& worker, Index& done) noexcept {
     for (;;) {
-      const auto [first, end] = claim(range_.grain);
-      if (first == 0) worker.announce((range_.count - 1) / range_.grain);
-      if (first == end || !run_tile(first, end, done)) return Progress::starved;
+      const Iterations tile = claim(range_.grain);
+      if (tile.first == 0) worker.announce((range_.count - 1) / range_.grain);
+      if (tile.empty() || !run(tile, done) || tile.end == range_.count) return Progress::starved;
       if (worker.should_yield()) return Progress::yielded;
     }
   }
 
+  /// A tile has as many iterations as would take `tile_time` at the speed of the last slice. It
+  /// runs slice by slice, and what is left of it when it is overdue is handed back.
   Progress run_timed_tiles(Worker& worker, Index& done) noexcept {
-    auto [first, end] = claim(expect_brief ? 2 : 1);
-    const bool opens = first == 0;
+    Iterations tile = next_tile(expect_brief ? 2 : 1, worker);
+    const bool opens = tile.first == 0 && !tile.empty();
     bool quiet = opens && expect_brief;
     if (opens && !quiet) worker.announce(range_.count - 1);
-    const TimePoint entered = end < range_.count ? Clock::now() : TimePoint{};
-    TimePoint before = entered;
+    const TimePoint entered = tile.size() < range_.count ? Clock::now() : TimePoint{};
+    TimePoint now = entered;
     TimePoint asked = entered;
-    while (first < end && run_tile(first, end, done)) {
-      const TimePoint now = Clock::now();
+    while (!tile.empty()) {
+      const Iterations slice = tile.split(quiet ? longest_brief_slice : longest_slice);
+      if (!run(slice, done) || (slice.end == range_.count && leftovers_.empty())) break;
+      const TimePoint before = std::exchange(now, Clock::now());
       if (quiet && now - entered >= brief) {
         quiet = false;
-        worker.announce(range_.count - end);
+        worker.announce(range_.count - slice.end);
       }
+      if (!tile.empty() && (now - asked < overdue || !hand_back(tile, worker))) continue;
       if (now - asked >= tile_time / 4 || worker.is_wanted_elsewhere()) {
         asked = now;
         if (worker.should_yield()) return Progress::yielded;
       }
-      const Duration took = now - std::exchange(before, now);
-      if (opens) seemed_brief = took < brief / (range_.count / (end - first));
-      std::tie(first, end) = claim(next_size(end - first, took));
+      const Duration took = now - before;
+      if (opens && !expect_brief) seemed_brief = took < brief / (range_.count / slice.size());
+      tile = next_tile(next_size(slice.size(), took), worker);
     }
     return Progress::starved;
   }
 
-  std::pair<Index, Index> claim(Index size) noexcept {
+  /// It has more than `size` iterations only if they cannot be handed back.
+  Iterations next_tile(Index size, Worker& worker) noexcept {
+    Iterations rest = leftovers_.take();
+    if (rest.empty()) return claim(size);
+    const Iterations tile = rest.split(size);
+    return rest.empty() || hand_back(rest, worker) ? tile : Iterations{tile.first, rest.end};
+  }
+
+  bool hand_back(Iterations rest, Worker& worker) noexcept {
+    if (!leftovers_.put(rest)) return false;
+    worker.announce(rest.size());
+    return true;
+  }
+
+  Iterations claim(Index size) noexcept {
     Index first = next_.load(std::memory_order_relaxed);
     while (first < range_.count) {
-      const Index rest = range_.count - first;
-      const Index end = first + std::min(size, rest);
+      const Index end = first + std::min(size, range_.count - first);
       if (next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) return {first, end};
     }
     return {first, first};
   }
 
-  /// Leaves every worker a few tiles, in case later iterations cost more.
   [[nodiscard]] Index next_size(Index size, Duration took) const noexcept {
-    const Index most = std::clamp<Index>(range_.count / shares_, 1, Index{1} << 40);
-    return std::clamp<Index>(size * tile_time / std::max(took, tile_time / fastest_growth), 1,
-                             most);
+    const Index timed =
+        took <= tile_time / fastest_growth ? size * fastest_growth : size * tile_time / took;
+    return std::max<Index>(std::min(timed, largest_tile_), 1);
   }
 
   void fail(Status status) noexcept {
@@ -159,12 +197,13 @@ class LoopJob final : public Job {
 
   UniqueFunction<Index, Index> body_;
   LoopRange range_ = 0;
-  Index shares_ = 1;
+  Index largest_tile_ = 1;
   FloatMode float_mode_ = 0;
   Status failure_;
   std::atomic<bool> failed_{false};
   alignas(cache_line) std::atomic<Index> next_{0};
   std::atomic<Index> left_{0};
+  Leftovers leftovers_;
 };
 
 template <LoopBody Body>
@@ -182,11 +221,7 @@ template <LoopBody Body>
 Result parallel_for(ExecutorBase& executor, LoopRange range, Body&& body,
                     const RequestOptions& options = {}) {
   detail::LoopJob job;
-  if constexpr (std::invocable<Body&, Index, Index>) {
-    job.assign(range, [&body](Index begin, Index end) { body(begin, end); });
-  } else {
-    job.assign(range, [&body](Index i) { body(i); });
-  }
+  job.assign(range, [&body](Index begin, Index end) { detail::run_iterations(body, begin, end); });
   // The last run of the same loop predicts this one.
   static thread_local bool was_brief = false;
   job.expect_brief = was_brief;
