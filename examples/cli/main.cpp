@@ -121,6 +121,8 @@ void define(CLI::App& app, MixCommand& command) {
   app.add_flag("--json", command.json, "Print JSON");
   app.add_flag("--caller-thread", command.caller_thread,
                "Submit from a thread that sleeps and waits, not by timed release");
+  app.add_flag("--thread-per-model", command.thread_per_model,
+               "Give each model a thread of its own, which makes blocking calls");
   app.add_flag("--whole-jobs", command.whole_jobs, "Run each inference to completion, to compare");
   app.add_option("--trace", command.trace, "Write a timeline for ui.perfetto.dev")
       ->type_name("FILE");

@@ -1,13 +1,17 @@
 #include "cli/mixed_load.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <future>
 #include <optional>
+#include <stop_token>
 #include <thread>
 
 #include "cli/inputs.hpp"
 #include "cli/loading.hpp"
 #include "cli/runner.hpp"
 #include "cli/text.hpp"
+#include "weft/runtime/submit.hpp"
 
 namespace cli {
 namespace {
@@ -23,32 +27,44 @@ void expect_success(const Workload& workload, const weft::Status& status) {
 /// The heavy model, from its construction until `stop`.
 class Background {
  public:
-  Background(weft::ExecutorBase& executor, const Workload& workload, bool compare_outputs)
-      : workload_(&workload), workspace_(workload.model) {
-    expect_success(workload, executor.run(workspace_.job(workload.inputs)).status);
-    for (std::size_t i = 0; compare_outputs && i < workspace_.outputs().size(); ++i) {
-      undisturbed_.emplace_back(workspace_.outputs()[i]);
+  Background(weft::ExecutorBase& executor, const Workload& workload, const MixOptions& options)
+      : workload_(&workload) {
+    {
+      // The runs that count use this one's memory again.
+      const weft::InferenceResult first = weft::run(executor, workload.model, workload.inputs);
+      expect_success(workload, first.status);
+      for (std::size_t i = 0; options.compare_outputs && i < first.outputs.size(); ++i) {
+        undisturbed_.emplace_back(first.outputs[i]);
+      }
     }
+    weft::RequestOptions low{
+        .priority = weft::Priority::low, .stop = stop_.get_token(), .name = workload.name};
     started_ = Clock::now();
-    // With a period that has always passed, each run follows the last at once.
-    request_ = executor.submit(
-        {std::shared_ptr<void>(), &workspace_.job(workload.inputs)},
-        {.priority = weft::Priority::low, .period = Duration(1), .name = workload.name},
-        [this](const weft::Result& result) { count(result); });
+    if (options.low_thread) {
+      thread_ = std::async(std::launch::async, [this, &executor, low] {
+        while (count(weft::run(executor, workload_->model, workload_->inputs, low))) {
+        }
+      });
+    } else {
+      low.period = Duration(1);  // It has always passed, so each run follows the last at once.
+      request_ = weft::submit(executor, workload.model, workload.inputs, low,
+                              [this](const weft::InferenceResult& result) { count(result); });
+    }
   }
 
   Background(const Background&) = delete;
   Background& operator=(const Background&) = delete;
 
   ~Background() {
-    request_.cancel();
-    request_.wait();
+    stop_.request_stop();
+    if (request_) request_.wait();
   }
 
   void stop(MixResult& result) {
-    request_.cancel();
-    const weft::Status status = request_.wait().status;
-    if (status != weft::StatusCode::cancelled) expect_success(*workload_, status);
+    stop_.request_stop();
+    if (request_) request_.wait();
+    if (thread_.valid()) thread_.get();
+    if (last_status_ != weft::StatusCode::cancelled) expect_success(*workload_, last_status_);
     result.low_runs = runs_;
     result.low_runs_differing = differing_;
     if (runs_ > 0) {
@@ -57,29 +73,38 @@ class Background {
   }
 
  private:
-  void count(const weft::Result& result) {
-    if (!result.ok()) return;
+  /// Returns whether there is to be another run.
+  bool count(const weft::InferenceResult& result) {
+    last_status_ = result.status;
+    if (!result.ok()) return false;
     ++runs_;
     ended_ = result.ended;
+    if (!is_undisturbed(result.outputs)) ++differing_;
+    return !stop_.stop_requested();
+  }
+
+  [[nodiscard]] bool is_undisturbed(const weft::Outputs& outputs) const {
     for (std::size_t i = 0; i < undisturbed_.size(); ++i) {
-      const auto got = workspace_.outputs()[i].bytes();
+      const auto got = outputs[i].bytes();
       const auto expected = undisturbed_[i].bytes();
       if (got.size() != expected.size() ||
           std::memcmp(got.data(), expected.data(), got.size()) != 0) {
-        ++differing_;
-        return;
+        return false;
       }
     }
+    return true;
   }
 
   const Workload* workload_;
-  weft::Workspace workspace_;
   std::vector<weft::Tensor> undisturbed_;
   weft::Index runs_ = 0;
   weft::Index differing_ = 0;
+  weft::Status last_status_;
   TimePoint started_;
   TimePoint ended_;
+  std::stop_source stop_;
   weft::Request request_;
+  std::future<void> thread_;  ///< Last, since destroying it waits for the thread.
 };
 
 /// The urgent model.
@@ -88,28 +113,27 @@ class Foreground {
   Foreground(weft::ExecutorBase& executor, const Workload& workload, const MixOptions& options)
       : executor_(&executor),
         workload_(&workload),
-        workspace_(workload.model),
         period_(std::chrono::ceil<Duration>(options.every)),
         releases_(
             std::max<weft::Index>(std::chrono::ceil<Duration>(options.duration) / period_, 1)) {
-    expect_success(workload, executor.run(job()).status);
+    expect_success(workload, weft::run(executor, workload.model, workload.inputs).status);
     constexpr weft::Index most_reserved = 1'000'000;
     latencies_.reserve(static_cast<std::size_t>(std::min(releases_, most_reserved)));
   }
 
   void run_by_timed_release() {
     std::stop_source stop;
-    const weft::Request request = executor_->submit({std::shared_ptr<void>(), &job()},
-                                                    {.priority = weft::Priority::high,
-                                                     .release = Clock::now() + period_,
-                                                     .period = period_,
-                                                     .stop = stop.get_token(),
-                                                     .name = workload_->name},
-                                                    [&](const weft::Result& result) {
-                                                      if (!result.ok() || is_over()) return;
-                                                      count(result.latency(), result.skipped);
-                                                      if (is_over()) stop.request_stop();
-                                                    });
+    const weft::Request request = weft::submit(*executor_, workload_->model, workload_->inputs,
+                                               {.priority = weft::Priority::high,
+                                                .release = Clock::now() + period_,
+                                                .period = period_,
+                                                .stop = stop.get_token(),
+                                                .name = workload_->name},
+                                               [&](const weft::Result& result) {
+                                                 if (!result.ok() || is_over()) return;
+                                                 count(result.latency(), result.skipped);
+                                                 if (is_over()) stop.request_stop();
+                                               });
     const weft::Status status = request.wait().status;
     if (!is_over()) expect_success(*workload_, status);
   }
@@ -121,7 +145,8 @@ class Foreground {
       const weft::Index skipped = std::max<weft::Index>((Clock::now() - due) / period_, 0);
       due += skipped * period_;
       std::this_thread::sleep_until(due);
-      expect_success(*workload_, executor_->run(job(), options).status);
+      expect_success(*workload_,
+                     weft::run(*executor_, workload_->model, workload_->inputs, options).status);
       count(Clock::now() - due, skipped);
     }
   }
@@ -132,8 +157,6 @@ class Foreground {
   }
 
  private:
-  weft::Job& job() { return workspace_.job(workload_->inputs); }
-
   [[nodiscard]] bool is_over() const { return released_ >= releases_; }
 
   void count(Duration latency, weft::Index skipped) {
@@ -144,7 +167,6 @@ class Foreground {
 
   weft::ExecutorBase* executor_;
   const Workload* workload_;
-  weft::Workspace workspace_;
   Duration period_;
   weft::Index releases_;
   weft::Index released_ = 0;
@@ -168,7 +190,7 @@ MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOpt
   const auto executor = make_executor(options.executor);
   Foreground foreground(*executor, high, options);
   std::optional<Background> background;
-  if (low != nullptr) background.emplace(*executor, *low, options.compare_outputs);
+  if (low != nullptr) background.emplace(*executor, *low, options);
 
   if (options.caller_thread) {
     foreground.run_from_this_thread();

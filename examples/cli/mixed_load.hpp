@@ -25,8 +25,10 @@ Workload load_workload(const std::filesystem::path& path);
 struct MixOptions {
   Seconds every = std::chrono::milliseconds(10);
   Seconds duration = std::chrono::seconds(5);
-  /// Submits from this thread, which sleeps and waits, instead of by timed release.
+  /// This thread sleeps and calls `weft::run` for the urgent model, instead of timed release.
   bool caller_thread = false;
+  /// A thread of its own calls `weft::run` for the heavy model, instead of a periodic request.
+  bool low_thread = false;
   /// Compares each of the heavy model's results with that of an undisturbed run.
   bool compare_outputs = false;
   weft::ExecutorOptions executor{};

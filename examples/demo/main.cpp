@@ -1,6 +1,8 @@
 // An urgent model every 10 ms beside a heavy one: first with each inference run to completion, as
-// in a priority queue, and then with Weft's preemption between tiles.
+// in a priority queue, then with Weft's preemption between tiles, and last with preemption and a
+// thread for each model that makes blocking calls, as most programs are written.
 #include <iostream>
+#include <string>
 #include <vector>
 
 #include "cli/exit_status.hpp"
@@ -14,46 +16,64 @@ namespace {
 using cli::MixResult;
 using cli::Workload;
 
-MixResult measure(const char* title, const Workload& urgent, const Workload* heavy,
-                  weft::Turn turn) {
+/// A column of the table.
+struct Column {
+  const char* title;
+  MixResult result;
+};
+
+Column measure(const char* title, const Workload& urgent, const Workload* heavy,
+               cli::MixOptions options = {}) {
   const cli::ProgressLine progress(cli::join("Measuring: ", title));
-  return cli::run_mixed_load(urgent, heavy,
-                             {.every = std::chrono::milliseconds(10),
-                              .duration = std::chrono::seconds(heavy == nullptr ? 3 : 6),
-                              .compare_outputs = true,
-                              .executor = {.turn = turn}});
+  options.every = std::chrono::milliseconds(10);
+  options.duration = std::chrono::seconds(heavy == nullptr ? 3 : 6);
+  options.compare_outputs = true;
+  return {title, cli::run_mixed_load(urgent, heavy, options)};
+}
+
+void print_table(const std::vector<Column>& columns) {
+  cli::Table table('l' + std::string(columns.size(), 'r'));
+  const auto add_row = [&](const char* title, auto cell) {
+    std::vector<std::string> row{title};
+    for (const Column& column : columns) row.emplace_back(cell(column));
+    table.add(row);
+  };
+  add_row("", [](const Column& of) { return of.title; });
+  add_row("urgent p50", [](const Column& of) { return cli::time_span(of.result.high.p50_us); });
+  add_row("urgent p99", [](const Column& of) { return cli::time_span(of.result.high.p99_us); });
+  add_row("urgent missed", [](const Column& of) { return cli::join(of.result.missed); });
+  add_row("heavy runs/s", [&](const Column& of) {
+    return &of == &columns.front() ? "" : cli::fixed(of.result.low_runs_per_s, 1);
+  });
+  table.print();
 }
 
 int compare(const Workload& urgent, const Workload& heavy) {
   std::cout << "Urgent: " << cli::printable(urgent.name) << ", every 10 ms.\n"
             << "Heavy:  " << cli::printable(heavy.name) << ", back to back on every worker.\n\n"
             << std::flush;
-  const MixResult alone = measure("urgent alone", urgent, nullptr, weft::Turn::quantum);
-  const MixResult whole = measure("run to completion", urgent, &heavy, weft::Turn::whole_job);
-  const MixResult tiled = measure("with preemption", urgent, &heavy, weft::Turn::quantum);
+  const Column alone = measure("urgent alone", urgent, nullptr);
+  const Column whole =
+      measure("run to completion", urgent, &heavy, {.executor = {.turn = weft::Turn::whole_job}});
+  const Column tiled = measure("with preemption", urgent, &heavy);
+  const Column threads =
+      measure("thread per model", urgent, &heavy, {.caller_thread = true, .low_thread = true});
+  print_table({alone, whole, tiled, threads});
 
-  cli::Table table("lrrr");
-  const auto add_row = [&](const char* title, auto cell) {
-    table.add({title, cell(alone), cell(whole), cell(tiled)});
-  };
-  table.add({"", "urgent alone", "run to completion", "with preemption"});
-  add_row("urgent p50", [](const MixResult& run) { return cli::time_span(run.high.p50_us); });
-  add_row("urgent p99", [](const MixResult& run) { return cli::time_span(run.high.p99_us); });
-  add_row("urgent missed", [](const MixResult& run) { return cli::join(run.missed); });
-  table.add({"heavy runs/s", "", cli::fixed(whole.low_runs_per_s, 1),
-             cli::fixed(tiled.low_runs_per_s, 1)});
-  table.print();
-
-  std::cout << "\nThe urgent p99 is " << cli::fixed(whole.high.p99_us / tiled.high.p99_us, 1)
-            << " times as long when each inference runs to completion.\n";
-  if (tiled.low_runs == 0) {
+  std::cout
+      << "\nThe workers release the urgent model themselves, except in the last column. There\n"
+      << "each model has a thread of its own in a blocking weft::run, also with preemption.\n"
+      << "The urgent p99 is " << cli::fixed(whole.result.high.p99_us / tiled.result.high.p99_us, 1)
+      << " times as long when each inference runs to completion.\n";
+  const weft::Index runs = tiled.result.low_runs + threads.result.low_runs;
+  const weft::Index differing = tiled.result.low_runs_differing + threads.result.low_runs_differing;
+  if (runs == 0) {
     std::cout << "The heavy model never finished, so its outputs were not compared.\n";
   } else {
     std::cout << "The heavy model's outputs were bit-identical to an undisturbed run's in "
-              << tiled.low_runs - tiled.low_runs_differing << " of " << tiled.low_runs
-              << " runs.\n";
+              << runs - differing << " of " << runs << " runs.\n";
   }
-  return tiled.low_runs_differing == 0 ? cli::exit_done : cli::exit_check_failed;
+  return differing == 0 ? cli::exit_done : cli::exit_check_failed;
 }
 
 }  // namespace

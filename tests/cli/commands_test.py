@@ -93,7 +93,7 @@ class Others(ToolCase):
         low = self.model(["Exp"], {"x": [100_000]}, name="low")
         trace = self.folder / "trace.json"
         mix: list[str | Path] = ["mix", "--high", high, "--every", "2ms", "--seconds", "0.1"]
-        for options in ([], ["--caller-thread"], ["--whole-jobs"]):
+        for options in ([], ["--caller-thread"], ["--thread-per-model"], ["--whole-jobs"]):
             result = self.json_of(*mix, "--low", low, "--trace", trace, *options)
             urgent = result["high"]
             self.assertTrue(0 < urgent["runs"] <= 50 <= urgent["runs"] + urgent["missed"], urgent)

@@ -56,6 +56,7 @@ struct MixCommand {
   double seconds = 5;
   bool json = false;
   bool caller_thread = false;
+  bool thread_per_model = false;
   bool whole_jobs = false;
   std::string trace;
   unsigned threads = 0;

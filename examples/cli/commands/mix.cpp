@@ -22,7 +22,8 @@ int MixCommand::execute() const {
         urgent, heavy ? &*heavy : nullptr,
         {.every = Seconds(every_seconds),
          .duration = Seconds(seconds),
-         .caller_thread = caller_thread,
+         .caller_thread = caller_thread || thread_per_model,
+         .low_thread = thread_per_model,
          .executor = {.workers = threads,
                       .turn = whole_jobs ? weft::Turn::whole_job : weft::Turn::quantum,
                       .trace_capacity = trace.empty() ? 0 : slices_per_worker}});
