@@ -4,3 +4,4 @@
 #include "weft/async/asio_executor.hpp"  // IWYU pragma: export
 #include "weft/async/async_submit.hpp"   // IWYU pragma: export
 #include "weft/interop/asio_model.hpp"   // IWYU pragma: export
+#include "weft/interop/asio_stream.hpp"  // IWYU pragma: export

@@ -79,6 +79,87 @@ TEST_CASE("a deferred operation starts when it is given a token") {
   CHECK(runs == 2);
 }
 
+TEST_CASE("each launch of a deferred operation is a request of its own") {
+  Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
+  std::atomic<Index> calls{0};
+  // Two launches overlap, since no worker is free, and the third comes after they have ended.
+  const auto calls_in_three_launches = [&](auto operation) {
+    Blockade blockade(executor);
+    auto first = operation(asio::use_future);
+    auto second = std::as_const(operation)(asio::use_future);
+    blockade.lift();
+    CHECK((first.get().ok() && second.get().ok()));
+    CHECK(std::move(operation)(asio::use_future).get().ok());
+    return calls.exchange(0);
+  };
+  // It would count nothing if a launch had left it moved from.
+  const auto count = [&, steps = std::vector<Index>{1}](auto...) { calls += std::ssize(steps); };
+  const LoopRange range = LoopRange(200).with_grain(1);
+  auto move_only = [&, step = std::make_unique<Index>(1)](Index) { calls += *step; };
+  const auto each = [count](Index) { count(); };
+
+  CHECK(calls_in_three_launches(async_submit(executor, count, {}, asio::deferred)) == 3);
+  CHECK(calls_in_three_launches(async_parallel_for(executor, range, each, {}, asio::deferred)) ==
+        600);
+  CHECK(calls_in_three_launches(
+            async_parallel_for(executor, range, std::move(move_only), {}, asio::deferred)) == 600);
+}
+
+TEST_CASE("launches take turns at a job of the caller's, and one that overlaps is refused") {
+  Executor<> executor({.workers = 2});
+  std::atomic<Index> calls{0};
+  detail::LoopJob job;
+  std::atomic<bool> may_end{false};
+  job.assign(LoopRange(100).with_grain(1), [&](Index i) {
+    if (i == 0) await([&] { return may_end.load(); });
+    ++calls;
+  });
+  const auto operation = async_run(executor, job, {.tag = 7}, asio::deferred);
+  auto first = operation(asio::use_future);
+  const Result overlapping = operation(asio::use_future).get();
+  CHECK((overlapping.status == StatusCode::invalid && overlapping.tag == 7));
+  may_end = true;
+  CHECK((first.get().ok() && operation(asio::use_future).get().ok()));
+  CHECK(calls == 200);
+}
+
+TEST_CASE("a task that cannot be copied can still be deferred") {
+  Executor<> executor({.workers = 1});
+  int runs = 0;
+  Task task = [&, step = std::make_unique<int>(1)] { runs += *step; };
+  auto operation = async_submit(executor, std::move(task), {}, asio::deferred);
+  CHECK((std::move(operation)(asio::use_future).get().ok() && runs == 1));
+}
+
+TEST_CASE("cancelling one launch of a deferred operation leaves the other alone") {
+  Executor<> executor({.workers = 2});
+  asio::cancellation_signal signal;
+  const auto operation = async_parallel_for(executor, 100, [](Index) {}, {}, asio::deferred);
+  Blockade blockade(executor);
+  auto cancelled = operation(asio::bind_cancellation_slot(signal.slot(), asio::use_future));
+  auto other = operation(asio::use_future);
+  signal.emit(asio::cancellation_type::partial);
+  blockade.lift();
+  CHECK((cancelled.get().status == StatusCode::cancelled && other.get().ok()));
+}
+
+TEST_CASE("a request may end, or be cancelled, before the initiating call has its handle") {
+  Executor<> executor({.workers = 1});
+  asio::cancellation_signal signal;
+  const auto launch = [&](LoopRange range, auto meanwhile) {
+    const auto start = [&](Callback callback) {
+      Request request = submit_parallel_for(executor, range, [](Index) {}, {}, std::move(callback));
+      meanwhile(request);
+      return request;
+    };
+    auto token = asio::bind_cancellation_slot(signal.slot(), asio::use_future);
+    return detail::async_request<Result>(start, std::move(token)).get().status;
+  };
+  CHECK(launch(1, [](const Request& request) { await([&] { return request.done(); }); }).ok());
+  CHECK(launch(endless, [&](const Request&) { signal.emit(asio::cancellation_type::terminal); }) ==
+        StatusCode::cancelled);
+}
+
 TEST_CASE("an operation keeps its handler's context alive, and honours its cancellation slot") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
   asio::io_context io;

@@ -49,6 +49,34 @@ TEST_CASE("a request completes a future, a deferred operation and a coroutine") 
   CHECK(result.outputs[0].values<float>()[0] == wave(3));
 }
 
+TEST_CASE("each launch of a deferred operation sends a request of its own") {
+  Served served;
+  Caller& caller = served.caller;
+  // Launches that overlap must not write to the same buffer, so these have none.
+  const auto unread =
+      burst::async_run(caller.client, caller.model, {caller.x}, {}, {}, asio::deferred);
+  auto first = unread(asio::use_future);
+  auto second = unread(asio::use_future);
+  CHECK((first.get().ok() && second.get().ok()));
+
+  const auto operation = submit_wave(caller, asio::deferred);
+  for (const float x : {3.0F, 5.0F}) {
+    caller.x.values<float>()[0] = x;
+    const burst::Result result = operation(asio::use_future).get();
+    REQUIRE(result.ok());
+    CHECK(result.outputs[0].values<float>()[0] == wave(x));
+  }
+
+  {
+    const burst::Client closing = std::move(caller.client);
+  }
+  // A refusal would otherwise start the threads of Asio's system executor, and later tests fork.
+  asio::io_context context;
+  auto refused = operation(asio::bind_executor(context, asio::use_future));
+  context.run();
+  CHECK(refused.get().status == StatusCode::rejected);
+}
+
 TEST_CASE("a handler runs once on its own executor, however the request ends") {
   Served served;
   Caller& caller = served.caller;

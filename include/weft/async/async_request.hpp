@@ -1,6 +1,7 @@
 // Turns a submission into an asynchronous operation in Boost.Asio's sense.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -17,26 +18,60 @@
 #include <boost/asio/recycling_allocator.hpp>
 #include <boost/asio/system_executor.hpp>
 
-#include "weft/sched/executor_base.hpp"
+#include "weft/sched/unique_function.hpp"
 
 namespace weft::detail {
 
 /// Set while this thread starts an operation, during which no handler may be called.
 inline thread_local bool is_initiating = false;
 
-/// A request may have written part of its output, so it cannot offer total cancellation.
-template <class Handle>
-struct CancelFromSlot {
-  Handle request;
+/// Sets `is_initiating` while it lives.
+class Initiating {
+ public:
+  Initiating() noexcept = default;
+  Initiating(const Initiating&) = delete;
+  Initiating& operator=(const Initiating&) = delete;
+  ~Initiating() { is_initiating = outer_; }
 
-  void operator()(boost::asio::cancellation_type type) const noexcept {
-    using enum boost::asio::cancellation_type;
-    if ((type & (terminal | partial)) != none) request.cancel();
+ private:
+  bool outer_ = std::exchange(is_initiating, true);
+};
+
+/// Passes a slot's signal on to a request. The slot and the initiating call share it, because the
+/// request may end, and its handler clear the slot, before that call has the request's handle.
+template <class Handle>
+class Canceller {
+ public:
+  template <class Slot>
+  static std::shared_ptr<Canceller> listen_to(Slot& slot) {
+    auto canceller = std::allocate_shared<Canceller>(boost::asio::recycling_allocator<void>());
+    slot.assign([canceller](boost::asio::cancellation_type type) {
+      // A request may have written part of its output, so it cannot offer total cancellation.
+      using enum boost::asio::cancellation_type;
+      if ((type & (terminal | partial)) != none) canceller->note(has_signal);
+    });
+    return canceller;
   }
+
+  void adopt(Handle request) noexcept {
+    request_ = std::move(request);
+    note(has_request);
+  }
+
+ private:
+  static constexpr unsigned has_request = 1;
+  static constexpr unsigned has_signal = 2;
+
+  void note(unsigned event) noexcept {
+    if ((events_.fetch_or(event) | event) == (has_request | has_signal)) request_.cancel();
+  }
+
+  Handle request_;
+  std::atomic<unsigned> events_{0};
 };
 
 /// A handler that waits for its request, in memory from the handler's allocator.
-template <class Handler, class Present>
+template <class Handler, class Outcome>
 class PendingHandler {
   using Allocator = typename std::allocator_traits<boost::asio::associated_allocator_t<
       Handler, boost::asio::recycling_allocator<void>>>::template rebind_alloc<PendingHandler>;
@@ -55,17 +90,15 @@ class PendingHandler {
  public:
   using Pointer = std::unique_ptr<PendingHandler, Free>;
 
-  PendingHandler(Handler&& handler, Present&& present)
+  explicit PendingHandler(Handler&& handler)
       : work_(boost::asio::get_associated_executor(handler, boost::asio::system_executor())),
-        handler_(std::move(handler)),
-        present_(std::move(present)) {}
+        handler_(std::move(handler)) {}
 
-  static Pointer make(Handler handler, Present present) {
+  static Pointer make(Handler handler) {
     Allocator allocator(allocator_of(handler));
     PendingHandler* memory = allocator.allocate(1);
     try {
-      return Pointer(std::construct_at(memory, std::move(handler), std::move(present)),
-                     {allocator});
+      return Pointer(std::construct_at(memory, std::move(handler)), {allocator});
     } catch (...) {
       allocator.deallocate(memory, 1);
       throw;
@@ -74,13 +107,12 @@ class PendingHandler {
 
   /// Sends the result to the handler's executor. The memory is given back first, as in Asio's own
   /// operations, so an allocator needs only one block.
-  static void complete(Pointer pending, const Result& result) {
+  static void complete(Pointer pending, const Outcome& outcome) {
     // The handler may run, and its context be destroyed, before the call below has returned.
     const auto work = std::move(pending->work_);
     const auto allocator = allocator_of(pending->handler_);
     auto call = boost::asio::bind_allocator(
-        allocator, [handler = std::move(pending->handler_),
-                    value = std::move(pending->present_)(result)]() mutable {
+        allocator, [handler = std::move(pending->handler_), value = outcome]() mutable {
           boost::asio::get_associated_cancellation_slot(handler).clear();
           std::move(handler)(std::move(value));
         });
@@ -103,45 +135,48 @@ class PendingHandler {
       boost::asio::associated_executor_t<Handler, boost::asio::system_executor>>
       work_;
   Handler handler_;
-  Present present_;
 };
 
+/// The initiation of every operation. See `async_request`.
+template <class Outcome>
 struct InitiateRequest {
-  ExecutorBase* executor;
-
-  template <class Handler, class Work, class Present>
-  void operator()(Handler handler, Work work, RequestOptions options, Present present) const {
-    using Pending = PendingHandler<Handler, Present>;
-    auto slot = boost::asio::get_associated_cancellation_slot(handler);
-    Callback callback = [pending = Pending::make(std::move(handler), std::move(present))](
-                            const Result& result) mutable {
-      if (result.last) Pending::complete(std::move(pending), result);
-    };
-    auto* canceller =
-        slot.is_connected() ? &slot.template emplace<CancelFromSlot<Request>>() : nullptr;
-    options.may_block = false;
-    const bool outer = is_initiating;
-    TwoStepSubmit::submit(*executor, std::move(work), options, std::move(callback),
-                          [&](const Request& request) noexcept {
-                            if (canceller != nullptr) canceller->request = request;
-                            is_initiating = true;
-                          });
-    is_initiating = outer;
+  template <class Handler, class Start>
+  void operator()(Handler handler, Start&& start) const {
+    if constexpr (std::is_lvalue_reference_v<Start>) {
+      // The operation may be launched again, so this launch uses up a copy.
+      (*this)(std::move(handler), std::remove_cvref_t<Start>(start));
+    } else {
+      using Pending = PendingHandler<Handler, Outcome>;
+      auto slot = boost::asio::get_associated_cancellation_slot(handler);
+      UniqueFunction<const Outcome&> callback =
+          [pending = Pending::make(std::move(handler))](const Outcome& outcome) mutable {
+            if (outcome.last) Pending::complete(std::move(pending), outcome);
+          };
+      using Handle = decltype(start(std::move(callback)));
+      const auto canceller = slot.is_connected() ? Canceller<Handle>::listen_to(slot) : nullptr;
+      const Initiating initiating;
+      Handle request = start(std::move(callback));
+      if (canceller) canceller->adopt(std::move(request));
+    }
   }
 };
 
-/// Submits `work`, a `shared_ptr<Job>` or a `Task`, and completes with `present(result)`.
-template <class Work, class Present, class Token>
-auto async_request(ExecutorBase& executor, Work work, const RequestOptions& options,
-                   Present present, Token&& token) {
-  using Signature = void(std::invoke_result_t<Present, const Result&>);
-  return boost::asio::async_initiate<Token, Signature>(
-      InitiateRequest{&executor}, token, std::move(work), options, std::move(present));
+/// An operation that completes as `void(Outcome)`. Each launch calls `start(callback)`, which
+/// submits one request without blocking and returns a handle that has `cancel()`.
+///
+/// A token such as `deferred` keeps `start`, and may launch any number of copies of it. So `start`
+/// holds the arguments by value, and makes nothing that belongs to one request until it is called.
+template <class Outcome, class Start, class Token>
+auto async_request(Start&& start, Token&& token) {
+  return boost::asio::async_initiate<Token, void(Outcome)>(InitiateRequest<Outcome>{}, token,
+                                                           std::forward<Start>(start));
 }
 
-/// Presents a result as it is.
-struct PlainResult {
-  Result operator()(const Result& result) const noexcept { return result; }
-};
+/// An initiating call never blocks, so a full queue must reject its request.
+template <class Options>
+Options without_blocking(Options options) noexcept {
+  options.may_block = false;
+  return options;
+}
 
 }  // namespace weft::detail

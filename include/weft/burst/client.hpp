@@ -163,19 +163,21 @@ class Request {
 
 namespace weft::detail::ipc {
 
-/// Submitting takes two steps, since an Asio operation may start long after its arguments are gone.
+/// An Asio operation holds the connection, since it may be launched after its client has gone.
 struct ClientAccess {
-  static burst::Request prepare(burst::Client& client, const burst::Model& model,
-                                const Inputs& inputs, const OutputBuffers& buffers) {
-    burst::Request request;
-    request.connection_ = client.connection();
-    request.call_ = request.connection_->prepare(*model.info_, inputs, buffers);
-    return request;
+  static const std::shared_ptr<Connection>& connection(const burst::Client& client) noexcept {
+    return client.connection();
   }
 
-  static void start(const burst::Request& request, const burst::RequestOptions& options,
-                    burst::Callback callback) {
-    request.connection_->start(request.call_, options, std::move(callback));
+  static burst::Request submit(const std::shared_ptr<Connection>& connection,
+                               const burst::Model& model, const Inputs& inputs,
+                               const OutputBuffers& buffers, const burst::RequestOptions& options,
+                               burst::Callback callback) {
+    burst::Request request;
+    request.connection_ = connection;
+    request.call_ = connection->prepare(*model.info_, inputs, buffers);
+    connection->start(request.call_, options, std::move(callback));
+    return request;
   }
 };
 
@@ -191,9 +193,9 @@ namespace weft::burst {
 inline Request submit(Client& client, const Model& model, const Inputs& inputs,
                       const OutputBuffers& buffers, const RequestOptions& options = {},
                       Callback callback = {}) {
-  Request request = detail::ipc::ClientAccess::prepare(client, model, inputs, buffers);
-  detail::ipc::ClientAccess::start(request, options, std::move(callback));
-  return request;
+  using detail::ipc::ClientAccess;
+  return ClientAccess::submit(ClientAccess::connection(client), model, inputs, buffers, options,
+                              std::move(callback));
 }
 
 /// The same, and waits.

@@ -21,7 +21,6 @@ template <class T>
 T& attachment(ExecutorBase& executor);
 
 struct SequenceAccess;
-struct TwoStepSubmit;
 
 }  // namespace detail
 
@@ -84,7 +83,6 @@ class ExecutorBase {
   template <class T>
   friend T& detail::attachment(ExecutorBase& executor);
   friend struct detail::SequenceAccess;
-  friend struct detail::TwoStepSubmit;
 
   struct Attachment {
     const void* key;
@@ -144,17 +142,6 @@ class ExecutorBase {
   unsigned workers_;
   detail::Mutex attachments_mutex_;
   std::vector<Attachment> attachments_;
-};
-
-/// For a caller that needs the handle before the request can end. `use_handle` must not throw.
-struct detail::TwoStepSubmit {
-  template <class Work, class UseHandle>
-  static void submit(ExecutorBase& executor, Work work, const RequestOptions& options,
-                     Callback callback, UseHandle use_handle) {
-    Request request = executor.prepare(std::move(work), options);
-    use_handle(request);
-    executor.launch(std::move(request), options, std::move(callback));
-  }
 };
 
 template <class T>
