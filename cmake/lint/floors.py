@@ -10,7 +10,7 @@ FLOORS = [
     ["platform"],
     ["sync", "kernels", "graph"],
     ["sched", "onnx"],
-    ["compute", "async", "plan"],
+    ["compute", "async", "plan", "memory"],
     ["ops", "burst"],
     ["passes"],
     ["runtime"],

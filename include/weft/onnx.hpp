@@ -43,6 +43,7 @@ inline Model load(ReadModel model, const OperatorRegistry& operators, const Mode
 inline Model load_onnx(const std::filesystem::path& path, const OperatorRegistry& operators,
                        const ModelOptions& options = {}, const OnnxOptions& onnx_options = {}) {
   namespace onnx = detail::onnx;
+  const detail::DisposalScope scope(nullptr, detail::large_weight_bytes);
   return onnx::naming_file(path, [&] {
     auto model =
         onnx::ModelReader(onnx::MessageSource(path, onnx::Message::model), onnx_options).read();
@@ -54,6 +55,7 @@ inline Model load_onnx(const std::filesystem::path& path, const OperatorRegistry
 inline Model load_onnx(std::span<const std::byte> bytes, const OperatorRegistry& operators,
                        const ModelOptions& options = {}, const OnnxOptions& onnx_options = {}) {
   namespace onnx = detail::onnx;
+  const detail::DisposalScope scope(nullptr, detail::large_weight_bytes);
   return onnx::load(onnx::ModelReader(onnx::MessageSource(bytes), onnx_options).read(), operators,
                     options);
 }

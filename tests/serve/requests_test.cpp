@@ -205,6 +205,18 @@ TEST_CASE("each limit refuses with its cause and leaves the connection usable") 
   CHECK(caller.gets_right_answer());
 }
 
+TEST_CASE("what earlier requests have left behind does not count against a client's limit") {
+  Served served({.options = {.limits = {.workspace_bytes = 100'000}}});
+  // Each takes nearly all of the limit: "wave" in its first plan, and "prefix" in its second.
+  const auto run_model = [&](const std::string& name) {
+    Tensor x = served.caller.pool.tensor(DataType::f32, {name == "wave" ? 12'000 : 24'000});
+    std::ranges::fill(x.values<float>(), 1.0F);
+    return message_of(burst::run(served.client, served.client.model(name), {x}, {}));
+  };
+  if (GENERATE(false, true)) CHECK(run_model("prefix") == "ok");
+  for (const char* name : {"wave", "prefix", "prefix", "wave"}) CHECK(run_model(name) == "ok");
+}
+
 TEST_CASE("a request allocates on neither side") {
   if (allocations_so_far() == 0) {
     WARN("Allocations are not counted in this build.");

@@ -19,31 +19,51 @@ long allocations_during(Action action) {
   return allocation_count - before;
 }
 
+/// For a program that wants to know more than the count. Any thread may call them.
+struct HeapHooks {
+  bool (*admit)(void* block);  ///< Sees each new block. If it says no, the allocation fails.
+  void (*forget)(void* block);
+};
+
+inline const HeapHooks* heap_hooks = nullptr;
+
+/// Null if there is no memory.
+inline void* counted_allocation(std::size_t bytes, std::size_t alignment) noexcept {
+  allocation_count.fetch_add(1, std::memory_order_relaxed);
+  void* block = nullptr;
+  if (posix_memalign(&block, alignment, bytes) != 0) return nullptr;
+  if (heap_hooks == nullptr || heap_hooks->admit(block)) return block;
+  std::free(block);
+  return nullptr;
+}
+
 }  // namespace weft::test
 
 // They are kept out of line, or g++ would see `free` meet a pointer from `new` and warn.
 // NOLINTBEGIN(misc-definitions-in-headers,readability-inconsistent-declaration-parameter-name)
 [[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  weft::test::allocation_count.fetch_add(1, std::memory_order_relaxed);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, static_cast<std::size_t>(alignment), bytes) != 0) {
-    throw std::bad_alloc();
-  }
+  void* memory = weft::test::counted_allocation(bytes, static_cast<std::size_t>(alignment));
+  if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
   return operator new(bytes, std::align_val_t{__STDCPP_DEFAULT_NEW_ALIGNMENT__});
 }
 [[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
-  weft::test::allocation_count.fetch_add(1, std::memory_order_relaxed);
-  return std::malloc(bytes);
+  return weft::test::counted_allocation(bytes, __STDCPP_DEFAULT_NEW_ALIGNMENT__);
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::align_val_t) noexcept {
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  if (memory != nullptr && weft::test::heap_hooks != nullptr)
+    weft::test::heap_hooks->forget(memory);
   std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept {
+  operator delete(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::align_val_t) noexcept {
+  operator delete(memory);
 }
 [[gnu::noinline]] void operator delete(void* memory, std::size_t, std::align_val_t) noexcept {
-  std::free(memory);
+  operator delete(memory);
 }
 // NOLINTEND(misc-definitions-in-headers,readability-inconsistent-declaration-parameter-name)

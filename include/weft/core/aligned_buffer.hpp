@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "weft/core/arithmetic.hpp"
 
@@ -12,38 +13,78 @@ namespace weft::detail {
 
 inline constexpr Index cache_line = 64;
 
+/// While a thread has one, its large buffers are handed over instead of being freed. That is how
+/// memory/disposal.hpp frees in pieces what lies deep inside a model, such as packed weights.
+class BufferCollector {
+ public:
+  BufferCollector() = default;
+  BufferCollector(const BufferCollector&) = delete;
+  BufferCollector& operator=(const BufferCollector&) = delete;
+
+  /// A buffer of fewer bytes is freed in a few microseconds, and is never offered.
+  static constexpr Index least_bytes = Index{1} << 15;
+
+  /// Returns whether it has taken the memory, which it then passes to `AlignedBuffer::deallocate`.
+  virtual bool try_collect(std::byte* data, Index bytes) noexcept = 0;
+
+  [[gnu::visibility("default")]] static inline thread_local BufferCollector* current = nullptr;
+
+ protected:
+  ~BufferCollector() = default;
+};
+
 class AlignedBuffer {
  public:
   AlignedBuffer() = default;
 
-  explicit AlignedBuffer(Index bytes) : size_(bytes) {
-    if (bytes < 0 || bytes > std::numeric_limits<std::ptrdiff_t>::max()) throw std::bad_alloc();
-    data_.reset(static_cast<std::byte*>(::operator new(to_size(bytes), alignment)));
+  explicit AlignedBuffer(Index bytes) : data_(allocate(bytes)), size_(bytes) {}
+
+  AlignedBuffer(AlignedBuffer&& other) noexcept
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+
+  AlignedBuffer& operator=(AlignedBuffer&& other) noexcept {
+    AlignedBuffer taken(std::move(other));
+    std::swap(data_, taken.data_);
+    std::swap(size_, taken.size_);
+    return *this;
+  }
+
+  ~AlignedBuffer() {
+    if (data_ != nullptr) release();
   }
 
   /// Makes room for `bytes`. Growing loses the contents.
   void reserve(Index bytes) {
-    if (data_ && bytes <= size_) return;
-    data_.reset();
+    if (data_ != nullptr && bytes <= size_) return;
+    *this = {};
     *this = AlignedBuffer(bytes);
   }
 
   template <class T = std::byte>
   [[nodiscard]] T* data() const noexcept {
-    return static_cast<T*>(static_cast<void*>(data_.get()));
+    return static_cast<T*>(static_cast<void*>(data_));
   }
 
   /// In bytes.
-  [[nodiscard]] Index size() const noexcept { return data_ ? size_ : 0; }
+  [[nodiscard]] Index size() const noexcept { return size_; }
+
+  static void deallocate(std::byte* data) noexcept { ::operator delete(data, alignment); }
 
  private:
   static constexpr std::align_val_t alignment{cache_line};
 
-  struct Free {
-    void operator()(std::byte* data) const noexcept { ::operator delete(data, alignment); }
-  };
+  static std::byte* allocate(Index bytes) {
+    if (bytes < 0 || bytes > std::numeric_limits<std::ptrdiff_t>::max()) throw std::bad_alloc();
+    return static_cast<std::byte*>(::operator new(to_size(bytes), alignment));
+  }
 
-  std::unique_ptr<std::byte, Free> data_;
+  [[gnu::noinline]] void release() noexcept {
+    BufferCollector* collector =
+        size_ >= BufferCollector::least_bytes ? BufferCollector::current : nullptr;
+    if (collector == nullptr || !collector->try_collect(data_, size_)) deallocate(data_);
+  }
+
+  std::byte* data_ = nullptr;
   Index size_ = 0;
 };
 

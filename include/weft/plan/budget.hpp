@@ -39,6 +39,9 @@ class PlanSize {
   /// For each operand that a step reads or writes.
   static constexpr Index bytes_per_access = 256;
 
+  /// For each pause: a further plan, and what has changed in the planner's state since the last.
+  static constexpr Index bytes_per_pause = 4096;
+
   explicit PlanSize(Index limit) noexcept : limit_(limit) {}
 
   void add(Index bytes) {

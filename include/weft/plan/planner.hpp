@@ -51,11 +51,10 @@ class Planner {
   Operand allocate(DataType type, const Shape& shape, const Shape& order) {
     detail::check_extent(shape);
     const Index bytes = size_of(type, shape);
-    const Index slot = segment_.first_slot + std::ssize(segment_.slots);
-    segment_.slots.push_back({.bytes = bytes});
-    storages_.push_back(
-        std::make_shared<detail::Storage>(detail::Storage{type, shape.elements(), slot}));
-    return {storages_.back(), shape, order};
+    const Index slot = draft_.first_slot + std::ssize(draft_.slots);
+    draft_.slots.push_back(
+        {std::make_shared<detail::Storage>(detail::Storage{type, shape.elements(), slot}), bytes});
+    return {draft_.slots.back().storage, shape, order};
   }
 
   /// Says that the next step reads `operand`, which may be absent. Throws if T is an element type
@@ -91,7 +90,7 @@ class Planner {
   };
 
   Planner(Index first_slot, const detail::PlanSize& size) : size_(size) {
-    segment_.first_slot = first_slot;
+    draft_.first_slot = first_slot;
   }
   ~Planner() = default;
 
@@ -100,11 +99,16 @@ class Planner {
             detail::natural_order(shape.rank())};
   }
 
+  /// Negative for a constant, and for an operand that is absent.
+  static Index slot_of(const Operand& operand) noexcept {
+    return operand && !operand.is_constant() ? operand.storage_->slot : -1;
+  }
+
   /// The slot of this segment that `operand` covers whole and dense, if there is one.
   detail::Slot* own_slot(const Operand& operand) {
-    const Index slot = operand.storage_->slot - segment_.first_slot;
+    const Index slot = operand.storage_->slot - draft_.first_slot;
     const bool is_own = !operand.is_constant() && slot >= 0 && operand.is_whole();
-    return is_own ? &segment_.slots[detail::to_size(slot)] : nullptr;
+    return is_own ? &draft_.slots[detail::to_size(slot)] : nullptr;
   }
 
   template <class T>
@@ -126,11 +130,11 @@ class Planner {
     size_.add(detail::PlanSize::bytes_per_access);
     const detail::Storage& storage = *operand.storage_;
     if (!storage.constant) {
-      accesses_.push_back({std::ssize(segment_.steps), storage.slot - segment_.first_slot, writes});
+      accesses_.push_back({std::ssize(draft_.steps), storage.slot - draft_.first_slot, writes});
       return nullptr;
     }
     detail::require(!writes, "an operator writes to a constant");
-    constants_read_.emplace_back(std::ssize(segment_.steps), operand.storage_);
+    constants_read_.emplace_back(std::ssize(draft_.steps), operand.storage_);
     return storage.constant->bytes().data() + offset;
   }
 
@@ -142,16 +146,15 @@ class Planner {
                           .kernel = kernel,
                           .node = node_};
     if (step.body && !is_idle(step)) detail::cut_into_tiles(step);
-    segment_.steps.push_back(std::move(step));
+    draft_.steps.push_back(std::move(step));
   }
 
   static bool is_idle(const detail::PlanStep& step) noexcept {
     return step.body && (step.work.items <= 0 || step.work.rounds <= 0);
   }
 
-  detail::Segment segment_;
+  detail::Draft draft_;
   detail::PlanSize size_;
-  std::vector<std::shared_ptr<detail::Storage>> storages_;  ///< One for each slot.
   const std::string* node_ = nullptr;
 
   // What the current node's steps touch, by step.
@@ -162,7 +165,7 @@ class Planner {
 inline void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
                                StepRunnerFactory factory, bool runs_ahead) {
   planner.add(kernel, work, nullptr, std::make_shared<const StepRunnerFactory>(std::move(factory)));
-  planner.segment_.steps.back().runs_ahead = runs_ahead;
+  planner.draft_.steps.back().runs_ahead = runs_ahead;
 }
 
 }  // namespace weft

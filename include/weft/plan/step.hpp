@@ -11,6 +11,7 @@
 
 namespace weft {
 namespace detail {
+class BlockPool;
 class Frame;
 struct PlanStep;
 }  // namespace detail
@@ -112,14 +113,16 @@ class StepRunner {
   /// @name For a runner whose memory grows with the data, outside the arena.
   /// @{
 
-  /// Comes before each `bind`. The run fails rather than take more than `bytes`.
-  virtual void allow(Index /*bytes*/) noexcept {}
+  /// Comes before each `bind`, always with the same pool. The run fails rather than take more than
+  /// `bytes`.
+  virtual void allow(Index /*bytes*/, BlockPool& /*pool*/) noexcept {}
 
   /// What the last run took.
   [[nodiscard]] virtual Index bytes_taken() const noexcept { return 0; }
 
-  /// What it keeps for later runs.
-  [[nodiscard]] virtual Index bytes_kept() const noexcept { return 0; }
+  /// Gives back what it has borrowed. It comes when the request ends, or when the segment after the
+  /// runner's own has run.
+  virtual void release() noexcept {}
 
   /// @}
 };

@@ -10,6 +10,8 @@
 
 namespace weft::detail {
 
+class BlockPool;
+
 /// Runs a subgraph again and again, on shapes that may change.
 class SubgraphRun {
  public:
@@ -27,6 +29,9 @@ class SubgraphRun {
 
   /// A result of the last run, valid until the next begins. Float16 results are float32 here.
   [[nodiscard]] virtual TensorView output(Index position) const = 0;
+
+  /// Gives back the memory of the results.
+  virtual void release() noexcept = 0;
 };
 
 class CompiledSubgraph {
@@ -40,7 +45,8 @@ class CompiledSubgraph {
   /// where they follow those that `Setup::node` lists.
   [[nodiscard]] virtual const std::vector<Index>& captures() const noexcept = 0;
 
-  [[nodiscard]] virtual std::unique_ptr<SubgraphRun> make_run() const = 0;
+  /// Its runs borrow their memory from `pool`.
+  [[nodiscard]] virtual std::unique_ptr<SubgraphRun> make_run(BlockPool& pool) const = 0;
 };
 
 }  // namespace weft::detail

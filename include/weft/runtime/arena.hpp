@@ -1,55 +1,72 @@
 // The memory that a request needs only while it runs.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "weft/memory/buffer.hpp"
 #include "weft/runtime/bindings.hpp"
 
 namespace weft::detail {
 
-/// Serves one request at a time, and grows to the largest that it has seen.
+/// Serves one request at a time. Between requests it holds nothing that is borrowed from a pool.
 class Arena {
  public:
-  /// Gives an address to each slot of the request's plan number `depth`.
-  void open(const Segment& segment, std::size_t depth, const Bindings& bindings) {
-    if (blocks_.size() <= depth) blocks_.resize(depth + 1);
-    blocks_[depth].reserve(segment.arena_bytes);
-    addresses_.resize(to_size(segment.first_slot) + segment.slots.size());
-    for (std::size_t i = 0; i < bindings.input_count(); ++i) {
-      addresses_[i] = writable(bindings.input(i).data());
+  /// Takes the memory for the request's next segment.
+  void open(const Segment& segment, BlockPool& pool, Chores& chores) {
+    // A runner's results are read in the segment after its own.
+    release_runners(older_runners_);
+    older_runners_ = busy_runners_.size();
+    for (const Index block : segment.outgrown) blocks_[to_size(block)].release();
+    if (segment.block_bytes > 0) {
+      if (std::ssize(blocks_) <= segment.block) blocks_.resize(to_size(segment.block) + 1);
+      block_count_ = to_size(segment.block) + 1;
+      blocks_[block_count_ - 1].reserve(segment.block_bytes, Tenure::run, pool, chores);
     }
-    for (std::size_t i = to_size(segment.first_slot); const Slot& slot : segment.slots) {
-      const void* address = blocks_[depth].data() + slot.offset;
-      if (slot.constant != nullptr) address = slot.constant;
-      if (slot.output >= 0) address = bindings.output(to_size(slot.output)).data();
-      addresses_[i++] = writable(address);
-    }
+    const std::size_t slots = to_size(segment.first_slot) + segment.slots.size();
+    if (slots > addresses_.capacity()) addresses_.reserve(slots + addresses_.size());
   }
 
-  /// Between requests: frees everything if different requests have together left more than `limit`.
-  void trim(Index limit) noexcept {
-    Index kept = 0;
-    for (const AlignedBuffer& block : blocks_) kept += block.size();
-    for (const Runner& known : runners_) kept += known.instance->bytes_kept();
-    if (kept <= limit) return;
-    blocks_.clear();
-    runners_.clear();
+  /// After `open`: gives some slots their addresses. Returns true once all have one.
+  bool set_some_addresses(const Segment& segment, const Bindings& bindings) noexcept {
+    // A few microseconds' worth, when the plan has to come from memory.
+    constexpr std::size_t slots_per_piece = 2048;
+    while (addresses_.size() < bindings.input_count()) {
+      addresses_.push_back(writable(bindings.input(addresses_.size()).data()));
+    }
+    const std::size_t done = addresses_.size() - to_size(segment.first_slot);
+    const std::size_t end = std::min(segment.slots.size(), done + slots_per_piece);
+    for (std::size_t i = done; i < end; ++i) {
+      addresses_.push_back(writable(address_of(segment.slots[i], bindings)));
+    }
+    return end == segment.slots.size();
+  }
+
+  /// Ends the request. The blocks go back in reverse, so that the next request gets the same ones.
+  void release() noexcept {
+    release_runners(busy_runners_.size());
+    older_runners_ = 0;
+    while (block_count_ > 0) blocks_[--block_count_].release();
+    addresses_.clear();
   }
 
   [[nodiscard]] Frame frame() const noexcept { return Frame(addresses_.data()); }
 
   /// This arena's instance of a step's runner.
-  StepRunner& runner(const std::shared_ptr<const StepRunnerFactory>& factory) {
-    for (const Runner& known : runners_) {
-      const bool same =
-          !known.factory.owner_before(factory) && !factory.owner_before(known.factory);
-      if (same) return *known.instance;
+  StepRunner& runner(const std::shared_ptr<const StepRunnerFactory>& factory, Chores& chores) {
+    // Requests meet the runners in the same order each time, so the search starts after the last.
+    for (std::size_t tried = 0; tried < runners_.size(); ++tried) {
+      if (++last_runner_ >= runners_.size()) last_runner_ = 0;
+      const Runner& known = runners_[last_runner_];
+      if (!known.factory.owner_before(factory) && !factory.owner_before(known.factory)) {
+        return *busy_runners_.emplace_back(known.instance.get());
+      }
     }
-    std::erase_if(runners_, [](const Runner& known) { return known.factory.expired(); });
+    drop_stale_runners(chores);
     runners_.push_back({factory, (*factory)()});
-    return *runners_.back().instance;
+    return *busy_runners_.emplace_back(runners_.back().instance.get());
   }
 
  private:
@@ -63,9 +80,36 @@ class Arena {
     return static_cast<std::byte*>(const_cast<void*>(address));
   }
 
-  std::vector<AlignedBuffer> blocks_;  ///< One for each plan of a request.
+  [[nodiscard]] const void* address_of(const SlotAddress& slot,
+                                       const Bindings& bindings) const noexcept {
+    if (slot.constant != nullptr) return slot.constant;
+    if (slot.output >= 0) return bindings.output(to_size(slot.output)).data();
+    return blocks_[to_size(slot.place.block)].data() + slot.place.offset;
+  }
+
+  void release_runners(std::size_t count) noexcept {
+    if (count == 0) return;
+    for (std::size_t i = 0; i < count; ++i) busy_runners_[i]->release();
+    busy_runners_.erase(busy_runners_.begin(),
+                        busy_runners_.begin() + static_cast<std::ptrdiff_t>(count));
+  }
+
+  /// Only a few, so that it is quick. That is still more than are added.
+  void drop_stale_runners(Chores& chores) noexcept {
+    const DisposalScope scope(&chores.disposals());
+    int room = 4;
+    std::erase_if(runners_,
+                  [&](const Runner& known) { return known.factory.expired() && room-- > 0; });
+  }
+
+  std::vector<Buffer> blocks_;
+  std::size_t block_count_ = 0;  ///< Those that the request has come to.
   std::vector<std::byte*> addresses_;
+
   std::vector<Runner> runners_;
+  std::size_t last_runner_ = 0;
+  std::vector<StepRunner*> busy_runners_;  ///< Those that may hold borrowed memory, oldest first.
+  std::size_t older_runners_ = 0;          ///< How many of them ran before the current segment.
 };
 
 }  // namespace weft::detail

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/core/status.hpp"
 #include "weft/graph/io.hpp"
+#include "weft/memory/buffer.hpp"
 #include "weft/runtime/program.hpp"
 
 namespace weft::detail {
@@ -58,17 +60,27 @@ class Bindings {
   }
 
   /// Finds memory for each output. One whose buffer is too small gets its shape and no data.
-  Status place_outputs(const Program& program, const std::vector<TensorType>& types) {
+  Status place_outputs(const Program& program, const std::vector<TensorType>& types,
+                       BlockPool& pool, Chores& chores) {
+    Index own_bytes = 0;
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      BoundOutput& output = outputs_[i];
+      output.view = {};  // What it pointed to may be about to go.
+      output.bytes = size_of(types[i].type, types[i].shape);
+      if (!output.buffer.is_given) own_bytes += round_up(output.bytes, cache_line);
+    }
+    own_.reserve(own_bytes, Tenure::result, pool, chores);
+
     Status status;
+    std::byte* next_own = own_.data();
     for (std::size_t i = 0; i < types.size(); ++i) {
       const auto& [type, shape] = types[i];
       const GivenBuffer& buffer = outputs_[i].buffer;
       const std::string& name = program.outputs[i].name;
-      const Index bytes = size_of(type, shape);
+      const Index bytes = outputs_[i].bytes;
       const std::byte* data = buffer.bytes.data();
       if (!buffer.is_given) {
-        outputs_[i].own.reserve(bytes);
-        data = outputs_[i].own.data();
+        data = std::exchange(next_own, next_own + round_up(bytes, cache_line));
       } else if (buffer.type && buffer.type != type) {
         fail_invalid("output ", quote(name), " is ", type, ", but its buffer is ", *buffer.type);
       } else if (!is_aligned(data, type)) {
@@ -81,7 +93,22 @@ class Bindings {
       }
       outputs_[i].view = {type, shape, data};
     }
+    if (!status.ok()) return status;
+    // The request is now sure to overwrite these bytes, unless it fails.
+    for (const BoundOutput& output : outputs_) {
+      if (!output.buffer.is_given) continue;
+      chores.touch_if_fresh(output.buffer.bytes.first(to_size(output.bytes)));
+    }
     return status;
+  }
+
+  /// Gives back the memory of the outputs that had no buffer. Returns false if none was borrowed.
+  bool release_outputs() noexcept { return own_.release(); }
+
+  /// The same for a request that has failed, whose outputs a caller can still ask for.
+  void abandon_outputs() noexcept {
+    for (BoundOutput& output : outputs_) output.view = {};
+    own_.release();
   }
 
  private:
@@ -93,8 +120,8 @@ class Bindings {
 
   struct BoundOutput {
     GivenBuffer buffer;
-    AlignedBuffer own;
     TensorView view;
+    Index bytes = 0;
   };
 
   void bind_input(const Program& program, GivenInput&& input, std::size_t position) {
@@ -125,6 +152,7 @@ class Bindings {
 
   std::vector<BoundInput> inputs_;
   std::vector<BoundOutput> outputs_;
+  Buffer own_;  ///< For all outputs that have no buffer of the caller's.
 };
 
 }  // namespace weft::detail

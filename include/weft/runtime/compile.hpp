@@ -11,6 +11,14 @@
 #include "weft/runtime/pooled_model.hpp"
 
 namespace weft {
+namespace detail {
+
+/// Loading frees each weight once it is packed. Unmapping one of this size holds the lock on the
+/// address space for some hundred microseconds, so larger ones go in pieces. Smaller ones keep
+/// their pages, which the allocator uses again.
+inline constexpr Index large_weight_bytes = Index{2} << 20;
+
+}  // namespace detail
 
 /// Checks and optimizes `graph` and packs its weights. Move the graph in, and each weight is freed
 /// as soon as it is packed. If no input has an open size, the model is also planned.
@@ -25,15 +33,13 @@ inline Model compile(Graph graph, const OperatorRegistry& operators,
                     "there is no optimization ", detail::quote(name), " to disable");
   }
   static_cast<void>(detail::core_speed());  // measured now, so that no request has to
+  const detail::DisposalScope scope(nullptr, detail::large_weight_bytes);
   std::vector<Shape> fixed_shapes;
   for (const ValueInfo& input : graph.inputs) {
     detail::require(input.type.has_value(), "input ", detail::quote(input.name), " has no type");
-    const auto is_open = [](Index size) { return size < 0; };
-    if (input.shape && std::none_of(input.shape->begin(), input.shape->end(), is_open)) {
-      fixed_shapes.push_back(*input.shape);
-    }
+    if (detail::has_fixed_shape(input)) fixed_shapes.push_back(*input.shape);
   }
-  Model model = detail::ModelAccess::make(std::make_shared<detail::PooledModel>(
+  Model model = detail::ModelAccess::make(detail::make_owned<detail::PooledModel>(
       detail::compile_program(std::move(graph), operators, options)));
   if (fixed_shapes.size() == model.inputs().size()) model.prepare(fixed_shapes);
   return model;

@@ -16,6 +16,11 @@
 
 namespace weft::detail {
 
+inline bool has_fixed_shape(const ValueInfo& input) noexcept {
+  const auto is_open = [](Index size) { return size < 0; };
+  return input.shape && std::none_of(input.shape->begin(), input.shape->end(), is_open);
+}
+
 /// What the compilers of a graph and of its subgraphs share.
 struct Compilation {
   const OperatorRegistry& registry;
@@ -300,7 +305,7 @@ class Compiler {
   }
 
   std::shared_ptr<CompiledProgram> emit() {
-    auto program = std::make_shared<CompiledProgram>(shared_.options);
+    std::shared_ptr<CompiledProgram> program = make_owned<CompiledProgram>(shared_.options);
     Code& code = program->code;
     std::unordered_map<std::string, std::size_t> numbers = {{"", Instruction::no_value}};
     const auto number_of = [&](const std::string& name) {
@@ -340,6 +345,8 @@ class Compiler {
       if (value) shared_.constant_bytes += size_of(value.type(), value.shape());
     }
     program->constant_bytes = shared_.constant_bytes;
+    program->has_fixed_shapes =
+        std::all_of(graph_.inputs.begin(), graph_.inputs.end(), has_fixed_shape);
     program->inputs = std::move(graph_.inputs);
     program->outputs = std::move(graph_.outputs);
     return program;

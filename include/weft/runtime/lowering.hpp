@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,12 +42,13 @@ class InlinableSubgraph : public CompiledSubgraph {
   [[nodiscard]] virtual const Code& code() const noexcept = 0;
 };
 
+/// A copy takes the same short time, whatever the size of the graph.
 struct Pause {
   struct Scope {
     const Code* code;
-    std::vector<Operand> values;
-    std::size_t next = 0;    ///< The instruction that is being planned.
-    bool means_f16 = false;  ///< Whether its float32 outputs stand for float16.
+    PersistentArray<Operand> values{};  ///< The live ones, without the code's constants.
+    std::size_t next = 0;               ///< The instruction that is being planned.
+    bool means_f16 = false;             ///< Whether its float32 outputs stand for float16.
   };
 
   std::vector<Scope> scopes;  ///< The model, and the branches within it that have been entered.
@@ -57,6 +57,7 @@ struct Pause {
   std::size_t value = 0;
   FoldBudget budget;  ///< What the plans so far have left.
   PlanSize size{0};
+  ArenaState arena;
 };
 
 inline double folding_nanoseconds(const ModelOptions& options) noexcept {
@@ -84,56 +85,54 @@ inline bool widen_halves(Planner& planner, std::vector<Operand>& inputs, HalfRul
   return means_f16;
 }
 
+/// Its work is a chain of short stages. Each does one piece, and says which comes next.
 class Lowering final : public Planning {
  public:
-  Lowering(const Program& program, const Code& code, std::span<const TensorType> types)
+  Lowering(const Program& program, const Code& code, std::vector<TensorType> types)
       : program_(program),
         assembler_(std::ssize(types), first_budget(program.options),
-                   PlanSize(program.options.max_plan_bytes)) {
-    state_.scopes.push_back({&code, code.values});
-    for (Index slot = 0; const TensorType& input : types) {
-      scope().values[to_size(slot)] = PlanAssembler::input(slot, input.type, input.shape);
-      ++slot;
-    }
+                   PlanSize(program.options.max_plan_bytes)),
+        input_types_(std::move(types)) {
+    state_.scopes.push_back({&code});
   }
 
   Lowering(const Program& program, const Plan& previous, const Tensor& answer)
       : program_(program),
+        origin_(previous.pause),
         assembler_(previous.segment.first_slot + std::ssize(previous.segment.slots),
-                   previous.pause->budget, previous.pause->size),
-        state_(*previous.pause) {
+                   origin_->budget, origin_->size, origin_->arena),
+        state_(*origin_) {
     plan_->total_bytes = previous.total_bytes;
+    if (!state_.continuation) assembler_.release_pinned();
     take_answer(Operand(answer));
   }
 
   /// For the builder, which knows the values of some inputs.
-  void assume(std::size_t input, const Operand& constant) { scope().values[input] = constant; }
+  void assume(std::size_t input, const Operand& constant) { define(input, constant); }
 
   /// The model's outputs as operands, once the last plan is complete.
   [[nodiscard]] const std::vector<Operand>& results() const noexcept { return results_; }
 
-  std::unique_ptr<Plan> advance() override {
-    if (scope().next < scope().code->instructions.size()) {
-      const Instruction& current = instruction();
-      try {
-        if (!plan_instruction(current)) return finish(true);
-      } catch (const Error& error) {
-        throw error.within(current.label);
-      }
-      return nullptr;
+  Owned<Plan> plan_more(Scratch& scratch) override {
+    try {
+      if (is_ending_node_ && !assembler_.advance_end_of_node(scratch)) return nullptr;
+      is_ending_node_ = false;
+      (this->*stage_)();
+    } catch (const Error& error) {
+      if (label_ == nullptr) throw;
+      throw error.within(*label_);
     }
-    for (const std::size_t value : scope().code->results) results_.push_back(scope().values[value]);
-    if (state_.scopes.size() > 1) {
-      state_.scopes.pop_back();
-      complete(std::exchange(results_, {}));
-      return nullptr;
-    }
-    place_outputs();
-    return finish(false);
+    return stage_ == nullptr ? std::move(plan_) : nullptr;
   }
 
  private:
-  /// Planning gives way between nodes only, so it leaves larger constants to tiles.
+  using Stage = void (Lowering::*)();
+
+  /// How many inputs or outputs one piece handles, of a node or a model that has thousands.
+  static constexpr std::size_t operands_per_piece = 64;
+
+  /// A folded result stays in the plan for good, so requests compute the large ones. A node that
+  /// takes long is left to them too, since all workers share that work.
   static FoldBudget first_budget(const ModelOptions& options) noexcept {
     return {.result_bytes = Index{1} << 18,
             .bytes = options.max_folded_bytes,
@@ -141,84 +140,181 @@ class Lowering final : public Planning {
             .nanoseconds = folding_nanoseconds(options)};
   }
 
+  bool shed() noexcept override {
+    const auto some = [](auto& items) { return shed_items(items, items_shed_per_piece); };
+    return assembler_.shed_lists(some) || some(operands_) || some(results_) || some(input_types_);
+  }
+
   Pause::Scope& scope() noexcept { return state_.scopes.back(); }
   const Instruction& instruction() noexcept { return scope().code->instructions[scope().next]; }
 
-  /// Returns false if the plan must pause.
-  bool plan_instruction(const Instruction& current) {
-    Planner& planner = assembler_.begin_node(current.label);
+  const Operand& value(std::size_t number) noexcept {
+    const Operand* live = scope().values.find(number);
+    return live != nullptr ? *live : scope().code->values[number];
+  }
+
+  void define(std::size_t number, const Operand& operand) {
+    assembler_.hold(operand);
+    forget(number);
+    scope().values.set(number, operand);
+  }
+
+  void forget(std::size_t number) {
+    if (const Operand* live = scope().values.find(number)) assembler_.release(*live);
+    scope().values.erase(number);
+  }
+
+  void end_node_then(Stage next) noexcept {
+    is_ending_node_ = true;
+    stage_ = next;
+  }
+
+  /// Calls `visit` for the next few of the numbers below `count`. Returns true after the last.
+  template <class Visit>
+  bool visit_some(std::size_t count, Visit visit) {
+    const std::size_t end = std::min(count, visited_ + operands_per_piece);
+    while (visited_ < end) visit(visited_++);
+    if (end < count) return false;
+    visited_ = 0;
+    return true;
+  }
+
+  void define_inputs() {
+    const auto define_input = [&](std::size_t i) {
+      const auto& [type, shape] = input_types_[i];
+      if (!value(i)) define(i, PlanAssembler::input(static_cast<Index>(i), type, shape));
+    };
+    if (visit_some(input_types_.size(), define_input)) stage_ = &Lowering::begin_instruction;
+  }
+
+  void begin_instruction() {
+    if (scope().next == scope().code->instructions.size()) {
+      label_ = nullptr;
+      results_.reserve(scope().code->results.size());
+      stage_ = &Lowering::gather_results;
+      return;
+    }
+    const Instruction& current = instruction();
+    label_ = &current.label;
+    planner_ = &assembler_.begin_node(current.label);
     if (const auto continuation = std::exchange(state_.continuation, {})) {
-      return accept(planner, continuation(planner, state_.question));
+      return accept(continuation(*planner_, state_.question));
     }
     for (const Index position : current.value_inputs) {
       if (position >= std::ssize(current.inputs)) continue;
       state_.value = current.inputs[to_size(position)];
       if (state_.value == Instruction::no_value) continue;
-      const Operand& input = scope().values[state_.value];
-      if (!input.is_constant()) return ask(planner, input);
+      if (!value(state_.value).is_constant()) return ask(value(state_.value));
     }
-    std::vector<Operand> inputs;
-    for (const std::size_t value : current.inputs) {
-      inputs.push_back(value == Instruction::no_value ? Operand() : scope().values[value]);
-    }
-    scope().means_f16 = widen_halves(planner, inputs, current.half);
-    if (scope().means_f16) {
-      assembler_.end_node();  // so that widened constants are constants
-      assembler_.begin_node(current.label);
-    }
-    return accept(planner, current.op->plan(planner, Operands(std::move(inputs))));
+    operands_.reserve(current.inputs.size());
+    stage_ = &Lowering::gather_operands;
+    gather_operands();
   }
 
-  bool accept(Planner& planner, Lowered result) {
+  void gather_operands() {
+    const Instruction& current = instruction();
+    const auto gather = [&](std::size_t i) {
+      const std::size_t number = current.inputs[i];
+      operands_.push_back(number == Instruction::no_value ? Operand() : value(number));
+    };
+    if (!visit_some(current.inputs.size(), gather)) return;
+    scope().means_f16 = widen_halves(*planner_, operands_, current.half);
+    if (!scope().means_f16) return plan_operator();
+    end_node_then(&Lowering::plan_widened);  // so that widened constants are constants
+  }
+
+  void plan_widened() {
+    assembler_.begin_node(instruction().label);
+    plan_operator();
+  }
+
+  void plan_operator() {
+    accept(instruction().op->plan(*planner_, Operands(std::exchange(operands_, {}))));
+  }
+
+  void accept(Lowered result) {
     LoweredParts& lowered = state_of(result);
     if (lowered.continuation) {
       state_.continuation = std::move(lowered.continuation);
-      return ask(planner, lowered.outputs.front());
+      return ask(lowered.outputs.front());
     }
-    assembler_.end_node();
-    if (lowered.branch == nullptr) {
-      complete(lowered.outputs);
-      return true;
-    }
-    const Code& code = static_cast<const InlinableSubgraph&>(*lowered.branch).code();
-    Pause::Scope inner{&code, code.values};
-    for (std::size_t i = 0; const Index position : lowered.branch->captures()) {
-      inner.values[i++] = scope().values[instruction().inputs[to_size(position)]];
-    }
-    state_.scopes.push_back(std::move(inner));
-    return true;
+    operands_ = std::move(lowered.outputs);
+    branch_ = lowered.branch;
+    end_node_then(branch_ == nullptr ? &Lowering::define_outputs : &Lowering::enter_branch);
   }
 
-  /// Returns true if the answer is known without a request.
-  bool ask(Planner& planner, const Operand& question) {
+  void ask(const Operand& question) {
     if (question.elements() > most_planned_elements) {
       fail(ErrorKind::limit, question, " is too large to be read while planning");
     }
-    state_.question = dense(planner, question).standing_for_f16(question.stands_for_f16());
+    state_.question = dense(*planner_, question).standing_for_f16(question.stands_for_f16());
     plan_->question_type = {question.type(), question.shape()};
-    plan_->question = planner.read<std::byte>(state_.question);
-    assembler_.end_node();
-    if (state_.question.is_constant()) take_answer(state_.question);
-    return state_.question.is_constant();
+    plan_->question = planner_->read<std::byte>(state_.question);
+    end_node_then(&Lowering::answer_or_pause);
+  }
+
+  void answer_or_pause() {
+    pauses_ = !state_.question.is_constant();
+    if (!pauses_) take_answer(state_.question);
+    stage_ = pauses_ ? &Lowering::finish : &Lowering::begin_instruction;
   }
 
   void take_answer(const Operand& answer) {
     state_.question = answer.standing_for_f16(state_.question.stands_for_f16());
-    if (!state_.continuation) scope().values[state_.value] = state_.question;
+    if (!state_.continuation) define(state_.value, state_.question);
   }
 
-  void complete(const std::vector<Operand>& outputs) {
-    const Instruction& current = instruction();
-    for (std::size_t i = 0; i < current.outputs.size(); ++i) {
-      if (current.outputs[i] == Instruction::no_value) continue;
-      require(i < outputs.size() && outputs[i], "there is no output ", i);
-      check_extent(outputs[i].shape());
-      scope().values[current.outputs[i]] = current.half == HalfRule::convert
-                                               ? outputs[i]
-                                               : outputs[i].standing_for_f16(scope().means_f16);
+  void enter_branch() {
+    Pause::Scope inner{&static_cast<const InlinableSubgraph&>(*branch_).code()};
+    for (std::size_t i = 0; const Index position : branch_->captures()) {
+      const Operand& captured = value(instruction().inputs[to_size(position)]);
+      assembler_.hold(captured);
+      inner.values.set(i++, captured);
     }
-    for (const std::size_t value : current.last_uses) scope().values[value] = {};
+    state_.scopes.push_back(std::move(inner));
+    stage_ = &Lowering::begin_instruction;
+  }
+
+  /// Takes the instruction's outputs from `operands_`.
+  void define_outputs() {
+    const Instruction& current = instruction();
+    const auto define_output = [&](std::size_t i) {
+      if (current.outputs[i] == Instruction::no_value) return;
+      require(i < operands_.size() && operands_[i], "there is no output ", i);
+      check_extent(operands_[i].shape());
+      define(current.outputs[i], current.half == HalfRule::convert
+                                     ? operands_[i]
+                                     : operands_[i].standing_for_f16(scope().means_f16));
+    };
+    if (!visit_some(current.outputs.size(), define_output)) return;
+    // Only now, so that no result of a branch is without a holder for a moment.
+    std::exchange(left_behind_, {}).for_each([&](const Operand& old) { assembler_.release(old); });
+    assembler_.release_pinned();
+    operands_.clear();
+    stage_ = &Lowering::forget_operands;
+    forget_operands();
+  }
+
+  void forget_operands() {
+    const std::vector<std::size_t>& dead = instruction().last_uses;
+    if (!visit_some(dead.size(), [&](std::size_t i) { forget(dead[i]); })) return;
     ++scope().next;
+    stage_ = &Lowering::begin_instruction;
+  }
+
+  void gather_results() {
+    const std::vector<std::size_t>& numbers = scope().code->results;
+    const auto gather = [&](std::size_t i) { results_.push_back(value(numbers[i])); };
+    if (!visit_some(numbers.size(), gather)) return;
+    if (state_.scopes.size() == 1) {
+      plan_->outputs.reserve(results_.size());
+      stage_ = &Lowering::place_outputs;
+      return;
+    }
+    left_behind_ = std::move(scope().values);
+    state_.scopes.pop_back();
+    operands_ = std::exchange(results_, {});
+    stage_ = &Lowering::define_outputs;
   }
 
   [[nodiscard]] DataType output_type(std::size_t position) const {
@@ -231,62 +327,84 @@ class Lowering final : public Planning {
   }
 
   void place_outputs() {
-    static const std::string label = "outputs";
-    Planner& planner = assembler_.begin_node(label);
-    for (std::size_t i = 0; i < results_.size(); ++i) {
+    Planner& planner = assembler_.begin_node(program_.outputs_label);
+    const auto place = [&](std::size_t i) {
       const Operand& result = results_[i];
       const DataType type = output_type(i);
       plan_->outputs.push_back({type, result.shape()});
-      plan_->total_bytes = checked_sum(plan_->total_bytes, size_of(type, result.shape()));
+      output_bytes_ = checked_sum(output_bytes_, size_of(type, result.shape()));
       const auto position = static_cast<Index>(i);
-      if (type == result.type() && assembler_.place_in_output(result, position)) continue;
+      if (type == result.type() && assembler_.place_in_output(result, position)) return;
       const Shape order = natural_order(result.rank());
       assembler_.place_in_output(converted(planner, result, type, order), position);
-    }
-    assembler_.end_node();
+    };
+    const bool is_done = visit_some(results_.size(), place);
+    end_node_then(is_done ? &Lowering::finish : &Lowering::place_outputs);
   }
 
-  std::unique_ptr<Plan> finish(bool pauses) {
-    plan_->segment = assembler_.finish(pauses);
-    plan_->total_bytes = checked_sum(plan_->total_bytes, plan_->segment.arena_bytes);
+  void finish() {
+    std::optional<Segment> segment = assembler_.advance_finish(pauses_);
+    if (!segment) return;
+    plan_->segment = std::move(*segment);
+    plan_->total_bytes =
+        std::max(plan_->total_bytes, checked_sum(assembler_.arena().bytes, output_bytes_));
     if (plan_->total_bytes > program_.options.max_workspace_bytes) {
       fail(ErrorKind::limit, "a request would need ", plan_->total_bytes,
            " bytes, but max_workspace_bytes is ", program_.options.max_workspace_bytes);
     }
-    if (!pauses) return std::move(plan_);
+    stage_ = nullptr;
+    if (!pauses_) return;
     state_.budget = assembler_.budget();
+    state_.arena = assembler_.arena();
     state_.size = assembler_.size();
-    // The pause keeps every value, and the next plan's key has the answer.
-    for (const Pause::Scope& each : state_.scopes) {
-      state_.size.add(std::ssize(each.values) * Index{sizeof(Operand)});
-    }
+    state_.size.add(PlanSize::bytes_per_pause);
+    // The next plan's key has the answer.
     state_.size.add(2 * size_of(plan_->question_type.type, plan_->question_type.shape));
     plan_->pause = std::make_shared<const Pause>(std::move(state_));
-    return std::move(plan_);
   }
 
   const Program& program_;
+  /// The pause from which it goes on. The arrays that were copied from it need it alive.
+  std::shared_ptr<const Pause> origin_;
   PlanAssembler assembler_;
   Pause state_;
+  std::vector<TensorType> input_types_;
+  Owned<Plan> plan_ = make_owned<Plan>();
+
+  Stage stage_ = &Lowering::define_inputs;  ///< Null once the plan is complete.
+  bool is_ending_node_ = false;             ///< That comes before the stage.
+  std::size_t visited_ = 0;
+  const std::string* label_ = nullptr;  ///< Of the node that errors name.
+  Planner* planner_ = nullptr;
+  std::vector<Operand> operands_;  ///< The current instruction's inputs, and then its outputs.
+  const CompiledSubgraph* branch_ = nullptr;
+  PersistentArray<Operand> left_behind_;  ///< The values of a branch that has just ended.
   std::vector<Operand> results_;
-  std::unique_ptr<Plan> plan_ = std::make_unique<Plan>();
+  Index output_bytes_ = 0;
+  bool pauses_ = false;
 };
 
 class CompiledProgram final : public Program {
  public:
   explicit CompiledProgram(const ModelOptions& chosen) : Program(chosen) {}
 
-  [[nodiscard]] std::unique_ptr<Planning> start_planning(
-      std::span<const TensorType> types) const override {
-    return std::make_unique<Lowering>(*this, code, types);
+  [[nodiscard]] Owned<Planning> start_planning(std::vector<TensorType> types) const override {
+    return make_owned<Lowering>(*this, code, std::move(types));
   }
 
-  [[nodiscard]] std::unique_ptr<Planning> resume_planning(const Plan& previous,
-                                                          const Tensor& answer) const override {
-    return std::make_unique<Lowering>(*this, previous, answer);
+  [[nodiscard]] Owned<Planning> resume_planning(const Plan& previous,
+                                                const Tensor& answer) const override {
+    return make_owned<Lowering>(*this, previous, answer);
   }
 
   Code code;
+
+ private:
+  /// An operator may have packed weights and subgraphs, so fewer of them make a piece.
+  bool shed() noexcept override {
+    return Program::shed() || shed_items(code.instructions, items_shed_per_piece / 4) ||
+           shed_items(code.values, items_shed_per_piece);
+  }
 };
 
 }  // namespace weft::detail

@@ -1,10 +1,12 @@
 // Times each step of a model.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <vector>
 
+#include "weft/memory/disposal.hpp"
 #include "weft/plan/step.hpp"
 #include "weft/runtime/reports.hpp"
 
@@ -16,6 +18,25 @@ class Profiler {
   void rewind() noexcept {
     position_ = 0;
     running_ = nullptr;
+  }
+
+  /// Whether `grow` must come before the next `start`.
+  [[nodiscard]] bool is_full() const noexcept {
+    return rows_.size() == rows_.capacity() || !other_.empty();
+  }
+
+  /// Does a piece of moving the rows to a larger array. A vector would move thousands at once.
+  void grow() {
+    constexpr std::size_t rows_per_piece = 64;
+    stop();
+    if (rows_.size() < rows_.capacity()) {
+      if (!shed_items(other_, 4 * rows_per_piece)) other_ = std::vector<StepProfile>();
+      return;
+    }
+    other_.reserve(2 * rows_.size() + rows_per_piece);
+    const std::size_t end = std::min(rows_.size(), other_.size() + rows_per_piece);
+    while (other_.size() < end) other_.push_back(rows_[other_.size()]);
+    if (end == rows_.size()) rows_.swap(other_);
   }
 
   void start(const PlanStep& step) {
@@ -43,6 +64,7 @@ class Profiler {
 
  private:
   std::vector<StepProfile> rows_;
+  std::vector<StepProfile> other_;  ///< While it grows: the next array, and then the last.
   std::size_t position_ = 0;
   StepProfile* running_ = nullptr;
   std::chrono::steady_clock::time_point started_;

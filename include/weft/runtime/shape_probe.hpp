@@ -86,11 +86,11 @@ inline bool run_trial(const CompiledProgram& program, const ProbedValues& values
     types.push_back(tried->type);
     known.push_back(tried->known);
   }
-  Lowering lowering(program, program.code, types);
+  Lowering lowering(program, program.code, std::move(types));
   for (std::size_t i = 0; i < known.size(); ++i) {
     if (known[i]) lowering.assume(i, known[i]);
   }
-  const std::unique_ptr<Plan> plan = lowering.finish_now();
+  const Owned<Plan> plan = lowering.finish_now();
   for (std::size_t i = 0; i < plan->outputs.size(); ++i) {
     const Operand& result = lowering.results()[i];
     results[i].trials[trial] = {plan->outputs[i], result.is_constant() ? result : Operand()};

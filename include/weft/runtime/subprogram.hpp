@@ -18,18 +18,20 @@ class Subprogram final : public InlinableSubgraph {
   [[nodiscard]] const Code& code() const noexcept override { return program_->code; }
   [[nodiscard]] const std::vector<Index>& captures() const noexcept override { return captures_; }
 
-  [[nodiscard]] std::unique_ptr<SubgraphRun> make_run() const override {
-    return std::make_unique<Run>(program_);
+  [[nodiscard]] std::unique_ptr<SubgraphRun> make_run(BlockPool& pool) const override {
+    return std::make_unique<Run>(program_, pool);
   }
 
  private:
   class Run final : public SubgraphRun {
    public:
-    explicit Run(std::shared_ptr<const Program> program) : inference_(std::move(program)) {}
+    /// The request around it keeps the pool alive for as long as anything is borrowed.
+    Run(std::shared_ptr<const Program> program, BlockPool& pool)
+        : inference_(std::move(program), {std::shared_ptr<void>(), &pool}) {}
 
     Job& bind(std::span<const TensorView> inputs, Index allowance) override {
       inference_.bind(inputs, {});
-      inference_.allow(allowance);
+      inference_.nest(allowance);
       return inference_;
     }
 
@@ -38,6 +40,8 @@ class Subprogram final : public InlinableSubgraph {
     [[nodiscard]] TensorView output(Index position) const override {
       return inference_.output(to_size(position));
     }
+
+    void release() noexcept override { inference_.bindings().release_outputs(); }
 
    private:
     SelfContainedInference inference_;

@@ -14,16 +14,17 @@
 
 namespace weft::detail::ipc {
 
-class ServedRequest final : public Inference {
+class ServedRequest final : public BorrowingInference {
  public:
   ServedRequest(std::shared_ptr<const Program> served, Workspaces& workspaces)
-      : Inference(std::move(served)), workspaces_(&workspaces) {}
+      : BorrowingInference(std::move(served), workspaces.blocks, workspaces.arenas),
+        workspaces_(&workspaces) {}
 
   /// Throws if the packet breaks the protocol. Tensors that are merely wrong for the model become
   /// the request's status.
   void load(const RequestPacket& packet, PoolTable& pools) {
-    require(packet.inputs.size() == program().inputs.size() &&
-                packet.outputs.size() == program().outputs.size(),
+    require(packet.inputs.size() == signature().inputs.size() &&
+                packet.outputs.size() == signature().outputs.size(),
             "model ", packet.model, " does not have ", packet.inputs.size(), " inputs and ",
             packet.outputs.size(), " outputs");
     id = packet.id;
@@ -54,13 +55,12 @@ class ServedRequest final : public Inference {
     packet.outputs.clear();
     if (code == StatusCode::ok || code == StatusCode::output_too_small) {
       for (std::size_t i = 0; i < buffers_.size(); ++i) {
-        const TensorView& output = bindings().output(i);
-        packet.outputs.push_back({output.data() != nullptr, output.type(), output.shape()});
+        const TensorView& view = output(i);
+        packet.outputs.push_back({view.data() != nullptr, view.type(), view.shape()});
       }
     }
-    // Outputs with no buffer live in the bindings, where no limit would see them from now on.
-    if (std::exchange(unwanted_bytes_, 0) > most_kept_bytes) bindings() = {};
-    if (lease_) workspaces_->give_back(std::move(lease_));
+    release_outputs();
+    workspaces_->give_back(std::exchange(claimed_bytes_, 0));
     is_over_limit_ = false;
     pools_.clear();
   }
@@ -72,30 +72,18 @@ class ServedRequest final : public Inference {
   std::atomic<bool> is_active{false};
 
  private:
-  static constexpr Index most_kept_bytes = 16384;
-
-  void will_open(const Plan& plan, std::size_t depth) override {
-    const Index bytes = plan.total_bytes - (depth == 0 ? 0 : planned_bytes_);
-    planned_bytes_ = plan.total_bytes;
-    if (!lease_) lease_ = workspaces_->take(bytes);
-    is_over_limit_ = !workspaces_->grow(*lease_, depth, bytes);
+  void will_open(const Plan& plan) override {
+    is_over_limit_ = !workspaces_->try_claim(plan.total_bytes - claimed_bytes_);
     if (is_over_limit_) {
       detail::fail(ErrorKind::limit, "the request needs ", plan.total_bytes,
                    " bytes of workspace, but a client's running requests may have ",
                    workspaces_->limit(), " in all");
     }
-    for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
-      const auto& [type, shape] = plan.outputs[i];
-      if (!state_of(buffers_[i]).is_given) unwanted_bytes_ += size_of(type, shape);
-    }
+    claimed_bytes_ = plan.total_bytes;
   }
 
-  Arena& arena() override { return lease_->arena; }
-
   Workspaces* workspaces_;
-  std::unique_ptr<Workspaces::Lease> lease_;
-  Index planned_bytes_ = 0;
-  Index unwanted_bytes_ = 0;
+  Index claimed_bytes_ = 0;
   bool is_over_limit_ = false;
 
   bool measure_ = false;

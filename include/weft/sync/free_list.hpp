@@ -6,25 +6,26 @@
 #include <utility>
 
 #include "weft/core/aligned_buffer.hpp"
-#include "weft/sync/mutex.hpp"
+#include "weft/sync/guarded.hpp"
 
 namespace weft::detail {
 
 /// `Node` has a member `Node*& next_free()`, and keeps the list alive with a `shared_ptr`. The
-/// owner breaks that cycle with `close`.
+/// owner breaks that cycle with `close`. A forked child may use the list.
 template <class Node>
 class FreeList {
  public:
   /// Null if there is no spare.
   std::unique_ptr<Node> take() noexcept {
-    const Lock lock(mutex_);
-    if (spare_ == nullptr) {
-      if (closed_) return nullptr;
+    const auto locked = spare_.lock();
+    Node*& spare = *locked;
+    if (spare == nullptr) {
+      if (returned_.load(std::memory_order_relaxed) == this) return nullptr;
       // Pairs with the release in `give`.
-      spare_ = static_cast<Node*>(returned_.exchange(nullptr, std::memory_order_acquire));
-      if (spare_ == nullptr) return nullptr;
+      spare = static_cast<Node*>(returned_.exchange(nullptr, std::memory_order_acquire));
+      if (spare == nullptr) return nullptr;
     }
-    return std::unique_ptr<Node>(std::exchange(spare_, spare_->next_free()));
+    return std::unique_ptr<Node>(std::exchange(spare, spare->next_free()));
   }
 
   /// Lock-free. Deletes the node if the list is closed, which may delete the list too.
@@ -40,17 +41,19 @@ class FreeList {
     }
   }
 
-  /// Deletes the spares, and from now on whatever comes back. Call it once.
+  /// Deletes the spares, and from now on whatever comes back.
   void close() noexcept {
     Node* spare = nullptr;
+    void* returned = nullptr;
     {
-      const Lock lock(mutex_);
-      closed_ = true;
-      spare = std::exchange(spare_, nullptr);
+      const auto locked = spare_.lock();
+      spare = std::exchange(*locked, nullptr);
+      // Pairs with the release in `give`.
+      returned = returned_.exchange(this, std::memory_order_acquire);
     }
+    if (returned == this) return;
     delete_all(spare);
-    // Pairs with the release in `give`.
-    delete_all(static_cast<Node*>(returned_.exchange(this, std::memory_order_acquire)));
+    delete_all(static_cast<Node*>(returned));
   }
 
  private:
@@ -61,9 +64,7 @@ class FreeList {
   }
 
   // Takers empty `returned_` all at once, so that it has no ABA problem.
-  Mutex mutex_;
-  bool closed_ = false;
-  Node* spare_ = nullptr;
+  Guarded<Node*> spare_;
   alignas(cache_line) std::atomic<void*> returned_{nullptr};  // `this` once closed
 };
 

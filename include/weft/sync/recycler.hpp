@@ -1,7 +1,9 @@
 // Shared pointers to objects that are used again instead of being destroyed.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -19,27 +21,61 @@ class Recycler {
   Recycler() = default;
   Recycler(const Recycler&) = delete;
   Recycler& operator=(const Recycler&) = delete;
-  ~Recycler() { spares_->close(); }
+  ~Recycler() { close(); }
 
   /// An object as its last user left it, or else a new `T(arguments...)`.
   template <class... Arguments>
   std::shared_ptr<T> acquire(Arguments&&... arguments) {
     std::unique_ptr<Slot> spare = spares_->take();
     if (!spare) spare = std::make_unique<Slot>(spares_, std::forward<Arguments>(arguments)...);
+    const Index out = spares_->out.fetch_add(1, std::memory_order_relaxed) + 1;
+    // Two threads may overwrite each other's figures, which makes it a little too low at worst.
+    if (out > most_out_.load(std::memory_order_relaxed)) {
+      most_out_.store(out, std::memory_order_relaxed);
+    }
     Slot* slot = spare.release();
     return std::shared_ptr<T>(&slot->object, Retire{}, InSlot<T>(slot));
   }
 
+  /// How many objects exist, whether they are out or spare.
+  [[nodiscard]] Index size() const noexcept {
+    return spares_->alive.load(std::memory_order_relaxed);
+  }
+
+  /// The most objects that were out at once since the last call.
+  Index take_most_out() noexcept {
+    const Index out = spares_->out.load(std::memory_order_relaxed);
+    return std::max(out, most_out_.exchange(out, std::memory_order_relaxed));
+  }
+
+  /// Destroys one spare. Returns false if there is none.
+  bool drop_spare() noexcept { return spares_->take() != nullptr; }
+
+  /// Destroys the spares, and from now on each object that comes back.
+  void close() noexcept { spares_->close(); }
+
  private:
+  struct Slot;
+
+  struct Home : FreeList<Slot> {
+    std::atomic<Index> out{0};
+    std::atomic<Index> alive{0};
+  };
+
   struct Slot {
     template <class... Arguments>
-    explicit Slot(std::shared_ptr<FreeList<Slot>> list, Arguments&&... arguments)
-        : object(std::forward<Arguments>(arguments)...), home(std::move(list)) {}
+    explicit Slot(std::shared_ptr<Home> list, Arguments&&... arguments)
+        : object(std::forward<Arguments>(arguments)...), home(std::move(list)) {
+      home->alive.fetch_add(1, std::memory_order_relaxed);
+    }
+    Slot(const Slot&) = delete;
+    Slot& operator=(const Slot&) = delete;
+    ~Slot() { home->alive.fetch_sub(1, std::memory_order_relaxed); }
 
     Slot*& next_free() noexcept { return next; }
 
     T object;
-    std::shared_ptr<FreeList<Slot>> home;
+    std::shared_ptr<Home> home;
     Slot* next = nullptr;
     alignas(std::max_align_t) std::array<std::byte, 64> control_block{};
   };
@@ -68,7 +104,8 @@ class Recycler {
     }
 
     void deallocate(Block* /*block*/, std::size_t /*count*/) noexcept {
-      FreeList<Slot>& home = *slot->home;
+      Home& home = *slot->home;
+      home.out.fetch_sub(1, std::memory_order_relaxed);
       home.give(std::unique_ptr<Slot>(slot));
     }
 
@@ -77,7 +114,8 @@ class Recycler {
     Slot* slot;
   };
 
-  std::shared_ptr<FreeList<Slot>> spares_ = std::make_shared<FreeList<Slot>>();
+  std::shared_ptr<Home> spares_ = std::make_shared<Home>();
+  std::atomic<Index> most_out_{0};
 };
 
 }  // namespace weft::detail

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/memory/buffer.hpp"
 #include "weft/plan/operator.hpp"
 #include "weft/sched/step_job.hpp"
 
@@ -38,17 +39,18 @@ class IterationJob final : public StepRunner, private StepJob {
  public:
   explicit IterationJob(LoopTask task)
       : task_(std::move(task)),
-        body_(task_.body->make_run()),
         inputs_(2 + task_.inputs.size()),
         results_(to_size(task_.carried) + task_.empty_scans.size()) {}
 
   Job& bind(const Frame& frame) override {
+    if (!body_) body_ = task_.body->make_run(*pool_);
     frame_ = frame;
     trip_count_ = frame[task_.trip_count] != nullptr ? *frame[task_.trip_count] : INT64_MAX;
     condition_ = frame[task_.condition] == nullptr || read_once(*frame[task_.condition]);
     iteration_ = 0;
     result_bytes_ = body_bytes_ = 0;
-    has_results_ = false;
+    has_results_ = is_moving_ = false;
+    moves_.clear();
     inputs_[0] = {DataType::s64, {}, &iteration_};
     inputs_[1] = {DataType::boolean, {}, &condition_};
     for (std::size_t i = 0; i < task_.inputs.size(); ++i) {
@@ -64,40 +66,52 @@ class IterationJob final : public StepRunner, private StepJob {
     return *this;
   }
 
-  void allow(Index bytes) noexcept override { allowance_ = bytes; }
+  void allow(Index bytes, BlockPool& pool) noexcept override {
+    allowance_ = bytes;
+    pool_ = &pool;
+  }
+
   [[nodiscard]] Index bytes_taken() const noexcept override { return result_bytes_ + body_bytes_; }
 
-  [[nodiscard]] Index bytes_kept() const noexcept override {
-    Index bytes = std::max(most_body_bytes_, body_->bytes_taken());
-    for (const Result& result : results_) bytes += result.memory.size() + result.outgrown.size();
-    return bytes;
+  void release() noexcept override {
+    chores_.abandon();
+    if (body_) body_->release();
+    for (Result& result : results_) {
+      result.outgrown.release();
+      result.memory.release();
+    }
   }
 
  private:
-  static constexpr Index tile_bytes = Index{1} << 17;
+  static constexpr Index tile_bytes = Index{1} << 16;
 
   struct Result {
     TensorView value;
-    AlignedBuffer memory;
-    AlignedBuffer outgrown;   ///< Lives until its contents have moved.
+    Buffer memory;
+    Buffer outgrown;          ///< Lives until its contents have moved.
     Index counted_bytes = 0;  ///< The most that this run has needed for it.
+    Index last_bytes = 0;     ///< What the last run collected.
   };
 
   struct Move {
     std::byte* to;
     const std::byte* from;
     Index bytes;
+    Index end_tile;  ///< Its tiles are those from the previous move's end up to this.
   };
 
+  /// After each iteration come the chores for the results' memory, and then the moves.
   Step next_step() noexcept override {
     try {
-      if (std::exchange(has_results_, false)) {
-        keep_results();
-        if (const Step step = copying_step(); step.tiles > 0) return step;
-      }
+      if (std::exchange(has_results_, false)) keep_results();
+      const Index chore_tiles = chores_.next_step();
+      if (std::exchange(is_moving_, false)) moves_.clear();
+      if (chore_tiles > 0) return {.tiles = chore_tiles};
+      if (const Step step = copying_step(); step.tiles > 0) return step;
       const bool is_stopped = frame_[task_.condition] != nullptr && !condition_;
       if (is_stopped || iteration_ >= trip_count_) {
         describe_results();
+        body_->release();
         return {};
       }
       has_results_ = true;
@@ -112,14 +126,18 @@ class IterationJob final : public StepRunner, private StepJob {
   Step copying_step() noexcept {
     Index total = 0;
     for (const Move& move : moves_) total += move.bytes;
-    if (total > tile_bytes) return {.tiles = std::ssize(moves_)};
+    is_moving_ = total > tile_bytes;
+    if (is_moving_) return {.tiles = moves_.back().end_tile};
     for (const Move& move : moves_) std::memcpy(move.to, move.from, to_size(move.bytes));
+    moves_.clear();
     return {};
   }
 
   void run_tile(Index tile, Worker& /*worker*/) noexcept override {
-    const Move& move = moves_[to_size(tile)];
-    std::memcpy(move.to, move.from, to_size(move.bytes));
+    if (!is_moving_) return chores_.run_tile(tile);
+    const Move& move = *std::ranges::upper_bound(moves_, tile, {}, &Move::end_tile);
+    const Index at = (tile - move.end_tile + ceil_div(move.bytes, tile_bytes)) * tile_bytes;
+    std::memcpy(move.to + at, move.from + at, to_size(std::min(tile_bytes, move.bytes - at)));
   }
 
   /// Call before `result` grows to `bytes`.
@@ -135,13 +153,11 @@ class IterationJob final : public StepRunner, private StepJob {
 
   void keep_results() {
     body_bytes_ = std::max(body_bytes_, body_->bytes_taken());
-    most_body_bytes_ = std::max(most_body_bytes_, body_bytes_);
     const TensorView condition = body_->output(0);
     require(condition.type() == DataType::boolean && condition.shape().elements() == 1,
             "the body of a Loop must give one bool as its condition, not ", condition.type(), " ",
             condition.shape());
     condition_ = read_once(*static_cast<const bool*>(condition.data()));
-    moves_.clear();
     for (Index i = 0; i < std::ssize(results_); ++i) {
       const TensorView next = body_->output(1 + i);
       Result& result = results_[to_size(i)];
@@ -150,7 +166,7 @@ class IterationJob final : public StepRunner, private StepJob {
         continue;
       }
       count(result, std::ssize(next.bytes()));
-      result.memory.reserve(std::ssize(next.bytes()));
+      result.memory.reserve(std::ssize(next.bytes()), Tenure::run, *pool_, chores_);
       add_move(result.memory.data(), next.bytes());
       inputs_[to_size(2 + i)] = result.value = {next.type(), next.shape(), result.memory.data()};
     }
@@ -167,22 +183,26 @@ class IterationJob final : public StepRunner, private StepJob {
     ++shape[0];
     const Index needed = size_of(next.type(), shape);
     count(scan, checked_product(needed, 3));  // It doubles, and both sizes exist for a while.
-    if (needed > scan.memory.size()) {
-      scan.outgrown = std::exchange(scan.memory, AlignedBuffer(checked_sum(needed, used)));
+    if (needed > scan.memory.capacity() || scan.memory.data() == nullptr) {
+      // A run that collects as much as the last one moves nothing large.
+      const Index room = std::max(checked_sum(needed, used), std::exchange(scan.last_bytes, 0));
+      scan.outgrown.make_room(room, Tenure::run, *pool_, chores_);
+      swap(scan.memory, scan.outgrown);
       add_move(scan.memory.data(), {scan.outgrown.data(), to_size(used)});
     }
+    scan.memory.use(needed, chores_);
     add_move(scan.memory.data() + used, next.bytes());
     scan.value = {next.type(), shape, scan.memory.data()};
   }
 
   void add_move(std::byte* to, std::span<const std::byte> from) {
-    for (Index at = 0; at < std::ssize(from); at += tile_bytes) {
-      moves_.push_back(
-          {to + at, from.data() + at, std::min<Index>(tile_bytes, std::ssize(from) - at)});
-    }
+    if (from.empty()) return;
+    const Index first_tile = moves_.empty() ? 0 : moves_.back().end_tile;
+    moves_.push_back(
+        {to, from.data(), std::ssize(from), first_tile + ceil_div(std::ssize(from), tile_bytes)});
   }
 
-  void describe_results() noexcept {
+  void describe_results() {
     Index* description = frame_[task_.descriptions];
     std::byte* address = frame_[task_.addresses];
     for (Result& result : results_) {
@@ -195,7 +215,8 @@ class IterationJob final : public StepRunner, private StepJob {
       std::memcpy(address, &data, sizeof data);
       description += LoopTask::description_length;
       address += sizeof data;
-      result.outgrown = {};
+      result.last_bytes = std::ssize(result.value.bytes());
+      result.outgrown.release();
     }
   }
 
@@ -204,16 +225,18 @@ class IterationJob final : public StepRunner, private StepJob {
   std::vector<TensorView> inputs_;
   std::vector<Result> results_;  ///< The carried values, and then the scans.
   std::vector<Move> moves_;
+  Chores chores_;
 
+  BlockPool* pool_ = nullptr;
   Frame frame_{nullptr};
   Index allowance_ = 0;
   Index result_bytes_ = 0;
-  Index body_bytes_ = 0;       ///< The most of any iteration of this run.
-  Index most_body_bytes_ = 0;  ///< The same for all runs.
+  Index body_bytes_ = 0;  ///< The most of any iteration of this run.
   Index trip_count_ = 0;
   Index iteration_ = 0;
   bool condition_ = true;
   bool has_results_ = false;  ///< The body has run, and its results are not yet kept.
+  bool is_moving_ = false;    ///< The current step makes the moves.
 };
 
 }  // namespace weft::detail

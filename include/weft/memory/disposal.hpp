@@ -1,0 +1,204 @@
+// Destroys large things in pieces that are no longer than a tile.
+//
+// Freeing an arena, a plan of thousands of steps or a model's weights takes milliseconds. Whoever
+// drops the last reference calls `dispose`, and the pieces then run in one of three places:
+//
+// - as steps of the request on whose path the thing lay, if that has opened a `DisposalScope`;
+// - as a cleanup of the executor, on a thread that is doing an executor's work;
+// - at once, on any other thread. That keeps no worker waiting, and the pieces still help: one long
+//   `munmap` would hold the lock on the address space, and stall other threads' page faults.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/core/aligned_buffer.hpp"
+#include "weft/platform/pages.hpp"
+#include "weft/sched/cleanup.hpp"
+
+namespace weft::detail {
+
+/// Made with `new`, and ended by `dispose`.
+class Disposable : private Cleanup {
+ public:
+  virtual ~Disposable() = default;
+
+ protected:
+  /// Destroys a part of the contents. Returns false once the rest is quick to destroy.
+  virtual bool shed() noexcept = 0;
+
+  virtual void destroy() noexcept { delete this; }
+
+ private:
+  friend class DisposalList;
+  friend void dispose(Disposable* thing) noexcept;
+
+  TimePoint advance(TimePoint now) noexcept final;
+
+  Disposable* below_ = nullptr;
+};
+
+inline void dispose(Disposable* thing) noexcept;
+
+struct Dispose {
+  void operator()(const Disposable* thing) const noexcept {
+    dispose(const_cast<Disposable*>(thing));
+  }
+};
+
+/// It converts to a `std::shared_ptr` that disposes too.
+template <class T>
+using Owned = std::unique_ptr<T, Dispose>;
+
+template <class T, class... Arguments>
+Owned<T> make_owned(Arguments&&... arguments) {
+  return Owned<T>(new T(std::forward<Arguments>(arguments)...));
+}
+
+/// What one request has yet to destroy.
+class DisposalList {
+ public:
+  DisposalList() = default;
+  DisposalList(const DisposalList&) = delete;
+  DisposalList& operator=(const DisposalList&) = delete;
+  ~DisposalList() { hand_over(); }
+
+  [[nodiscard]] bool empty() const noexcept { return top_ == nullptr; }
+
+  void add(Disposable& thing) noexcept { thing.below_ = std::exchange(top_, &thing); }
+
+  /// Does one piece. The list is not empty.
+  void advance() noexcept;
+
+  /// Does all pieces.
+  void finish() noexcept {
+    while (!empty()) advance();
+  }
+
+  /// For a request that is cut short: passes all that is left to `dispose`.
+  void hand_over() noexcept {
+    for (Disposable* rest = std::exchange(top_, nullptr); rest != nullptr;) {
+      dispose(std::exchange(rest, rest->below_));
+    }
+  }
+
+ private:
+  Disposable* top_ = nullptr;
+};
+
+/// While it lives, each AlignedBuffer of at least `least` bytes that this thread frees is disposed
+/// of, and what is disposed of goes to `list` if there is one.
+class DisposalScope final : private BufferCollector {
+ public:
+  explicit DisposalScope(DisposalList* list = nullptr, Index least = least_bytes) noexcept
+      : outer_collector_(std::exchange(current, static_cast<BufferCollector*>(this))),
+        outer_list_(std::exchange(current_list, list)),
+        least_(least) {}
+
+  ~DisposalScope() {
+    current = outer_collector_;
+    current_list = outer_list_;
+  }
+
+ private:
+  friend void dispose(Disposable* thing) noexcept;
+  friend void dispose_of(AlignedBuffer&& buffer) noexcept;
+
+  /// It lies at the start of the memory that it frees, so that freeing never allocates.
+  class Remains final : public Disposable {
+   public:
+    explicit Remains(Index bytes) noexcept : left_(bytes) {}
+
+   private:
+    std::byte* start() noexcept { return static_cast<std::byte*>(static_cast<void*>(this)); }
+
+    /// From the end. Pieces meet at page boundaries, so that no page is left between two.
+    bool shed() noexcept override {
+      constexpr Index own_bytes = sizeof(Remains);
+      const Index piece = offset_within(start() + left_ - 1, discarded_bytes_per_piece) + 1;
+      const Index end = std::exchange(left_, std::max(left_ - piece, own_bytes));
+      discard_pages(start() + left_, end - left_);
+      return left_ > own_bytes;
+    }
+
+    void destroy() noexcept override {
+      std::byte* const memory = start();
+      std::destroy_at(this);
+      AlignedBuffer::deallocate(memory);
+    }
+
+    Index left_;
+  };
+
+  bool try_collect(std::byte* data, Index bytes) noexcept override {
+    if (bytes < least_) return false;
+    dispose(::new (data) Remains(bytes));
+    return true;
+  }
+
+  [[gnu::visibility("default")]] static inline thread_local DisposalList* current_list = nullptr;
+
+  BufferCollector* outer_collector_;
+  DisposalList* outer_list_;
+  Index least_;
+};
+
+inline TimePoint Disposable::advance(TimePoint /*now*/) noexcept {
+  const DisposalScope scope;
+  if (shed()) return {};
+  destroy();
+  return never;
+}
+
+inline void DisposalList::advance() noexcept {
+  const DisposalScope scope(this);
+  Disposable& thing = *std::exchange(top_, top_->below_);
+  if (thing.shed()) {
+    add(thing);
+  } else {
+    thing.destroy();
+  }
+}
+
+inline void dispose(Disposable* thing) noexcept {
+  if (DisposalScope::current_list != nullptr) {
+    DisposalScope::current_list->add(*thing);
+  } else if (!try_defer(*thing)) {
+    while (thing->advance(never) != never) {
+    }
+  }
+}
+
+/// Frees `buffer` in pieces, whether this thread is in a scope or not.
+inline void dispose_of(AlignedBuffer&& buffer) noexcept {
+  const DisposalScope scope(DisposalScope::current_list);
+  const AlignedBuffer doomed(std::move(buffer));
+}
+
+/// For `shed`: destroys up to `count` of the last items. Returns false if it has destroyed the last
+/// of them, so that a small object goes in one piece.
+template <class Container>
+bool shed_items(Container& items, std::size_t count) noexcept {
+  for (; count > 0 && !items.empty(); --count) items.pop_back();
+  return !items.empty();
+}
+
+/// A vector also gives back the pages of its own array as that empties.
+template <class T>
+bool shed_items(std::vector<T>& items, std::size_t count) noexcept {
+  const auto pieces_in_use = [&] {
+    return ceil_div(std::ssize(items) * Index{sizeof(T)}, discarded_bytes_per_piece);
+  };
+  const Index end = std::min(pieces_in_use() * discarded_bytes_per_piece,
+                             static_cast<Index>(items.capacity() * sizeof(T)));
+  for (; count > 0 && !items.empty(); --count) items.pop_back();
+  const Index first = pieces_in_use() * discarded_bytes_per_piece;
+  if (first > 0 && first < end) {
+    discard_pages(static_cast<std::byte*>(static_cast<void*>(items.data())) + first, end - first);
+  }
+  return !items.empty();
+}
+
+}  // namespace weft::detail

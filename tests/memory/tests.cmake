@@ -1,0 +1,1 @@
+target_link_libraries(test_memory.settings INTERFACE test_replaces_new)
