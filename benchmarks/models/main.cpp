@@ -1,10 +1,14 @@
-// Whole models on Weft, ONNX Runtime and OpenVINO: latency, load time and peak memory.
+// Whole models on Weft, ONNX Runtime and OpenVINO: latency, load time and peak memory. For Weft
+// also the longest stretch without a look for urgent work.
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <iostream>
 #include <map>
 
 #include "cases.hpp"
+#include "cli/loading.hpp"
+#include "cli/stretches.hpp"
 #include "cli/test_data.hpp"
 #include "cli/text.hpp"
 #include "footprint.hpp"
@@ -101,6 +105,48 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
   return row;
 }
 
+/// A kind of run, with the longest stretch that Weft allows itself in it.
+struct StretchKind {
+  const char* prefix;
+  cli::Stretch cli::LongestStretches::* figure;
+  double target_us;
+};
+
+constexpr std::array<StretchKind, 2> stretch_kinds = {{
+    {"stretch first ", &cli::LongestStretches::first_run, 500},
+    {"stretch warm ", &cli::LongestStretches::warm, 100},
+}};
+
+/// The rows have no peers, since those do not look for urgent work during a request.
+void add_stretches(const Case& model, Report& report) {
+  const Task task = model.task(1);
+  const cli::LongestStretches stretches =
+      cli::measure_stretches([&] { return cli::load_model(task.model); }, task.inputs);
+  for (const auto& [prefix, figure, target_us] : stretch_kinds) {
+    const cli::Stretch& stretch = stretches.*figure;
+    report.add(
+        {prefix + model.name, 1, "us", Better::lower, stretch.us, {}, {{"target", target_us}}});
+    if (stretch.us <= target_us) continue;
+    std::cout << model.name << ": over the target "
+              << (stretch.node.empty() ? "before the first step"
+                                       : cli::join("at ", stretch.node, ", ", stretch.kernel))
+              << '\n';
+  }
+}
+
+void summarize_stretches(const Report& report) {
+  for (const StretchKind& kind : stretch_kinds) {
+    const Row* longest = nullptr;
+    for (const Row& row : report.rows()) {
+      if (!row.name.starts_with(kind.prefix)) continue;
+      if (longest == nullptr || row.weft > longest->weft) longest = &row;
+    }
+    if (longest == nullptr) continue;
+    std::cout << "longest " << longest->name << ": " << cli::time_span(longest->weft) << ", target "
+              << cli::time_span(kind.target_us) << '\n';
+  }
+}
+
 void summarize(const Report& report) {
   const auto starting = [](const char* word) {
     return [word](const Row& row) { return row.name.starts_with(word); };
@@ -120,6 +166,7 @@ void summarize(const Report& report) {
     report.summarize(cli::join("load against ", peer), starting("load "), peer);
     report.summarize(cli::join("memory against ", peer), starting("memory "), peer);
   }
+  summarize_stretches(report);
 }
 
 /// Prints how many times the figures of `grown` are those of `base`.
@@ -155,6 +202,7 @@ void compare_models(const Options& options) {
       for (const unsigned threads : options.threads) {
         report.add(compare_latencies(model, threads, options));
       }
+      add_stretches(model, report);
     } catch (const weft::Error& error) {
       std::cout << model.name << ": weft fails: " << error.what() << '\n';
       ++failures;
@@ -176,7 +224,9 @@ void compare_models(const Options& options) {
 int main(int argc, char** argv) {
   return bench::run_main(
       argc, argv,
-      "Whole models beside ONNX Runtime and OpenVINO. --filter takes names of models, \"load\" or "
+      "Whole models beside ONNX Runtime and OpenVINO, and each one's longest stretch without a "
+      "look "
+      "for urgent work. --filter takes names of models, \"load\" or "
       "\"load NAME\" for load time and peak memory, and \"x10\" for inputs of ten times the size. "
       "\"matmul\" selects models of one MatMul node.",
       bench::compare_models);

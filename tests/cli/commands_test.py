@@ -82,8 +82,12 @@ class Others(ToolCase):
         self.assertEqual(list(result), ["runs", "p50_us", "p99_us"])
         self.assertTrue(result["runs"] > 0 and 0 < result["p50_us"] <= result["p99_us"])
         data = self.pb(np.zeros((3, 8), "f4"), "set/input_0.pb").parent
-        steps = self.json_of(*quick, "--data", data, "--profile")["steps"]
-        self.assertEqual([step["node"] for step in steps], ['node "y0" (Exp)'])
+        profile = self.json_of(*quick, "--data", data, "--profile")
+        self.assertEqual([step["node"] for step in profile["steps"]], ['node "y0" (Exp)'])
+        self.assertEqual(list(profile["longest_stretch"]), ["first_run", "warm"])
+        for stretch in profile["longest_stretch"].values():
+            self.assertEqual(list(stretch), ["us", "node", "kernel"])
+            self.assertIn(stretch["node"], ["", 'node "y0" (Exp)'])
         self.refuses("must have shape [?,8]", *quick, "--shape", "x=8x9")
         self.refuses("is no shape", *quick, "--shape", "x=8,8")
 

@@ -84,7 +84,8 @@ int BenchCommand::execute() const {
     return exit_done;
   }
 
-  const weft::Model loaded = load_model(model, {.disabled = disabled});
+  const auto load = [&] { return load_model(model, {.disabled = disabled}); };
+  const weft::Model loaded = load();
   const std::vector<weft::Tensor> inputs = choose_inputs(*this, loaded.inputs());
   const Runner runner(threads);
   weft::Workspace workspace(loaded);
@@ -95,7 +96,7 @@ int BenchCommand::execute() const {
     const ProgressLine progress(join("Profiling for ", duration.count(), " s"));
     workspace.start_profile();
     const weft::Index runs = time_requests(run, duration).runs;
-    profiled = Profile(workspace.profile(), runs, runner);
+    profiled = Profile(workspace.profile(), runs, runner, measure_stretches(load, inputs));
   }
   report(*this, latencies,
          join("on ", runner.threads(), runner.threads() == 1 ? " thread" : " threads"), profiled);

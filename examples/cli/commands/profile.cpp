@@ -4,6 +4,7 @@
 #include <cstring>
 #include <iostream>
 #include <map>
+#include <utility>
 
 #include "cli/inputs.hpp"
 #include "cli/latencies.hpp"
@@ -46,8 +47,11 @@ double measure_bytes_per_us(const Runner& runner) {
 
 }  // namespace
 
-Profile::Profile(std::span<const weft::StepProfile> steps, weft::Index runs, const Runner& runner)
-    : flops_per_us_(measure_flops_per_us(runner)), bytes_per_us_(measure_bytes_per_us(runner)) {
+Profile::Profile(std::span<const weft::StepProfile> steps, weft::Index runs, const Runner& runner,
+                 LongestStretches stretches)
+    : stretches_(std::move(stretches)),
+      flops_per_us_(measure_flops_per_us(runner)),
+      bytes_per_us_(measure_bytes_per_us(runner)) {
   const auto count = static_cast<double>(runs);
   for (const weft::StepProfile& step : steps) {
     rows_.push_back({step.node, step.kernel, static_cast<double>(step.tiles) / count,
@@ -68,6 +72,19 @@ void Profile::print_rows(const char* subject, const std::vector<Row>& rows) cons
                row.node});
   }
   table.print();
+  std::cout << '\n';
+}
+
+void Profile::print_stretches() const {
+  std::cout << "\nThe longest stretch without a look for urgent work, in CPU time:\n";
+  Table table("lrll");
+  const auto add = [&](const char* run, const Stretch& stretch) {
+    table.add({run, time_span(stretch.us), stretch.kernel,
+               stretch.node.empty() ? "before the first step" : stretch.node});
+  };
+  add("first run", stretches_.first_run);
+  add("warm", stretches_.warm);
+  table.print("  ");
   std::cout << '\n';
 }
 
@@ -92,6 +109,7 @@ void Profile::print() const {
   std::cout << "Math is at the " << fixed(flops_per_us_ / 1000, 0)
             << " GFLOP/s of a float32 matrix product, memory at the "
             << fixed(bytes_per_us_ / 1000, 0) << " GB/s of a copy.\n";
+  print_stretches();
 }
 
 void Profile::add_to(JsonValues& values) const {
@@ -105,6 +123,14 @@ void Profile::add_to(JsonValues& values) const {
                                  {at + "math_us", row.flops / flops_per_us_},
                                  {at + "memory_us", row.bytes / bytes_per_us_}});
   }
+  const auto add = [&](const char* run, const Stretch& stretch) {
+    const std::string at = join("/longest_stretch/", run, '/');
+    values.insert(
+        values.end(),
+        {{at + "us", stretch.us}, {at + "node", stretch.node}, {at + "kernel", stretch.kernel}});
+  };
+  add("first_run", stretches_.first_run);
+  add("warm", stretches_.warm);
 }
 
 }  // namespace cli

@@ -1,4 +1,5 @@
-// Each step's time, beside the least that its arithmetic and its memory traffic would allow.
+// Each step's time, beside the least that its arithmetic and its memory traffic would allow, and
+// the longest that urgent work would wait.
 #pragma once
 
 #include <span>
@@ -7,13 +8,15 @@
 
 #include "cli/json.hpp"
 #include "cli/runner.hpp"
+#include "cli/stretches.hpp"
 
 namespace cli {
 
 class Profile {
  public:
   /// `steps` holds the totals of `runs` requests. Takes a moment to measure the bounds.
-  Profile(std::span<const weft::StepProfile> steps, weft::Index runs, const Runner& runner);
+  Profile(std::span<const weft::StepProfile> steps, weft::Index runs, const Runner& runner,
+          LongestStretches stretches);
 
   void print() const;
   void add_to(JsonValues& values) const;
@@ -30,8 +33,10 @@ class Profile {
   };
 
   void print_rows(const char* subject, const std::vector<Row>& rows) const;
+  void print_stretches() const;
 
   std::vector<Row> rows_;
+  LongestStretches stretches_;
   double flops_per_us_;
   double bytes_per_us_;
 };
