@@ -2,8 +2,6 @@
 // the big cores. `root` stands for "/", so that tests can supply their own files.
 #pragma once
 
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -17,6 +15,7 @@
 
 #include "weft/core/arithmetic.hpp"
 #include "weft/core/text.hpp"
+#include "weft/platform/cpu_set.hpp"
 
 namespace weft::detail {
 
@@ -35,11 +34,10 @@ inline Index leading_number(const std::string& text) noexcept {
 
 /// The CPUs that the calling thread may run on, in rising order.
 inline std::vector<unsigned> allowed_cpus() {
-  std::array<cpu_set_t, 8> mask{};
-  sched_getaffinity(0, sizeof(mask), mask.data());
+  const CpuSet allowed = CpuSet::of_this_thread();
   std::vector<unsigned> cpus;
-  for (unsigned cpu = 0; cpu < sizeof(mask) * 8; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof(mask), mask.data())) cpus.push_back(cpu);
+  for (unsigned cpu = 0; cpu < CpuSet::capacity; ++cpu) {
+    if (allowed.contains(cpu)) cpus.push_back(cpu);
   }
   return cpus;
 }

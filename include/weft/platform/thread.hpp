@@ -66,13 +66,12 @@ inline void yield_core() noexcept { sched_yield(); }
 }
 
 inline void set_affinity(std::span<const unsigned> cpus) {
-  std::array<cpu_set_t, 8> mask{};
-  for (const unsigned cpu : cpus) CPU_SET_S(cpu, sizeof(mask), mask.data());
+  CpuSet wanted;
+  for (const unsigned cpu : cpus) wanted.insert(cpu);
   // The kernel drops CPUs that are not allowed and fails only if none is left, so read it back.
-  const bool accepted = sched_setaffinity(0, sizeof(mask), mask.data()) == 0 &&
-                        sched_getaffinity(0, sizeof(mask), mask.data()) == 0;
+  const CpuSet granted = wanted.apply() ? CpuSet::of_this_thread() : CpuSet();
   for (const unsigned cpu : cpus) {
-    if (!accepted || !CPU_ISSET_S(cpu, sizeof(mask), mask.data())) {
+    if (!granted.contains(cpu)) {
       fail(ErrorKind::system, "cannot set a worker's affinity: CPU ", cpu,
            " does not exist or is outside this process's CPU set");
     }

@@ -46,10 +46,9 @@ class Engine final : public RequestHost, public CleanupSink {
 
   /// Starts the workers one by one. If that throws, `abandon` stops those that did start.
   void start() {
-    const std::vector<unsigned> cpus = chosen_cpus(shop_.options.thread_options);
     threads_.reserve(shop_.options.workers);
     for (unsigned index = 0; index < shop_.options.workers; ++index) {
-      auto body = [this, alive = shared_from_this(), &cpus, index] { work(cpus, index); };
+      auto body = [this, alive = shared_from_this(), index] { work(index); };
       threads_.push_back(start_thread(cat("worker ", index), std::move(body)));
       // Pairs with the release in `work`.
       progress_.await([&] { return configured_.load(std::memory_order_acquire) > index; });
@@ -62,14 +61,14 @@ class Engine final : public RequestHost, public CleanupSink {
   /// Waits for the workers, unless the caller is doing their work.
   void shut_down(Shutdown how) noexcept override {
     if (fork.in_child()) return;
-    shop_.dispatcher.shut_down(how);
+    stop_accepting(how);
     if (!is_inside()) join();
   }
 
   /// If one of the executor's own tasks does this, the last worker tidies up.
   void abandon() noexcept override {
     if (fork.in_child()) return;
-    shop_.dispatcher.shut_down(Shutdown::drain);
+    stop_accepting(Shutdown::drain);
     if (!is_inside()) {
       join();
       spares.close();
@@ -94,6 +93,8 @@ class Engine final : public RequestHost, public CleanupSink {
     if ((!inside || SourceSet::is_polling) && request.due <= request.submitted) {
       shop_.expect_caller(request.priority);
     }
+    shop_.note_level(request.priority);
+    if (!inside && shop_.contention.has_ceded()) leave_contended_core(request);
     std::optional<ScratchLease> lease;
     Scratch* const scratch = lend && (inside || may_borrow(request)) ? try_lease(lease) : nullptr;
     if (!timed && !shop_.policies->orders && request.own_sequence() == nullptr) {
@@ -190,21 +191,22 @@ class Engine final : public RequestHost, public CleanupSink {
 
   static inline thread_local Presence presence;
 
-  void work(const std::vector<unsigned>& cpus, unsigned index) noexcept {
+  void work(unsigned index) noexcept {
     std::optional<ScratchLease> lease;
+    std::optional<WorkerLoop> loop;
     try {
-      configure_thread(shop_.options.thread_options, cpus, index);
-      lease.emplace();
+      configure_thread(shop_.options.thread_options, shop_.cpus, index);
+      presence = {&shop_, index, true};
+      loop.emplace(shop_, presence, lease.emplace().get());
     } catch (...) {
       failure_ = std::current_exception();
     }
     running_.fetch_add(1, std::memory_order_relaxed);
     configured_.store(index + 1, std::memory_order_release);
     progress_.notify_all();
-    if (lease) {
-      presence = {&shop_, index, true};
+    if (loop) {
       CleanupSink::current = this;
-      WorkerLoop(shop_, presence, lease->get()).run();
+      loop->run();
       CleanupSink::current = nullptr;
     }
     // Pairs with the same subtraction in the other workers, one of which may have set `abandoned_`.
@@ -221,6 +223,11 @@ class Engine final : public RequestHost, public CleanupSink {
     return true;
   }
 
+  void stop_accepting(Shutdown how) noexcept {
+    shop_.dispatcher.shut_down(how);
+    shop_.contention.alert();
+  }
+
   void join() noexcept {
     const Lock lock(threads_mutex_);
     for (std::thread& thread : threads_) thread.join();
@@ -231,6 +238,16 @@ class Engine final : public RequestHost, public CleanupSink {
   }
 
   [[nodiscard]] bool is_inside() const noexcept { return presence.shop == &shop_; }
+
+  /// The kernel wakes a thread where it last ran, unless a core is idle. So moving the caller now
+  /// spares it a wait behind a busy thread before its next request.
+  [[gnu::noinline]] void leave_contended_core(const RequestState& request) const noexcept {
+    if (request.priority == Priority::low) return;
+    const auto cpu = shop_.contention.cpu_for_caller(current_cpu(), request.submitted);
+    if (!cpu) return;
+    const CpuSet allowed = CpuSet::of_this_thread();
+    if (allowed.contains(*cpu)) const CpuVisit visit(*cpu, allowed);
+  }
 
   /// Over the CPU quota, a request waits for the workers, which pace themselves.
   [[nodiscard]] bool may_borrow(const RequestState& request) noexcept {
@@ -297,6 +314,7 @@ class Engine final : public RequestHost, public CleanupSink {
   /// The assignment is for `awaited`, or for a request that it is held behind.
   void serve_inside(const Assignment& assignment, const RequestState& awaited,
                     Scratch& scratch) noexcept {
+    const Contention::Commitment commitment(shop_.contention);
     Runner runner(shop_, Runner::Role::bound, presence, scratch);
     runner.now = Clock::now();
     const Priority level = assignment.request->priority;
@@ -325,6 +343,7 @@ class Engine final : public RequestHost, public CleanupSink {
     CleanupSink* const outer_sink = std::exchange(CleanupSink::current, this);
     Runner runner(shop_, Runner::Role::guest, presence, scratch);
     const Runner::Outcome outcome = serve(runner);
+    runner.monitor.vacate();
     // The workers may have left before the job was queued.
     if (outcome != Runner::Outcome::over && shop_.dispatcher.signals.any(Signals::closing)) {
       help(request);

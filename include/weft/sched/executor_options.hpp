@@ -43,6 +43,10 @@ struct ExecutorOptions {
   bool borrow_callers = true;
   /// How many of its latest slices of work each worker keeps for `trace`. 0 turns tracing off.
   Index trace_capacity = 0;
+  /// Whether urgent work keeps away from cores that other threads keep busy. Up to half of the
+  /// workers then stand by, and a thread that submits from such a core is moved to a worker's core
+  /// by `sched_setaffinity`, which leaves its affinity as it was.
+  bool avoid_busy_cores = true;
 };
 
 /// What becomes of the requests that an executor holds when it shuts down.

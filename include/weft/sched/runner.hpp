@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "weft/sched/courtesy.hpp"
+#include "weft/sched/contention_monitor.hpp"
 #include "weft/sched/job.hpp"
 #include "weft/sched/workshop.hpp"
 
@@ -25,6 +25,7 @@ class Runner final : public Worker {
 
   Runner(Workshop& shop, Role role, Presence presence, Scratch& memory) noexcept
       : Worker(presence.lane, memory),
+        monitor(shop.contention),
         shop_(&shop),
         signals_(&shop.dispatcher.signals),
         journal_(presence.is_worker ? &shop.journals[lane()] : &shop.callers_journal()),
@@ -64,7 +65,7 @@ class Runner final : public Worker {
     if (role_ == Role::guest) return should_guest_leave();
     if (now >= next_offer_) offer_core();
     if (role_ == Role::bound) return is_no_longer_awaited();
-    return now >= turn.end || has_housekeeping() ||
+    return now >= turn.end || has_housekeeping() || monitor.wants_other_core() ||
            signals_->overtakings.load(std::memory_order_relaxed) != overtakings_;
   }
 
@@ -78,12 +79,17 @@ class Runner final : public Worker {
     if (seen_.inside() < workers) shop_->dispatcher.summon(level_, tiles);
   }
 
+  /// For a thread that has nothing to do: yields, unless it has done so within `interval`.
+  void offer_core_every(Duration interval) noexcept {
+    if (now >= monitor.last_beat() + interval) now = monitor.offer_core(now);
+  }
+
   [[nodiscard]] Journal& journal() const noexcept { return *journal_; }
 
   TimePoint now;
   TimePoint idle_since;  ///< When `serve` last ran out of tiles.
   CurrentTurn turn;
-  Courtesy courtesy;
+  ContentionMonitor monitor;
   /// For a bound thread that helps with a request because the one that it waits for is held behind
   /// it: the gate of the one that it waits for.
   const JobGate* awaited = nullptr;
@@ -91,6 +97,7 @@ class Runner final : public Worker {
  private:
   void run_task(RequestState& request) noexcept {
     const TimePoint started = std::max({now, request.due, request.submitted});
+    const Contention::Commitment commitment(shop_->contention);
     Status status;
     try {
       request.task();
@@ -161,6 +168,7 @@ class Runner final : public Worker {
       const Signals::Flags peers = Signals::several({level_}) | Signals::arrived({level_}) |
                                    Signals::work(PrioritySet::above(level_));
       if (signals_->any(peers) || shop_->dispatcher.parking.census().is_overfull()) return false;
+      if (monitor.wants_other_core()) return false;
       const PrioritySet below = PrioritySet::below(level_);
       if (idle >= tuning::wait_for_tiles &&
           signals_->any(Signals::work(below) | Signals::ending(below))) {
@@ -168,7 +176,7 @@ class Runner final : public Worker {
       }
     }
     if (shop_->policies->keep_spinning(idle)) {
-      if (idle >= tuning::stalled_tile) courtesy.offer_core(now, tuning::stalled_tile);
+      if (idle >= tuning::stalled_tile) offer_core_every(tuning::stalled_tile);
       return true;
     }
     if (role_ != Role::bound || is_no_longer_awaited()) return false;
@@ -213,7 +221,13 @@ class Runner final : public Worker {
 
   /// Lets in a more urgent caller that has woken on this core.
   void offer_core() noexcept {
-    if (level_ != Priority::high) now = courtesy.offer_core(now);
+    if (level_ == Priority::high) {
+      monitor.beat(now);
+      // An urgent caller's visit is what the workers yield for, and no sign of crowding.
+      if (is_worker_) monitor.occupy();
+    } else {
+      now = monitor.offer_core(now);
+    }
     next_offer_ = now + offer_interval();
   }
 
@@ -234,7 +248,7 @@ class Runner final : public Worker {
     const bool woke = shop_->conclude(request, std::move(status), started, now, *journal_);
     if (role_ == Role::guest) return;
     if (woke || takes_time) now = Clock::now();
-    if (woke) now = courtesy.offer_core(now);
+    if (woke || std::exchange(woke_a_client, false)) offer_core_every({});
   }
 
   void trace(const RequestState& request, TimePoint begin) noexcept {

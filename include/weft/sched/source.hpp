@@ -23,4 +23,12 @@ class Source {
   virtual void set_polled(bool /*polled*/) noexcept {}
 };
 
+namespace detail {
+
+/// A request's callback sets this when it has woken a thread by means of its own, such as a burst
+/// client's doorbell. The worker then yields once the request has ended, because that thread may be
+/// waiting for this very core.
+[[gnu::visibility("default")]] inline thread_local bool woke_a_client = false;
+
+}  // namespace detail
 }  // namespace weft

@@ -40,6 +40,47 @@ inline constexpr Duration busy_yield_interval = microseconds(40);
 /// nothing, and the first urgent call still does not wait for the kernel's tick.
 inline constexpr Duration rare_yield_interval = microseconds(400);
 
+// Cores that other programs keep busy
+
+/// A core on which no thread of the executor has shown itself for this long has been running
+/// something else. It is more than `rare_yield_interval` and a tile.
+inline constexpr Duration heartbeat_gap = microseconds(600);
+
+/// How often a busy thread asks the kernel how much time it has lost, in two system calls.
+inline constexpr Duration loss_sample_interval = microseconds(500);
+
+/// Lost time runs up a debt of this many times its length, which drains with the clock. So the debt
+/// grows only while others take more than a third of a core. A busy thread takes half or more.
+inline constexpr int loss_weight = 3;
+
+/// The longest wait that counts in full: a kernel tick. One wait alone must not prove contention.
+inline constexpr Duration longest_loss = milliseconds(4);
+
+/// The debt at which a core is ceded, which takes two ticks beside a busy thread.
+inline constexpr Duration debt_to_cede = milliseconds(12);
+
+/// The debt at which the workers compete for a core. That costs urgent work dearly, so the bursts
+/// of kernel threads must not reach it.
+inline constexpr Duration debt_to_compete = milliseconds(48);
+
+/// The most debt that a core keeps, and so how long it takes to forget a busy thread.
+inline constexpr Duration deepest_debt = milliseconds(96);
+
+/// How long the workers compete before they try again to cede a core.
+inline constexpr Duration ceding_retry = milliseconds(500);
+
+/// How often a worker tries to get away from a core that it shares with another, at most.
+inline constexpr Duration move_interval = microseconds(200);
+
+/// How often a worker that stands by looks at the load of the cores. The kernel tells it in ticks
+/// of 10 ms.
+inline constexpr Duration load_interval = milliseconds(30);
+
+/// A worker stops standing by when the others have been stuck in tasks for the first of these
+/// times, or idle for the second.
+inline constexpr Duration stuck_worker = milliseconds(2);
+inline constexpr Duration idle_executor = milliseconds(2000);
+
 // Less urgent housekeeping beside urgent work
 
 /// How long the endings of less urgent requests wait behind more urgent work, and how much time

@@ -5,18 +5,20 @@
 
 #include "weft/sched/flood_control.hpp"
 #include "weft/sched/runner.hpp"
+#include "weft/sched/standby.hpp"
 
 namespace weft::detail {
 
 class WorkerLoop {
  public:
-  WorkerLoop(Workshop& shop, Presence presence, Scratch& scratch) noexcept
+  WorkerLoop(Workshop& shop, Presence presence, Scratch& scratch)
       : shop_(&shop),
         dispatcher_(&shop.dispatcher),
         runner_(shop,
                 shop.options.turn == Turn::quantum ? Runner::Role::worker : Runner::Role::bound,
                 presence, scratch),
         flood_(shop),
+        standby_(shop),
         early_(shop.policies->keep_spinning(tuning::wake_up_time) ? tuning::wake_up_time
                                                                   : Duration::zero()) {}
 
@@ -27,6 +29,7 @@ class WorkerLoop {
     const RequestState* previous = nullptr;
     Priority previous_level = Priority::medium;
     for (;;) {
+      choose_core();
       poll_sources();
       if (shop_->pacer.is_active()) rest();
       clean_up();
@@ -95,6 +98,19 @@ class WorkerLoop {
     if (now >= until) rested_until_ = later(now, shop_->options.quantum);
   }
 
+  /// Gets away from a core that is shared with another program or another worker.
+  void choose_core() noexcept {
+    if (shop_->contention.try_stand_by()) {
+      runner_.monitor.vacate();
+      standby_.run();
+      runner_.now = Clock::now();
+      runner_.monitor.arrive(runner_.now);
+      if (runner_.monitor.is_stacked()) runner_.now = runner_.monitor.spread_out(runner_.now);
+    } else if (runner_.monitor.is_stacked()) {
+      runner_.now = runner_.monitor.spread_out(runner_.now);
+    }
+  }
+
   /// Returns when there may be work.
   void idle(TimePoint since) noexcept {
     const Signals& signals = dispatcher_->signals;
@@ -110,7 +126,8 @@ class WorkerLoop {
           std::exchange(source_active_, false) || shop_->policies->keep_spinning(now - since);
       if (stays && !parking.census().is_overfull()) {
         if (now - since >= tuning::idle_yield_interval) {
-          runner_.courtesy.offer_core(now, tuning::idle_yield_interval);
+          runner_.offer_core_every(tuning::idle_yield_interval);
+          if (runner_.monitor.wants_other_core()) break;
         }
       } else if (sleep(Signals::any_work, [this] { return shop_->cleanups.next_due(); })) {
         since = Clock::now();
@@ -138,10 +155,12 @@ class WorkerLoop {
     const auto wake_by = [&] {
       return (signals.flags.load() & flags) != 0 ? TimePoint{} : limit();
     };
+    runner_.monitor.vacate();
     const bool called =
         shop_->sources.pause() ||
         dispatcher_->parking.sleep(runner_.lane(), signals.next_alarm, early_, wake_by);
     dispatcher_->warm_up();
+    runner_.monitor.arrive(Clock::now());
     shop_->sources.resume();
     return called;
   }
@@ -150,6 +169,7 @@ class WorkerLoop {
   Dispatcher* dispatcher_;
   Runner runner_;
   FloodControl flood_;
+  Standby standby_;
   Duration early_;
   TimePoint rested_until_;
   bool source_active_ = false;

@@ -9,6 +9,7 @@
 
 #include "weft/sched/cleanup_queue.hpp"
 #include "weft/sched/completion_queue.hpp"
+#include "weft/sched/contention.hpp"
 #include "weft/sched/dispatcher.hpp"
 #include "weft/sched/journal.hpp"
 #include "weft/sched/quota_pacer.hpp"
@@ -20,16 +21,26 @@ struct Workshop {
   /// `settings.workers` is not 0.
   Workshop(const ExecutorOptions& settings, std::unique_ptr<Policies> chosen)
       : options(settings),
+        cpus(chosen_cpus(options.thread_options)),
         policies(std::move(chosen)),
         journals(options.workers + 1),
         dispatcher(*policies, options),
         sources(options.workers),
-        pacer(cpu_quota(), options) {
+        pacer(cpu_quota(), options),
+        contention(cpus, most_ceded()) {
     for (Journal& journal : journals) journal.keep_slices(options.trace_capacity);
   }
 
   [[nodiscard]] bool is_tracing() const noexcept { return options.trace_capacity > 0; }
   [[nodiscard]] Journal& callers_journal() noexcept { return journals.back(); }
+
+  /// Notes a request at `level`. There is urgent work to protect once any is high, or two differ.
+  void note_level(Priority level) noexcept {
+    const unsigned bit = PrioritySet{level}.bits();
+    if ((levels_seen_.load(std::memory_order_relaxed) & bit) != 0) return;
+    const unsigned others = levels_seen_.fetch_or(bit, std::memory_order_relaxed) & ~bit;
+    if (level == Priority::high || others != 0) contention.allow_ceding();
+  }
 
   /// Notes that a thread of the application has submitted at `level`.
   void expect_caller(Priority level) noexcept {
@@ -83,6 +94,7 @@ struct Workshop {
   }
 
   const ExecutorOptions options;
+  const std::vector<unsigned> cpus;  ///< Those that the workers may run on.
   const std::unique_ptr<Policies> policies;
   std::vector<Journal> journals;
   Dispatcher dispatcher;
@@ -90,6 +102,7 @@ struct Workshop {
 
   alignas(cache_line) CleanupQueue cleanups;
   QuotaPacer pacer;
+  Contention contention;
   /// The most urgent level at which a thread of the application has submitted. Having done so once,
   /// it may wake at any time to do so again.
   std::atomic<Priority> most_urgent_caller{Priority::low};
@@ -97,6 +110,14 @@ struct Workshop {
   alignas(cache_line) std::atomic<TimePoint> flood_lease;
 
  private:
+  /// With more workers than CPUs they share cores by the user's choice, and in a whole-job turn a
+  /// worker cannot step aside.
+  [[nodiscard]] unsigned most_ceded() const noexcept {
+    const bool can_cede =
+        options.avoid_busy_cores && options.turn == Turn::quantum && options.workers <= cpus.size();
+    return can_cede ? options.workers / 2 : 0;
+  }
+
   static bool repeats(const RequestState& request, const Result& result) noexcept {
     const Schedule& schedule = request.schedule;
     return schedule.period > Duration::zero() && schedule.runs_left != 1 &&
@@ -113,6 +134,8 @@ struct Workshop {
     schedule.deadline = std::min(schedule.series_deadline, later(request.due, schedule.timeout));
     dispatcher.readmit(request, now);
   }
+
+  alignas(cache_line) std::atomic<unsigned> levels_seen_{0};
 };
 
 /// Says whose work a thread is in the middle of, if anyone's, and as what.

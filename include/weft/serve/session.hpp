@@ -19,8 +19,8 @@
 #include "weft/platform/local_socket.hpp"
 #include "weft/platform/start_thread.hpp"
 #include "weft/runtime/model.hpp"
-#include "weft/sched/courtesy.hpp"
 #include "weft/sched/executor_base.hpp"
+#include "weft/sched/source.hpp"
 #include "weft/serve/served_request.hpp"
 #include "weft/sync/event_count.hpp"
 
@@ -207,10 +207,7 @@ class Session final : public Source, public std::enable_shared_from_this<Session
       publish(answer_);
       if (is_last && is_draining_) stop_receiving(socket_);
     }
-    if (!channel_.ring() || result.status == StatusCode::rejected) return;
-    // The client that has just woken may be waiting for this very core.
-    static thread_local Courtesy courtesy;
-    courtesy.offer_core(result.ended);
+    if (channel_.ring() && result.status != StatusCode::rejected) woke_a_client = true;
   }
 
   /// An honest client has fewer results unread than the ring holds.
