@@ -3,4 +3,5 @@
 
 #include "weft/sched/executor.hpp"      // IWYU pragma: export
 #include "weft/sched/parallel_for.hpp"  // IWYU pragma: export
+#include "weft/sched/run_inline.hpp"    // IWYU pragma: export
 #include "weft/sched/step_job.hpp"      // IWYU pragma: export
