@@ -106,6 +106,8 @@ class LoopJob final : public Job {
 
  private:
   static constexpr Duration tile_time = std::chrono::microseconds(20);
+  /// What a brief loop seems to take when it is judged by short slices, each with its own reading.
+  static constexpr Duration brief_in_slices = brief * 3 / 2;
   /// A tile that was sized well is over by then, so that handing back is rare.
   static constexpr Duration overdue = 2 * tile_time;
   /// How much larger than a slice the next tile may be. A slice that is too short to time then
@@ -156,7 +158,8 @@ class LoopJob final : public Job {
         if (worker.should_yield()) return Progress::yielded;
       }
       const Duration took = now - before;
-      if (opens && !expect_brief) seemed_brief = took < brief / (range_.count / slice.size());
+      if (opens && !expect_brief)
+        seemed_brief = took < brief_in_slices / (range_.count / slice.size());
       tile = next_tile(next_size(slice.size(), took), worker);
     }
     return Progress::starved;
