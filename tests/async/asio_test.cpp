@@ -89,7 +89,8 @@ TEST_CASE("each launch of a deferred operation is a request of its own") {
     auto second = std::as_const(operation)(asio::use_future);
     blockade.lift();
     CHECK((first.get().ok() && second.get().ok()));
-    CHECK(std::move(operation)(asio::use_future).get().ok());
+    auto third = std::move(operation)(asio::use_future);
+    CHECK(third.get().ok());
     return calls.exchange(0);
   };
   // It would count nothing if a launch had left it moved from.
@@ -101,8 +102,9 @@ TEST_CASE("each launch of a deferred operation is a request of its own") {
   CHECK(calls_in_three_launches(async_submit(executor, count, {}, asio::deferred)) == 3);
   CHECK(calls_in_three_launches(async_parallel_for(executor, range, each, {}, asio::deferred)) ==
         600);
-  CHECK(calls_in_three_launches(
-            async_parallel_for(executor, range, std::move(move_only), {}, asio::deferred)) == 600);
+  const auto sharing =
+      async_parallel_for(executor, range, std::move(move_only), {}, asio::deferred);
+  CHECK(calls_in_three_launches(sharing) == 600);
 }
 
 TEST_CASE("launches take turns at a job of the caller's, and one that overlaps is refused") {
@@ -128,7 +130,8 @@ TEST_CASE("a task that cannot be copied can still be deferred") {
   int runs = 0;
   Task task = [&, step = std::make_unique<int>(1)] { runs += *step; };
   auto operation = async_submit(executor, std::move(task), {}, asio::deferred);
-  CHECK((std::move(operation)(asio::use_future).get().ok() && runs == 1));
+  auto result = std::move(operation)(asio::use_future);
+  CHECK((result.get().ok() && runs == 1));
 }
 
 TEST_CASE("cancelling one launch of a deferred operation leaves the other alone") {
