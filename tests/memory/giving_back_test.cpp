@@ -81,7 +81,7 @@ TEST_CASE("one large request does not keep its memory, even if no other follows"
   run_once(small);
   const Index before = heap_bytes();
   run_once(large);
-  for (int left = GENERATE(0, 20); left > 0; --left) run_once(small);
+  for (int left = GENERATE(0, 10); left > 0; --left) run_once(small);
   CHECK(heap_bytes() - before > 60 * mebibyte);
 
   watcher.restart();
@@ -90,6 +90,17 @@ TEST_CASE("one large request does not keep its memory, even if no other follows"
   CHECK(watcher.largest_change < 5 * mebibyte);
   CHECK(cleanups.is_idle());
   run_once(large);
+}
+
+TEST_CASE("with no executor, the requests that follow a large one give its memory back") {
+  Workspace workspace(column_model());
+  const Tensor small = column_input(mebibyte / 4);
+  REQUIRE(workspace.run({small}).ok());
+  const Index before = heap_bytes();
+  REQUIRE(workspace.run({column_input(32 * mebibyte)}).ok());
+  for (int i = 0; i < 20; ++i) REQUIRE(workspace.run({small}).ok());
+  CHECK(has_column(workspace.outputs(), small));
+  CHECK(heap_bytes() - before < mebibyte);
 }
 
 TEST_CASE("a steady load keeps its memory, however slow it is") {

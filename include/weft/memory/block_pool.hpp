@@ -4,7 +4,9 @@
 // A steady load must neither allocate nor fault, so blocks are kept from request to request. But a
 // backlog or one large request must not be paid for for ever. So a spare goes when no request has
 // needed it for `spare_lifetime`, unless it is part of what a few usual requests need (habit.hpp).
-// An executor's sweep sees to that, and without an executor later requests do.
+// An executor's sweep sees to that, and without an executor later requests do. A block that is far
+// larger than usual goes sooner, once a run of requests has done without it, since a thread with no
+// executor may never come back after that.
 #pragma once
 
 #include <algorithm>
@@ -37,7 +39,8 @@ class BlockPool final : public Sweep {
     Index weight = 0;   ///< What it counts as: the most that was needed of it, and at least half.
     Index needed = 0;   ///< By its current borrower, or else by its last.
     Index touched = 0;  ///< So many of its first bytes have their pages.
-    TimePoint wanted_at{};  ///< When a borrower last needed at least half of its weight.
+    TimePoint wanted_at{};   ///< When a borrower last needed at least half of its weight.
+    Index wanted_after = 0;  ///< How many requests had been noted by then.
     Links<Block> links{};
   };
 
@@ -84,6 +87,7 @@ class BlockPool final : public Sweep {
     }
     block->bin = bin;
     block->wanted_at = Clock::now();
+    shelves_.lock()->note_new_block(bytes, block->wanted_at);
     weigh(*block, (bytes + room) / 2);
     return block;
   }
@@ -95,9 +99,11 @@ class BlockPool final : public Sweep {
   }
 
   void give_back(std::unique_ptr<Block> block) noexcept {
-    if (block->needed >= block->weight / 2) block->wanted_at = Clock::now();
+    const bool was_wanted = block->needed >= block->weight / 2;
+    if (was_wanted) block->wanted_at = Clock::now();
     Block& spare = *block.release();
     const auto shelves = shelves_.lock();
+    if (was_wanted) spare.wanted_after = shelves->noted;
     shelves->bytes += spare.weight;
     shelves->bins[spare.bin].push_front(spare);
   }
@@ -112,12 +118,14 @@ class BlockPool final : public Sweep {
       const TimePoint now = Clock::now();
       const auto shelves = shelves_.lock();
       shelves->habit.note(bytes, is_certain);
+      ++shelves->noted;
       is_due = now >= shelves->next_review;
       if (is_due) overdue = shelves->take_surplus(now - spare_lifetime, requests_kept);
       if (is_due && !overdue) shelves->next_review = now + review_interval;
+      if (!overdue) overdue = shelves->take_outlier(now);
     }
-    if (!is_due) return;
-    if (may_have_surplus()) schedule();
+    if (is_due && may_have_surplus()) schedule();
+    if (!overdue) return;
     // An urgent request does not pay for freeing what an executor's idle workers can.
     const DisposalScope scope(CleanupSink::current != nullptr ? nullptr : &doomed);
     destroy(std::move(overdue));
@@ -207,11 +215,30 @@ class BlockPool final : public Sweep {
       return block;
     }
 
+    /// An unusual spare that none of the requests in the habit's window has wanted.
+    std::unique_ptr<Block> take_outlier(TimePoint now) noexcept {
+      if (outliers_recur || bytes <= allowance(2)) return nullptr;
+      auto block = take_first([&](const Block& spare) {
+        return is_unusual(spare) && noted - spare.wanted_after > Habit::window;
+      });
+      if (block) outlier_missed_until = now + spare_lifetime;
+      return block;
+    }
+
+    /// If an outlier is needed again while it would still have been a spare, the load is a mix of
+    /// rare large requests and many small ones. From then on only time decides.
+    void note_new_block(Index size, TimePoint now) noexcept {
+      if (size > allowance(2) && now < outlier_missed_until) outliers_recur = true;
+    }
+
     /// Bin 0 has those for runs. Results have a bin for each power of two.
     std::array<IntrusiveList<Block, &Block::links>, 64> bins{};
     Index bytes = 0;
     Habit habit;
+    Index noted = 0;  ///< Requests.
     TimePoint next_review{};
+    TimePoint outlier_missed_until{};
+    bool outliers_recur = false;
   };
 
   /// The spare that suits `bytes` best, or else the largest of those that are too small.

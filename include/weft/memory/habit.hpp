@@ -13,6 +13,9 @@ namespace weft::detail {
 /// It counts requests and not time, so that a slow but steady load stays warm.
 class Habit {
  public:
+  /// How many of the latest requests count.
+  static constexpr Index window = 16;
+
   /// `is_certain` says that all requests of this model need the same.
   void note(Index bytes, bool is_certain) noexcept {
     if (is_certain) certain_ = std::max(certain_, bytes);
@@ -31,7 +34,7 @@ class Habit {
   /// Three of the last sixteen: each of five shapes that take turns is a habit, and a large request
   /// that was tried twice is not.
   static constexpr std::size_t repeats = 3;
-  std::array<Index, 16> recent_{};
+  std::array<Index, window> recent_{};
 
   std::size_t next_ = 0;
   Index repeated_ = 0;

@@ -11,7 +11,7 @@
 namespace weft {
 
 /// The memory and the cursor for one request at a time. Give each thread its own; they share the
-/// Model. Once it has seen a set of shapes, running them allocates nothing.
+/// Model. A steady load on shapes that it has seen allocates nothing.
 class Workspace {
  public:
   explicit Workspace(const Model& model)
