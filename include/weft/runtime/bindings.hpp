@@ -44,7 +44,7 @@ class Bindings {
       input.is_given = false;
     }
     for (BoundOutput& output : outputs_) {
-      output.buffer = {};
+      if (output.buffer.is_given) output.buffer = {};
       output.view = {};
     }
   }
@@ -65,11 +65,15 @@ class Bindings {
     Index own_bytes = 0;
     for (std::size_t i = 0; i < types.size(); ++i) {
       BoundOutput& output = outputs_[i];
-      output.view = {};  // What it pointed to may be about to go.
       output.bytes = size_of(types[i].type, types[i].shape);
       if (!output.buffer.is_given) own_bytes += round_up(output.bytes, cache_line);
     }
-    own_.reserve(own_bytes, Tenure::result, pool, chores);
+    try {
+      own_.reserve(own_bytes, Tenure::result, pool, chores);
+    } catch (const std::bad_alloc&) {
+      abandon_outputs();  // What the views of an earlier run point to may have gone.
+      throw;
+    }
 
     Status status;
     std::byte* next_own = own_.data();

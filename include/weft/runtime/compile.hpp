@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/platform/caches.hpp"
 #include "weft/runtime/compiler.hpp"
 #include "weft/runtime/model.hpp"
 #include "weft/runtime/pooled_model.hpp"
@@ -32,7 +33,9 @@ inline Model compile(Graph graph, const OperatorRegistry& operators,
                         std::any_of(operators.passes().begin(), operators.passes().end(), is_named),
                     "there is no optimization ", detail::quote(name), " to disable");
   }
-  static_cast<void>(detail::core_speed());  // measured now, so that no request has to
+  // These are found out once, and now, so that no request has to.
+  static_cast<void>(detail::core_speed());
+  static_cast<void>(detail::cache_sizes());
   const detail::DisposalScope scope(nullptr, detail::large_weight_bytes);
   std::vector<Shape> fixed_shapes;
   for (const ValueInfo& input : graph.inputs) {

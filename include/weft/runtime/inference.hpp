@@ -61,7 +61,11 @@ class Inference : public ModelJob {
   /// By the plans and the runners of the last run.
   [[nodiscard]] Index bytes_taken() const noexcept { return planned_bytes_ + runner_bytes_; }
 
-  void start_profile() final { profiler_ = std::make_unique<Profiler>(); }
+  void start_profile() final {
+    if (profiler_ == nullptr) profiler_ = std::make_unique<Profiler>();
+    profiler_->clear();
+  }
+
   [[nodiscard]] std::span<const StepProfile> profile() const noexcept final {
     return profiler_ ? std::span(profiler_->rows()) : std::span<const StepProfile>();
   }

@@ -14,6 +14,13 @@ namespace weft::detail {
 
 class Profiler {
  public:
+  /// Forgets all runs, and keeps the room for their rows.
+  void clear() noexcept {
+    rewind();
+    rows_.clear();
+    other_.clear();
+  }
+
   /// The next step is the first of a run.
   void rewind() noexcept {
     position_ = 0;
