@@ -41,12 +41,24 @@ inline Index b_block_bytes() {
   return std::clamp<Index>(cache_sizes().l2 / 2, 64 << 10, 384 << 10);
 }
 
-/// A microkernel's rows of A stay in the L1 cache, while B streams past them.
-inline Index depth_of_block(const GemmKernel& kernel, Index depth, Index columns) {
+/// The most of B that one tile reads in place or packs, which takes some 30 µs from memory.
+inline constexpr Index unpacked_bytes = Index{1} << 18;
+
+/// The most of B in a block that is multiplied packed. Packing a transposed B is twice as slow.
+inline Index most_block_bytes(const GemmProblem& problem, GemmSource source) {
+  const Index at_once = problem.b.has_contiguous_rows() ? unpacked_bytes : unpacked_bytes / 2;
+  if (source == GemmSource::per_worker) return std::min(b_block_bytes(), at_once);
+  // The ring packs a block in two parts.
+  return source == GemmSource::ring ? std::min(b_block_bytes(), 2 * at_once) : b_block_bytes();
+}
+
+/// A microkernel's rows of A stay in the L1 cache, while a block of B streams past them.
+inline Index depth_of_block(const GemmKernel& kernel, Index depth, Index columns,
+                            Index block_bytes) {
   const Index by_a = cache_sizes().l1 * 3 / 4 / (kernel.mr() * kernel.a.element_bytes);
   const Index width =
       std::min(round_up(std::max<Index>(columns, 1), kernel.nr()), kernel.least_block_columns);
-  const Index by_b = b_block_bytes() / (width * kernel.b.element_bytes);
+  const Index by_b = block_bytes / (width * kernel.b.element_bytes);
   return even_piece(depth, std::min({Index{4096}, by_a, by_b}), 16);
 }
 
@@ -54,7 +66,7 @@ inline PackedPanels pack_all_panels(const GemmKernel& kernel, const AnyMatrix& b
   checked_extent(b, "B");
   require(b.batches == 1, "B has ", b.batches, " batches, but batches share one B");
   PackedPanels packed{&kernel, b.rows, b.columns, b.multis,
-                      depth_of_block(kernel, b.rows, b.columns)};
+                      depth_of_block(kernel, b.rows, b.columns, b_block_bytes())};
   const Index panels =
       checked_product(checked_product(b.multis, packed.blocks()), ceil_div(b.columns, kernel.nr()));
   packed.memory = AlignedBuffer(checked_product(panels, kernel.b.panel_bytes(packed.block_depth)));
@@ -105,9 +117,6 @@ inline Index at_core_speed(Index amount) {
                             std::max(speed.scalar_slowdown, speed.vector_slowdown * width));
 }
 
-/// The most of B that a tile reads in place, which takes some 40 µs if it comes from memory.
-inline constexpr Index in_place_bytes = Index{1} << 19;
-
 /// The elements of C in a tile of about 30 µs, and fewer where workers would not finish together. A
 /// product shorter than a hand-off between them stays whole.
 inline Index outputs_of_tile(const GemmKernel& kernel, Index all_outputs, Index depth,
@@ -140,7 +149,7 @@ inline Index columns_for_workers(const GemmProblem& problem, GemmSource source, 
 inline Index depth_in_place(const GemmProblem& problem) {
   if (!problem.b.has_contiguous_rows()) return 2048;
   if (problem.c.rows > 1) return 512;
-  return in_place_bytes / problem.b.element_bytes / std::clamp<Index>(problem.c.columns, 512, 2048);
+  return unpacked_bytes / problem.b.element_bytes / std::clamp<Index>(problem.c.columns, 512, 2048);
 }
 
 inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
@@ -150,21 +159,21 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
   GemmInfo info{kernel.name, kernel.isa, kernel.mr(), kernel.nr()};
   info.source = choose_source(problem);
   const bool is_in_place = info.source == GemmSource::in_place;
+  const Index block_bytes = most_block_bytes(problem, info.source);
   info.block_depth = problem.packed != nullptr ? problem.packed->block_depth
                      : is_in_place             ? even_piece(depth, depth_in_place(problem), 16)
-                                               : depth_of_block(kernel, depth, c.columns);
+                                   : depth_of_block(kernel, depth, c.columns, block_bytes);
 
   const Index tile_depth = std::max<Index>(std::min(depth, info.block_depth), 8);
   const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * c.multis * c.batches;
   const Index outputs = outputs_of_tile(kernel, all_outputs, tile_depth, workers);
 
-  // A tile may have to fetch or pack all of its block of B.
   const Index column_bytes = info.block_depth * kernel.b.element_bytes;
-  const Index fits = std::min(b_block_bytes(), at_core_speed(in_place_bytes)) / column_bytes;
+  const Index fits = std::min(block_bytes, at_core_speed(2 * unpacked_bytes)) / column_bytes;
   const Index unit =
       kernel.nr() * (c.rows <= 2 && fits >= 4 * kernel.nr() ? 4 : 1);  // few rows need wide tiles
   // B in place comes from memory, in runs that should be long.
-  Index widest = is_in_place ? at_core_speed(in_place_bytes) / column_bytes
+  Index widest = is_in_place ? at_core_speed(unpacked_bytes) / column_bytes
                              : std::min(fits, outputs / kernel.mr());
   // A column-major C is written in runs as long as a tile is high.
   widest = std::min<Index>(widest, c.has_contiguous_rows() ? 2048 : 64);
