@@ -229,6 +229,7 @@ TEST_CASE("the integer Winograd kernel gives the sums of the plain convolution")
                      std::ssize(patches),
                      inputs,
                      outputs,
+                     ceil_div(outputs, kernel.panel),
                      Image::height,
                      Image::width,
                      Image::width * inputs,

@@ -51,6 +51,31 @@ TEST_CASE("linear Resize keeps a plane flat, in any layout") {
   }
 }
 
+TEST_CASE("an antialiasing filter with thousands of taps is a weighted mean") {
+  constexpr Index length = 9000;
+  constexpr Index outputs = 3;
+  constexpr double radius = double{length} / outputs;
+  for (const Index inner : {1, 19}) {
+    const Tensor x = random_tensor({length, inner});
+    Tensor expected(DataType::f32, {outputs, inner});
+    for (Index i = 0; i < outputs * inner; ++i) {
+      const Index position = i / inner;
+      const double centre = (static_cast<double>(position) + 0.5) * radius - 0.5;
+      double sum = 0;
+      double total = 0;
+      for (Index at = 0; at < length; ++at) {
+        const double weight =
+            std::max(0.0, 1 - std::abs(static_cast<double>(at) - centre) / radius);
+        sum += weight * x.values<float>().data()[at * inner + i % inner];
+        total += weight;
+      }
+      expected.values<float>().data()[i] = static_cast<float>(sum / total);
+    }
+    const Attributes filter = {{"mode", "linear"}, {"antialias", 1}, {"exclude_outside", 1}};
+    CHECK(mismatch(resize(x, {outputs, inner}, filter), expected, 1e-6) == "");
+  }
+}
+
 TEST_CASE("Resize follows old opsets, rounds integers and fills what a crop leaves out") {
   const Tensor x = float_list({1, 2, 3, 4});
   const Attributes crop = {{"coordinate_transformation_mode", "tf_crop_and_resize"},

@@ -155,6 +155,37 @@ void check_convolution(const Geometry& g, bool transposed, unsigned seed) {
   CHECK(difference(got, convolve(g, transposed, x, w, bias), 4e-6 * std::sqrt(depth)) == "");
 }
 
+/// The seed also chooses the kind of pool. float64 has a kernel of its own.
+void check_pool(Geometry g, unsigned seed) {
+  g.outputs = g.image[1];
+  const Tensor x = random_tensor(g.image, seed);
+  const Shape shape = g.result(false);
+  const bool is_max = seed % 3 == 0;
+  const bool counts_padding = seed % 3 == 1;
+  std::vector<double> y(detail::to_size(shape.elements()), is_max ? -INFINITY : 0);
+  std::vector<double> counts(y.size());
+  g.slide(shape, g.image, [&](Index out, Index /*tap*/, Index in) {
+    for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
+      const auto at = detail::to_size(plane * area(shape) + out);
+      counts[at] += in >= 0 || counts_padding ? 1 : 0;
+      if (in < 0) continue;
+      const double value = x.values<float>().data()[plane * area(g.image) + in];
+      y[at] = is_max ? std::max(y[at], value) : y[at] + value;
+    }
+  });
+  for (std::size_t i = 0; i < y.size() && !is_max; ++i) y[i] /= counts[i];
+  Attributes attributes = g.attributes();
+  attributes.set("count_include_pad", counts_padding ? 1 : 0);
+  INFO(detail::cat("seed ", seed, ": ", g.image, " by ", Shape(g.kernel)));
+  const auto pool = [&](const Tensor& input) {
+    return run_node(linked_operators(),
+                    {is_max ? "MaxPool" : "AveragePool", {input}, attributes})[0];
+  };
+  CHECK(difference(pool(x), rounded(shape, y), 1e-6) == "");
+  CHECK(difference(pool(random_tensor(g.image, seed, DataType::f64)), Tensor(shape, y), 1e-12) ==
+        "");
+}
+
 }  // namespace
 
 TEST_CASE("convolutions of any geometry agree with plain loops") {
@@ -168,19 +199,37 @@ TEST_CASE("deep convolutions are split into rounds") {
   check_convolution({{1, 1, 3000}, 5, 1, {2500}, {50}}, false, 2);
 }
 
+TEST_CASE("transposed convolutions with many phases agree with plain loops") {
+  const std::vector<Geometry> cases = {{{2, 7, 9}, 1, 1, {64}, {16}},
+                                       {{1, 6, 5}, 4, 2, {37}, {10}, {1}, {13, 4}},
+                                       {{1, 5, 4, 3}, 6, 1, {8, 7}, {4, 3}, {1, 1}, {2, 0, 1, 3}},
+                                       {{1, 9, 3, 4}, 9, 9, {8, 8}, {4, 4}, {1, 1}, {2, 2, 2, 2}},
+                                       {{1, 4, 3, 4}, 3, 1, {3, 4}, {5, 7}},
+                                       {{1, 4, 4, 3}, 6, 2, {7, 6}, {6, 5}, {2, 3}, {1, 0, 5, 2}},
+                                       {{1, 3, 2, 3, 2}, 5, 1, {3, 4, 3}, {2, 3, 2}}};
+  for (const Geometry& g : cases) {
+    for (const unsigned seed : {1U, 4U}) check_convolution(g, true, seed);
+  }
+}
+
 TEST_CASE("Winograd's method is chosen by cost, agrees with plain loops, and can be turned off") {
   const auto kernel_of = [](const Geometry& g, const ModelOptions& options) {
     Graph graph{.inputs = {{"x", DataType::f32, g.image}},
                 .outputs = {{"y"}},
                 .nodes = {{"Conv", {"x", "w"}, {"y"}, g.attributes()}}};
     graph.constants["w"] = Tensor(DataType::f32, {g.outputs, g.image[1], 3, 3});
-    return make_model(graph, linked_operators(), options).prepare({g.image}).steps.at(1).kernel;
+    auto steps = make_model(graph, linked_operators(), options).prepare({g.image}).steps;
+    std::erase_if(steps, [](const auto& step) {
+      return step.kernel == "winograd weights" || step.kernel == "winograd fetch";
+    });
+    return steps.at(1).kernel;
   };
   const std::vector<std::pair<Geometry, std::string>> cases = {
       {{{2, 19, 13, 22}, 37, 1, {3, 3}, {1, 1}, {1, 1}, {1, 0, 2, 1}}, "winograd f32"},
       {{{1, 32, 18, 18}, 9, 1, {3, 3}}, "winograd f32"},
       {{{1, 70, 14, 15}, 81, 1, {3, 3}, {1, 1}, {1, 1}, {1, 1, 1, 1}}, "winograd input"},
       {{{1, 128, 6, 6}, 100, 1, {3, 3}, {1, 1}, {1, 1}, {1, 1, 1, 1}}, "winograd input"},
+      {{{1, 300, 12, 12}, 270, 1, {3, 3}}, "winograd input"},  // in slices of channels
       {{{1, 64, 3, 3}, 64, 1, {3, 3}}, "indirect f32"}};
   for (const auto& [geometry, kernel] : cases) {
     CHECK(kernel_of(geometry, {}) == kernel);
@@ -190,32 +239,30 @@ TEST_CASE("Winograd's method is chosen by cost, agrees with plain loops, and can
 }
 
 TEST_CASE("pools of any geometry agree with plain loops") {
-  for (unsigned seed = 0; seed < 90; ++seed) {
-    Geometry g = random_geometry(seed);
-    g.outputs = g.image[1];
-    const Tensor x = random_tensor(g.image, seed);
-    const Shape shape = g.result(false);
-    const bool is_max = seed % 3 == 0;
-    const bool counts_padding = seed % 3 == 1;
-    std::vector<double> y(detail::to_size(shape.elements()), is_max ? -INFINITY : 0);
-    std::vector<double> counts(y.size());
-    g.slide(shape, g.image, [&](Index out, Index /*tap*/, Index in) {
-      for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
-        const auto at = detail::to_size(plane * area(shape) + out);
-        counts[at] += in >= 0 || counts_padding ? 1 : 0;
-        if (in < 0) continue;
-        const double value = x.values<float>().data()[plane * area(g.image) + in];
-        y[at] = is_max ? std::max(y[at], value) : y[at] + value;
-      }
-    });
-    for (std::size_t i = 0; i < y.size() && !is_max; ++i) y[i] /= counts[i];
-    Attributes attributes = g.attributes();
-    attributes.set("count_include_pad", counts_padding ? 1 : 0);
-    INFO("seed " << seed);
-    const Tensor got =
-        run_node(linked_operators(), {is_max ? "MaxPool" : "AveragePool", {x}, attributes})[0];
-    CHECK(difference(got, rounded(shape, y), 1e-6) == "");
+  for (unsigned seed = 0; seed < 90; ++seed) check_pool(random_geometry(seed), seed);
+}
+
+TEST_CASE("large windows are split into rounds along each axis") {
+  const std::vector<Geometry> cases = {
+      {{1, 3, 1500}, 3, 3, {701}, {7}, {2}, {400, 300}},
+      {{2, 20, 25, 31}, 20, 20, {19, 23}, {1, 2}, {1, 1}, {9, 11, 2, 0}},
+      {{1, 17, 330, 12}, 17, 17, {300, 3}, {5, 1}, {1, 1}, {290, 1, 0, 1}},
+      {{1, 9, 10, 9, 11}, 9, 9, {8, 7, 9}, {1, 1, 1}, {1, 1, 1}, {3, 0, 1, 0, 2, 1}}};
+  for (const Geometry& g : cases) {
+    for (unsigned seed = 0; seed < 3; ++seed) check_pool(g, seed);
+    check_convolution(g, false, 1);
   }
+}
+
+TEST_CASE("the indices of a large window's maximum name the first of equal values") {
+  Tensor x(DataType::f32, {1, 1, 40, 40});
+  for (const std::size_t at : {700U, 701U, 1500U}) x.values<float>()[at] = 5;
+  const auto got = run_node(linked_operators(), {.op = "MaxPool",
+                                                 .arguments = {x},
+                                                 .attributes = {{"kernel_shape", Ints{40, 40}}},
+                                                 .outputs = 2});
+  CHECK(difference(got[0], Tensor::of<float>({1, 1, 1, 1}, {5})) == "");
+  CHECK(difference(got[1], Tensor::of<Index>({1, 1, 1, 1}, {700})) == "");
 }
 
 TEST_CASE("products broadcast, in any layout and at any depth") {

@@ -202,6 +202,17 @@ TEST_CASE("ConvInteger and QLinearConv are exact on every path") {
        {{"pads", Ints{5, 5, 5, 5}}, {"group", 17}, {"dilations", Ints{2, 3}}}},
       {{1, 8, 3, 4, 5}, {8, 1, 2, 3, 1}, {same, {"group", 8}}},
       {{1, 200, 70}, {200, 1, 31}, {same, {"group", 200}}},
+      // Deep sums, whose rounds are whole rows of the kernel, whole taps, and pieces of a tap.
+      {{1, 130, 8, 4}, {5, 130, 7, 3}, {same}},
+      {{1, 700, 3, 6}, {5, 700, 2, 5}, {same}},
+      {{1, 700, 3, 6}, {5, 700, 2, 5}},
+      {{1, 4400, 2, 3}, {4, 2200, 1, 2}, {{"group", 2}}},
+      {{1, 4300, 3, 3}, {3, 4300, 1, 1}},
+      {{1, 1, 5000}, {2, 1, 4500}, {{"strides", Ints{100}}}},
+      // Depthwise, with windows that take several rounds and taps that lie far apart.
+      {{1, 19, 1400}, {19, 1, 1301}, {{"group", 19}, {"pads", Ints{50, 3}}, {"strides", Ints{9}}}},
+      {{1, 3, 40, 44}, {3, 1, 37, 39}, {{"group", 3}, {"pads", Ints{4, 0, 1, 3}}}},
+      {{1, 18, 2200}, {18, 1, 3}, {{"group", 18}, {"dilations", Ints{1050}}, {"pads", Ints{9, 0}}}},
       {{0, 4, 3, 3}, {2, 4, 1, 1}}};
   struct Form {
     DataType x;
@@ -269,6 +280,7 @@ TEST_CASE("8-bit matrix products, with parameters for each row and column") {
                                          {{2, 3, 7}, {7, 4}, {2, 3, 1}},
                                          {{6}, {2, 6, 3}},
                                          {{2, 6}, {6}},
+                                         {{2, 3, 4200}, {2, 4200, 5}, {2, 3, 1}, {2, 1, 5}},
                                          {{3, 0}, {0, 2}}}) {
     CAPTURE(to_string(c.a), to_string(a_type), to_string(b_type));
     const Tensor a = random_tensor(c.a, 1, a_type);
@@ -383,6 +395,14 @@ TEST_CASE("operators from bytes to bytes") {
   const Tensor large = random_tensor({1, 2, 64, 64}, 1, type);
   expect(run("com.microsoft.QLinearGlobalAveragePool", {large, x_scale, x_zero, y_scale, y_zero}),
          run("GlobalAveragePool", {real(large, x_scale, x_zero)}));
+  const Attributes wide = {{"kernel_shape", Ints{32, 32}}, {"strides", Ints{7, 9}}};
+  expect(run("com.microsoft.QLinearAveragePool", {large, x_scale, x_zero, y_scale, y_zero}, wide),
+         run("AveragePool", {real(large, x_scale, x_zero)}, wide));
+  const Tensor peaks = tensor_of(type, large.shape(), [](std::size_t i) {
+    return static_cast<double>(i * 37 % 4099) / 16 - 100;
+  });
+  CHECK(difference(run("MaxPool", {peaks}, wide), as(type, exactly("MaxPool", {peaks}, wide))) ==
+        "");
 }
 
 TEST_CASE("wrong quantized nodes are refused with the cause") {

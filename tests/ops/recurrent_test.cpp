@@ -113,6 +113,7 @@ TEST_CASE("recurrent operators follow their equations") {
                                      {op, resets_after, 3, 9, 16, true},
                                      {op, resets_after, 30, 2, 37, false, 0.7F},
                                      {op, resets_after, 3, 9, 190, true},
+                                     {op, resets_after, 2, 7, 1000},  // in pieces of the depth
                                      {op, resets_after, 0, 2, 4}};
     for (Network& network : networks) {
       const std::vector<Tensor> expected = network.expected();

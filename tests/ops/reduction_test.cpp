@@ -44,9 +44,9 @@ void check(NodeCase node, const Tensor& x, const Tensor& expected, double tolera
   CHECK(mismatch(node, expected, tolerance) == "");
 }
 
-const std::pair<Shape, Index> line_cases[] = {{{2, 37, 5, 3}, 1}, {{301, 2}, 1},
-                                              {{3, 5, 41}, 1},    {{3, 5, 197}, 2},
-                                              {{1, 40000, 2}, 1}, {{4, 1, 3}, 1}};
+const std::pair<Shape, Index> line_cases[] = {
+    {{2, 37, 5, 3}, 1}, {{301, 2}, 1},  {{3, 5, 41}, 1},  {{3, 5, 197}, 2},
+    {{1, 40000, 2}, 1}, {{4, 1, 3}, 1}, {{2, 70, 300}, 1}};
 
 TEST_CASE("reductions over any axes") {
   const std::pair<Shape, Ints> shapes[] = {
@@ -120,6 +120,22 @@ TEST_CASE("ArgMax, ArgMin, CumSum and TopK, with many equal elements") {
       CHECK(difference(top[1], rearranged(tensor_of(s64, shape, ranking), kept, std::identity())) ==
             "");
     }
+  }
+}
+
+TEST_CASE("TopK resumes from tile to tile when every element enters its heap") {
+  constexpr Index length = 30'000;
+  constexpr Index k = 9000;
+  Numbers rising(detail::to_size(2 * length));
+  std::iota(rising.begin(), rising.end(), 0);
+  Numbers places(detail::to_size(2 * k));
+  for (std::size_t i = 0; i < places.size(); ++i)
+    places[i] = static_cast<double>(length - 1 - static_cast<Index>(i) % k);
+  const Tensor x = tensor_of(f32, {2, length}, rising);
+  for (const Argument& given : {Argument(x), constant(x)}) {
+    const auto top = run_node(linked_operators(), {"TopK", {given}, {{"k", k}}, 9, 2});
+    CHECK(difference(top[1], tensor_of(s64, {2, k}, places)) == "");
+    CHECK(top[0].values<float>().back() == 2 * length - k);
   }
 }
 

@@ -105,14 +105,15 @@ TEST_CASE("a convolution that no QuantizeLinear follows still multiplies bytes")
 }
 
 TEST_CASE("a quantized transposed convolution runs on bytes") {
-  const Index stride = GENERATE(1, 2, 4);
+  const Index stride = GENERATE(1, 2, 3, 4);  // The larger ones bundle their phases.
   const Index groups = GENERATE(1, 2);
   QuantizedNet net({2, 8, 4, 5}, u8);
   const Value y = net.add(
       "ConvTranspose", {net.x, net.weights({8, 5, 3, 3}, 1), net.weights({5 * groups}, 0, s32)},
       {{"strides", Ints{stride, stride}}, {"pads", Ints{1, 0, 0, 1}}, {"group", groups}});
   const std::string kernels = net.kernels_for(net.bytes(net.add("Relu", {y}), 0.03125F));
-  CHECK((kernels == "indirect int8" || kernels == "indirect int8, pointwise int8"));
+  CHECK((kernels == "indirect int8" || kernels == "indirect int8, pointwise int8" ||
+         kernels == "pointwise int8"));
 }
 
 TEST_CASE("quantized products take their bias and activation") {

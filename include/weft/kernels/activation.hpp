@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "weft/core/arithmetic.hpp"
+
 namespace weft {
 
 enum class ActivationKind : std::uint8_t {
@@ -52,4 +54,13 @@ struct Activation {
   friend bool operator==(const Activation&, const Activation&) = default;
 };
 
+namespace detail {
+
+/// Roughly, for each element, as a step's Work counts them.
+constexpr Index activation_flops(const Activation& activation) noexcept {
+  if (activation.kind == ActivationKind::none) return 0;
+  return activation.kind <= ActivationKind::leaky_relu ? 2 : 32;
+}
+
+}  // namespace detail
 }  // namespace weft

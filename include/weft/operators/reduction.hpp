@@ -4,6 +4,7 @@
 #include "weft/ops/reduction/arg_extreme.hpp"
 #include "weft/ops/reduction/reduce_operators.hpp"
 #include "weft/ops/reduction/scan.hpp"
+#include "weft/ops/reduction/top_k.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

@@ -33,7 +33,7 @@ class EinsumOp {
       return std::count(labels.begin(), labels.end(), label);
     };
     if (arrow == text.size()) {
-      output_ = ".";
+      output_.assign(1, '.');
       for (char label = 'A'; label <= 'z'; ++label)
         output_.append(uses(all, label) == 1 ? 1 : 0, label);
       return;

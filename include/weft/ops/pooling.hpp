@@ -1,6 +1,8 @@
 // MaxPool and AveragePool.
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <limits>
 
 #include "weft/kernels/quantized/pool.hpp"
@@ -16,6 +18,31 @@ inline Index counted_taps(WindowAxis axis, Index out, bool counts_padding) noexc
   if (counts_padding) axis.input += std::exchange(axis.pad, 0) + axis.pad_end;
   const auto [first, end] = axis.taps_inside(out);
   return end - first;
+}
+
+/// Both are float32 volumes with contiguous channels.
+inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, bool counts_padding,
+                         const Operand& input, const Operand& output) {
+  const WindowRows rows(window, input, output, {.flops_per_output = 16});
+  const WindowKernels* kernels = &best_window_kernels();
+  const bool averages = kind == PoolKind::average;
+  const auto x = planner.read<float>(input);
+  const auto y = planner.write<float>(output);
+  const auto body = [=](const Tile& tile) {
+    const auto larger = [](float a, float b) { return b > a || std::isnan(b) ? b : a; };
+    rows.for_each(tile, tile[x], nullptr, tile[y], [&](const WindowRowCall& call, const auto& at) {
+      if (!averages) return WindowRows::run_round(tile, call, kernels->maximum, larger);
+      WindowRows::run_round(tile, call, kernels->sum, std::plus<float>());
+      if (!rows.is_last_round(tile)) return;
+      const Index row_count = counted_taps(window[0], at.depth, counts_padding) *
+                              counted_taps(window[1], at.height, counts_padding);
+      for (Index p = 0; p < call.out_pixels; ++p) {
+        const Index count = row_count * counted_taps(window[2], at.first + p, counts_padding);
+        kernels->divide(call.out + p * call.out_stride, call.channels, static_cast<float>(count));
+      }
+    });
+  };
+  planner.add_step(averages ? "average pool f32" : "max pool f32", rows.work(), body);
 }
 
 class Pool {
@@ -40,7 +67,7 @@ class Pool {
     require(is_floating(input.type()) || (is_8_bit && kind_ == PoolKind::maximum), "cannot pool ",
             input.type());
     if (input.type() == DataType::f32 && !indices) {
-      add_vector_step(planner, window, input, output);
+      add_f32_pool(planner, window, kind_, counts_padding_, input, output);
     } else if (is_8_bit && !indices) {
       add_byte_step(planner, window, input, output);
     } else if (input.type() == DataType::f32) {
@@ -56,48 +83,33 @@ class Pool {
   }
 
  private:
-  void add_vector_step(Planner& planner, const Window& window, const Operand& input,
-                       const Operand& output) const {
-    const WindowRows rows(window, input, output);
-    const WindowKernels* kernels = &best_window_kernels();
-    const bool averages = kind_ == PoolKind::average;
-    const auto x = planner.read<float>(input);
-    const auto y = planner.write<float>(output);
-    const auto body = [=, padded = counts_padding_](const Tile& tile) {
-      rows.for_each(
-          tile, tile[x], nullptr, tile[y], [&](const WindowRowCall& call, const auto& at) {
-            if (!averages) return kernels->maximum(call);
-            kernels->sum(call);
-            const Index row_count = counted_taps(window[0], at.depth, padded) *
-                                    counted_taps(window[1], at.height, padded);
-            for (Index p = 0; p < call.out_pixels; ++p) {
-              const Index count = row_count * counted_taps(window[2], at.first + p, padded);
-              kernels->divide(call.out + p * call.out_stride, call.channels,
-                              static_cast<float>(count));
-            }
-          });
-    };
-    planner.add_step(averages ? "average pool f32" : "max pool f32", rows.work(), body);
-  }
-
   static void add_byte_step(Planner& planner, const Window& window, const Operand& input,
                             const Operand& output) {
-    const WindowRows rows(window, input, output);
+    const WindowRows rows(window, input, output, {});
     auto* const kernel = best_byte_pool_kernels().maximum;
     const bool is_signed = input.type() == DataType::s8;
     const auto x = planner.read<void>(input);
     const auto y = planner.write<void>(output);
     planner.add_step("max pool int8", rows.work(), [=](const Tile& tile) {
+      const auto pool = [&](const BytePoolCall& call) { kernel(call, is_signed); };
+      const auto larger = [flip = is_signed ? 128 : 0](std::uint8_t a, std::uint8_t b) {
+        return (b ^ flip) > (a ^ flip) ? b : a;
+      };
       rows.for_each(tile, static_cast<const std::uint8_t*>(tile[x]), nullptr,
                     static_cast<std::uint8_t*>(tile[y]),
-                    [&](const BytePoolCall& call, const auto&) { kernel(call, is_signed); });
+                    [&](const BytePoolCall& call, const auto&) {
+                      WindowRows::run_round(tile, call, pool, larger);
+                    });
     });
   }
 
-  /// One output at a time, for other types and for indices.
+  /// One output at a time, for other types and for indices. Between rounds, the output holds the
+  /// best value or the sum so far, and the indices say whether there has been a value at all.
   template <class T>
   void add_scalar_step(Planner& planner, const Window& window, const Operand& input,
-                       const Operand& output, const Operand& indices) const {
+                       const Operand& output, Operand indices) const {
+    const WindowParts parts(window);
+    if (!indices && parts.count() > 1) indices = planner.allocate(DataType::s64, output.shape());
     const Shape strides = input.strides();
     const Shape numbers =
         dense_strides(input.shape(), column_major_ ? Shape{0, 1, 4, 3, 2} : natural_order(5));
@@ -106,8 +118,12 @@ class Pool {
     const auto y = planner.write<T>(output);
     const auto found = planner.write<Index>(indices);
     const bool averages = kind_ == PoolKind::average;
-    const Work work{.items = output.elements(), .scalars = 6 * window.taps() + 100};
+    const Work work{.items = output.elements(),
+                    .rounds = parts.count(),
+                    .scalars = 10 * parts.largest_taps() + 100};
     planner.add_step("pool scalar", work, [=, padded = counts_padding_](const Tile& tile) {
+      const Window part = parts[tile.round].window;
+      const bool is_last = tile.round + 1 == work.rounds;
       for (Index i = tile.begin; i < tile.end; ++i) {
         const Index channel = i % shape[1];
         Index batch = i / shape[1];
@@ -115,13 +131,13 @@ class Pool {
         Index count = 1;
         for (std::size_t axis = 3; axis-- > 0; batch /= window[axis].output) {
           const Index out = batch % window[axis].output;
-          const auto [first, end] = window[axis].taps_inside(out);
-          inside[axis] = {window[axis].position(out, first), window[axis].position(out, end)};
+          const auto [first, end] = part[axis].taps_inside(out);
+          inside[axis] = {part[axis].position(out, first), part[axis].position(out, end)};
           count *= counted_taps(window[axis], out, padded);
         }
-        T best = std::numeric_limits<T>::lowest();
-        Index best_at = -1;
-        double sum = 0;
+        T best = tile.round > 0 ? tile[y][i] : std::numeric_limits<T>::lowest();
+        Index best_at = tile.round > 0 ? tile[found][i] : -1;
+        double sum = tile.round > 0 ? static_cast<double>(best) : 0;
         for (Index d = inside[0].first; d < inside[0].end; d += window[0].dilation) {
           for (Index h = inside[1].first; h < inside[1].end; h += window[1].dilation) {
             for (Index w = inside[2].first; w < inside[2].end; w += window[2].dilation) {
@@ -137,7 +153,8 @@ class Pool {
             }
           }
         }
-        tile[y][i] = averages ? static_cast<T>(sum / static_cast<double>(count)) : best;
+        tile[y][i] =
+            averages ? static_cast<T>(is_last ? sum / static_cast<double>(count) : sum) : best;
         if (tile[found] != nullptr) tile[found][i] = best_at;
       }
     });

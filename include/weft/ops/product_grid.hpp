@@ -1,21 +1,25 @@
 // Cuts a batch of matrix products with packed B into the items of a step.
 //
-// An item is one microkernel's rows by a block of columns whose part of B stays in the L2 cache.
-// Items run down the rows of one block before they go to the next, so B is read from memory once,
-// and workers split a product with small weights by rows and one with large weights by columns.
+// A block is one microkernel's rows by as many columns as keep their part of B in the L2 cache.
+// Blocks run down the rows before they go to the next columns, so B is read from memory once, and
+// workers split a product with small weights by rows and one with large weights by columns. An item
+// is one panel of a block, but only a slow core has tiles that end within a block.
 #pragma once
 
 #include <algorithm>
 
 #include "weft/kernels/gemm/microkernel.hpp"
-#include "weft/plan/step.hpp"
+#include "weft/plan/tiling.hpp"
 #include "weft/platform/caches.hpp"
 
 namespace weft::detail {
 
 /// The most of K that one round multiplies: the rows of A for one tile then stay in the L1 cache.
-constexpr Index deepest_round(const GemmKernel& kernel, Index rows) noexcept {
-  return rows < kernel.mr() ? 4608 : 1152;
+/// Fewer rows leave room for more, up to as much of a panel as one item can read from memory.
+inline Index deepest_round(const GemmKernel& kernel, Index rows) {
+  constexpr Index usual = 1152;
+  if (rows >= kernel.mr()) return usual;
+  return std::max(usual, count_in_item({.bytes = kernel.nr() * kernel.b.element_bytes}));
 }
 
 /// The part of an epilogue that belongs to one round of a product whose K is split.
@@ -31,6 +35,13 @@ inline Epilogue epilogue_of_round(Epilogue epilogue, Index round, Index rounds) 
   return epilogue;
 }
 
+/// What a block costs in one round, apart from its multiplications and the streams of A, B and C.
+struct ProductExtras {
+  Index flops_per_output = 0;
+  Index scalars_per_row = 0;
+  Index bytes_per_row = 0;
+};
+
 class ProductGrid {
  public:
   struct Block {
@@ -42,9 +53,11 @@ class ProductGrid {
   };
 
   /// `depth` is that of one round.
-  ProductGrid(const GemmKernel& kernel, Index batches, Index rows, Index columns, Index depth)
+  ProductGrid(const GemmKernel& kernel, Index batches, Index rows, Index columns, Index depth,
+              const ProductExtras& extras)
       : rows_(rows),
         columns_(columns),
+        panel_width_(kernel.nr()),
         row_step_(kernel.mr()),
         row_blocks_(ceil_div(rows, row_step_)) {
     const Index column_bytes = std::max<Index>(depth, 1) * kernel.b.element_bytes;
@@ -57,11 +70,20 @@ class ProductGrid {
     column_blocks_ = ceil_div(columns, column_step_);
 
     const Index height = std::min(rows, row_step_);
-    const Index width = std::min(columns, column_step_);
-    work_.items = checked_product(checked_product(batches, column_blocks_), row_blocks_);
-    work_.flops = 2 * height * width * depth;
-    work_.bytes = height * (width * 4 + depth * kernel.a.element_bytes) +
-                  width * column_bytes / std::max<Index>(row_blocks_, 1);
+    const Index width = std::clamp<Index>(columns, 1, column_step_);
+    panels_ = ceil_div(width, panel_width_);
+    const Index outputs = height * round_up(width, vector_lanes());
+    // The blocks in one column of blocks share a call of the microkernel, and the reading of B.
+    constexpr Index call_scalars = 300;
+    const Index sharers = std::max<Index>(row_blocks_, 1);
+    const Index blocks = checked_product(checked_product(batches, column_blocks_), row_blocks_);
+    work_ = {.items = checked_product(blocks, panels_),
+             .flops = outputs * (2 * depth + extras.flops_per_output) / panels_,
+             .scalars = (height * extras.scalars_per_row + call_scalars / sharers) / panels_,
+             .bytes = height * (width * 4 + depth * kernel.a.element_bytes + extras.bytes_per_row) /
+                          panels_ +
+                      panel_width_ * column_bytes / sharers,
+             .grain = panels_};
   }
 
   [[nodiscard]] Work work(Index rounds = 1) const noexcept {
@@ -74,14 +96,22 @@ class ProductGrid {
   template <class Visit>
   void for_each_block(const Tile& tile, Index most_rows, const Visit& visit) const {
     for (Index item = tile.begin; item < tile.end;) {
-      const Index strip = item / row_blocks_;
-      const Index first = item - strip * row_blocks_;
-      const Index count = std::min({row_blocks_ - first, tile.end - item, most_rows / row_step_});
+      const Index block = item / panels_;
+      const Index panel = item - block * panels_;
+      const Index panels = std::min(panels_ - panel, tile.end - item);
+      const Index strip = block / row_blocks_;
+      const Index first = block - strip * row_blocks_;
+      const Index count =
+          panels < panels_
+              ? 1
+              : std::min({row_blocks_ - first, (tile.end - item) / panels_, most_rows / row_step_});
       const Index row = first * row_step_;
-      const Index column = strip % column_blocks_ * column_step_;
-      visit(Block{strip / column_blocks_, row, std::min(count * row_step_, rows_ - row), column,
-                  std::min(column_step_, columns_ - column)});
-      item += count;
+      const Index column = strip % column_blocks_ * column_step_ + panel * panel_width_;
+      if (column < columns_) {  // The last block may have fewer panels.
+        visit(Block{strip / column_blocks_, row, std::min(count * row_step_, rows_ - row), column,
+                    std::min(panels * panel_width_, columns_ - column)});
+      }
+      item += count * panels;
     }
   }
 
@@ -92,7 +122,7 @@ class ProductGrid {
     const Index next = block.column + column_step_;
     if (next >= columns_) return {};
     const Index run = depth * nr * Index{sizeof(float)};
-    const Index bytes = ceil_div(std::min(column_step_, columns_ - next), nr) * run;
+    const Index bytes = ceil_div(std::min(block.columns, columns_ - next), nr) * run;
     const Index first = bytes * block.row / rows_;
     if (run == 0) return {};
     const Index wanted = bytes * (block.row + block.rows) / rows_ - first;
@@ -103,10 +133,12 @@ class ProductGrid {
  private:
   Index rows_;
   Index columns_;
+  Index panel_width_;
   Index row_step_;
   Index row_blocks_;
   Index column_step_;
   Index column_blocks_;
+  Index panels_;  ///< In a block.
   Work work_;
 };
 

@@ -1,8 +1,9 @@
-// Cuts a depthwise convolution or a pool into pieces of output rows, for the row kernels.
+// Cuts a depthwise convolution or a pool into pieces of output rows, for the row kernels. A large
+// window is cut too: each round takes a part of it, and merges its results into the output.
 #pragma once
 
 #include "weft/kernels/window/rows.hpp"
-#include "weft/ops/window.hpp"
+#include "weft/ops/window_parts.hpp"
 #include "weft/platform/caches.hpp"
 
 namespace weft::detail {
@@ -18,41 +19,61 @@ class WindowRows {
     Index channel;
   };
 
+  /// What a kernel spends on one vector of channels, apart from its arithmetic on the taps.
+  struct Costs {
+    Index scalars_per_tap = 2;  ///< The general kernels check each tap against the edges.
+    Index flops_per_output = 0;
+  };
+
   /// Both are volumes with contiguous channels.
-  WindowRows(const Window& window, const Operand& input, const Operand& output)
-      : window_(window),
+  WindowRows(const Window& window, const Operand& input, const Operand& output, const Costs& costs)
+      : parts_(window),
         in_(input.strides()),
         out_(output.strides()),
-        batch_(input.shape()[0]),
         channels_(input.shape()[1]),
         is_streamed_(input.elements() > cache_sizes().l2 / size_of(input.type())) {
-    constexpr Index most_taps_in_item = 200'000;
-    if (window[0].kernel * window[1].kernel > Scratch::capacity / Index{sizeof(WindowRow)} / 2) {
-      fail(ErrorKind::limit, "the kernel has too many rows");
-    }
-    const Index most = most_taps_in_item / window.taps();
-    pixel_step_ = even_piece(window[2].output, most / std::max<Index>(channels_, 1), 8);
-    channel_step_ = even_piece(channels_, most / std::min(pixel_step_, window[2].output + 1), 16);
-    pieces_ = ceil_div(window[2].output, pixel_step_);
+    const Index lanes = vector_lanes();
+    const Index taps = parts_.largest_taps();
+    const Index size = size_of(input.type());
+    const Index new_pixels = std::min(new_pixels_per_output(window, input), taps);
+    // A prefetcher follows only so many streams, and then each line is waited for.
+    constexpr Index most_streams = 16;
+    const Index waits = new_pixels > most_streams && is_streamed_ ? 3 : 1;
+    const Work vector{.flops = lanes * (2 * taps + costs.flops_per_output),
+                      .scalars = costs.scalars_per_tap * taps,
+                      .bytes = std::min(lanes, channels_) * size * (1 + waits * new_pixels)};
+    const Index most = count_in_item(vector);
+    const Index width = window[2].output;
+    pixel_step_ = even_piece(width, most / std::max<Index>(ceil_div(channels_, lanes), 1), 8);
+    channel_step_ = even_piece(channels_, most / std::min(pixel_step_, width + 1) * lanes, 16);
+    pieces_ = ceil_div(width, pixel_step_);
     slices_ = ceil_div(channels_, channel_step_);
+
+    const Index pixels = std::min(pixel_step_, width);
+    const Index vectors = pixels * ceil_div(std::min(channel_step_, channels_), lanes);
+    // A slice of the channels is a separate run in each pixel.
+    const Index jumps = slices_ > 1 ? pixels * new_pixels : 0;
+    work_ = {.items = input.shape()[0] * window[0].output * window[1].output * pieces_ * slices_,
+             .rounds = parts_.count(),
+             .flops = vectors * vector.flops,
+             .scalars = vectors * vector.scalars + 80,
+             .bytes = vectors * vector.bytes + jumps * bytes_per_jump(span_bytes(input))};
   }
 
-  [[nodiscard]] Work work() const noexcept {
-    const Index outputs =
-        std::min(pixel_step_, window_[2].output) * std::min(channel_step_, channels_);
-    return {.items = batch_ * window_[0].output * window_[1].output * pieces_ * slices_,
-            .flops = 2 * outputs * window_.taps(),
-            .scalars = 40,
-            .bytes = 4 * outputs *
-                     (1 + std::min(window_[1].stride * window_[2].stride, window_.taps()))};
+  [[nodiscard]] const Work& work() const noexcept { return work_; }
+
+  [[nodiscard]] bool is_last_round(const Tile& tile) const noexcept {
+    return tile.round + 1 == work_.rounds;
   }
 
-  /// Calls `visit(call, place)` for each item, with all of `call` set but bias and activation.
-  /// `weights` is [taps, channels], or null.
+  /// Calls `visit(call, place)` for each item, with all of `call` set but bias and activation. The
+  /// call covers the round's part of the window. `weights` is [taps, channels], or null.
   template <class T, class Visit>
   void for_each(const Tile& tile, const T* input, const float* weights, T* output,
                 const Visit& visit) const {
-    const auto& [depth, height, width] = static_cast<const std::array<WindowAxis, 3>&>(window_);
+    const Window& whole = parts_.whole();
+    const auto [part, first_tap] = parts_[tile.round];
+    const auto& [depth, height, width] = static_cast<const std::array<WindowAxis, 3>&>(part);
     auto* rows = tile.scratch<WindowRowOf<T>>();
     WindowRowCallOf<T> call{.rows = rows,
                             .width = width.input,
@@ -70,7 +91,7 @@ class WindowRows {
       call.row_count = 0;
       for (Index z = first_z; z < end_z; ++z) {
         for (Index y = first_y; y < end_y; ++y) {
-          const Index tap = (z * height.kernel + y) * width.kernel;
+          const Index tap = first_tap + (z * whole[1].kernel + y) * whole[2].kernel;
           rows[call.row_count++] = {
               input + at.batch * in_[0] + at.channel + depth.position(at.depth, z) * in_[2] +
                   height.position(at.height, y) * in_[3],
@@ -86,25 +107,67 @@ class WindowRows {
     }
   }
 
+  /// The scratch behind the list of rows.
+  template <class T>
+  static T* spare_scratch(const Tile& tile) noexcept {
+    return tile.scratch<T>() + WindowParts::most_taps * sizeof(WindowRow) / sizeof(T);
+  }
+
+  /// Runs `kernel(call)`. After the first round its results go to the scratch, and each output
+  /// becomes `merge(output, result)`, which costs little beside that many taps.
+  template <class T, class Kernel, class Merge>
+  static void run_round(const Tile& tile, const WindowRowCallOf<T>& call, const Kernel& kernel,
+                        const Merge& merge) noexcept {
+    if (tile.round == 0) return kernel(call);
+    WindowRowCallOf<T> apart = call;
+    apart.out = spare_scratch<T>(tile);
+    apart.out_stride = call.channels;
+    if (call.bias != nullptr) {  // The first round has added it.
+      float* const zeros = spare_scratch<float>(tile) + call.out_pixels * call.channels;
+      std::fill_n(zeros, call.channels, 0.0F);
+      apart.bias = zeros;
+    }
+    kernel(apart);
+    for (Index pixel = 0; pixel < call.out_pixels; ++pixel) {
+      T* const out = call.out + pixel * call.out_stride;
+      const T* const results = apart.out + pixel * call.channels;
+      for (Index c = 0; c < call.channels; ++c) out[c] = merge(out[c], results[c]);
+    }
+  }
+
  private:
+  /// How many of the pixels under a window come from memory, and not from the cache where the
+  /// windows before it left them.
+  static Index new_pixels_per_output(const Window& window, const Operand& input) {
+    Index pixels = 1;
+    for (Index axis = 2; const WindowAxis& side : window) {
+      const Index step = std::abs(input.strides()[axis++]) * size_of(input.type());
+      const bool is_kept = std::min(side.extent(), side.input) * step <= 4 * cached_bytes;
+      const Index fresh = side.input / std::max<Index>(side.output, 1);
+      pixels *= is_kept ? std::min(side.kernel, std::max(side.stride, fresh)) : side.kernel;
+    }
+    return pixels;
+  }
+
   [[nodiscard]] Place place(Index item) const noexcept {
+    const Window& window = parts_.whole();
     const Index row = item / (slices_ * pieces_);
     const Index part = item - row * slices_ * pieces_;
-    const Index plane = row / window_[1].output;
-    return {plane / window_[0].output, plane % window_[0].output, row % window_[1].output,
+    const Index plane = row / window[1].output;
+    return {plane / window[0].output, plane % window[0].output, row % window[1].output,
             part / slices_ * pixel_step_, part % slices_ * channel_step_};
   }
 
-  Window window_;
+  WindowParts parts_;
   Shape in_;
   Shape out_;
-  Index batch_;
   Index channels_;
   bool is_streamed_;
   Index pixel_step_;
   Index channel_step_;
   Index pieces_;
   Index slices_;
+  Work work_;
 };
 
 }  // namespace weft::detail

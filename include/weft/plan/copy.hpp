@@ -35,7 +35,10 @@ class CopyStep {
     parts_.push_back({planner_->write<std::byte>(target), planner_->read<std::byte>(from),
                       StridedCopy(nest, size_of(target.type()), size_of(source.type()))});
     const StridedCopy& added = parts_.back().copy;
-    scalars_ = checked_sum(scalars_, added.is_scalar() ? elements : added.blocks());
+    bytes_ = checked_sum(bytes_, checked_product(added.blocks(), added.jump_bytes()));
+    constexpr Index block_scalars = 100;  // for finding a block and calling its kernel
+    scalars_ = checked_sum(scalars_, checked_product(added.blocks(), block_scalars));
+    if (added.is_scalar()) scalars_ = checked_sum(scalars_, elements);
   }
 
   [[gnu::noinline]] void finish(const char* kernel = "copy") {
@@ -67,7 +70,7 @@ class CopyStep {
 
   Planner* planner_;
   std::vector<Part> parts_;
-  Index bytes_ = 0;  ///< Read and written.
+  Index bytes_ = 0;  ///< Read and written, and the cost of jumps.
   Index scalars_ = 0;
 };
 

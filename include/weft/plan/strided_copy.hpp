@@ -8,6 +8,7 @@
 #include "weft/kernels/copy/half.hpp"
 #include "weft/kernels/copy/wide.hpp"
 #include "weft/plan/loop_nest.hpp"
+#include "weft/plan/tiling.hpp"
 
 namespace weft::detail {
 
@@ -16,10 +17,16 @@ class StridedCopy {
   /// `nest` has the target first, and is not empty. Element sizes that differ stand for float16
   /// and float32.
   StridedCopy(const LoopNest<2>& nest, Index to_bytes, Index from_bytes, Isa isa = best_isa()) {
+    Index to_span = 0;
+    Index from_span = 0;
     for (; depth_ < nest.depth(); ++depth_) {
       const auto& [size, strides] = nest.loop(depth_);
       levels_[depth_] = {size, strides[0] * to_bytes, strides[1] * from_bytes};
+      to_span += (size - 1) * std::abs(levels_[depth_].to);
+      from_span += (size - 1) * std::abs(levels_[depth_].from);
     }
+    to_jump_ = bytes_per_jump(to_span);
+    from_jump_ = bytes_per_jump(from_span);
     if (to_bytes != from_bytes) {
       kernel_ = half_copy_kernel(isa, to_bytes > from_bytes);
       cut(0, nearest_rows(0), to_bytes, false);
@@ -34,6 +41,9 @@ class StridedCopy {
   /// Whether it moves one element at a time.
   [[nodiscard]] bool is_scalar() const noexcept { return is_scalar_; }
 
+  /// What a block costs beyond its own bytes, for starting runs that lie far apart.
+  [[nodiscard]] Index jump_bytes() const noexcept { return jump_bytes_; }
+
   void run(std::byte* to, const std::byte* from, Index begin, Index end) const noexcept {
     if (begin == end) return;
     if (blocks_ == 1) return kernel_(to, from, rows_.total, columns_.total, strides_);
@@ -43,6 +53,8 @@ class StridedCopy {
  private:
   static constexpr Index block_bytes = 16384;
   static constexpr Index worthwhile_loop = 8;
+  /// On each side of a block. As many cache misses take about ten microseconds.
+  static constexpr Index most_jumps = 512;
 
   /// A level past all others, whose size stays 1.
   static constexpr std::size_t no_level = Shape::max_rank;
@@ -122,11 +134,25 @@ class StridedCopy {
     const Level down = levels_[rows];
     strides_ = {down.to, across.to, down.from, across.from};
     const Index budget = block_bytes / size;
-    const Index widest = squarish ? std::max<Index>(64, budget / down.size) : budget;
+    const auto jumps = [&](Index column_count, Index row_count) {
+      const Index to = to_jump_ > 0 ? runs(across.to, column_count, down.to, row_count) : 0;
+      const Index from = from_jump_ > 0 ? runs(across.from, column_count, down.from, row_count) : 0;
+      return std::pair(to, from);
+    };
+    const auto is_too_scattered = [&](Index column_count, Index row_count) {
+      const auto [to, from] = jumps(column_count, row_count);
+      return std::max(to, from) > most_jumps;
+    };
+    Index widest = squarish ? std::max<Index>(64, budget / down.size) : budget;
+    if (is_too_scattered(std::min(widest, across.size), 1)) widest = most_jumps;
     columns_ = {across.size, even_piece(across.size, widest)};
     // The kernels for up to `most_ways` rows or columns take them all at once.
-    const Index tallest = std::max<Index>(squarish ? most_ways : 1, budget / columns_.piece);
-    rows_ = {down.size, even_piece(down.size, tallest)};
+    const Index least_rows = squarish ? most_ways : 1;
+    Index tallest = std::min(down.size, budget / columns_.piece);
+    while (tallest > least_rows && is_too_scattered(columns_.piece, tallest)) tallest /= 2;
+    rows_ = {down.size, even_piece(down.size, std::max(tallest, least_rows))};
+    const auto [to_jumps, from_jumps] = jumps(columns_.piece, rows_.piece);
+    jump_bytes_ = to_jumps * to_jump_ + from_jumps * from_jump_;
 
     std::array<Level, no_level + 1> loops = std::exchange(levels_, {});
     loops[columns] = pieces_of(across, columns_.piece);
@@ -144,6 +170,13 @@ class StridedCopy {
       levels_[depth_] = std::exchange(loops[next], {});
       blocks_ *= levels_[depth_].size;
     }
+  }
+
+  /// How many separate runs of cache lines a block has on one side. Strides are in bytes.
+  static Index runs(Index across, Index columns, Index down, Index rows) noexcept {
+    if (std::abs(across) > cache_line)
+      return std::abs(down) > cache_line ? rows * columns : columns;
+    return std::abs(down) > std::abs(across) * columns + cache_line ? rows : 1;
   }
 
   static Index even_piece(Index total, Index most) noexcept {
@@ -194,6 +227,9 @@ class StridedCopy {
   std::array<Level, no_level + 1> levels_{};  ///< Innermost first.
   std::size_t depth_ = 0;
   bool is_scalar_ = false;
+  Index to_jump_ = 0;  ///< What one jump costs on that side, in bytes.
+  Index from_jump_ = 0;
+  Index jump_bytes_ = 0;
 };
 
 }  // namespace weft::detail

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "weft/kernels/core_speed.hpp"
+#include "weft/plan/loop_nest.hpp"
+#include "weft/plan/operand.hpp"
 #include "weft/plan/step.hpp"
 #include "weft/sched/step_job.hpp"
 
@@ -50,6 +52,26 @@ constexpr Index bytes_per_jump(Index span_bytes) noexcept {
   return span_bytes <= shared_cache_bytes ? cache_line : 3 * cache_line;
 }
 
+/// From the first to the last element along the axes from `first` up to `last`.
+inline Index span_bytes(const Operand& operand, Index first = 0, Index last = Shape::max_rank) {
+  if (operand.elements() == 0) return 0;
+  Index elements = 1;
+  for (Index axis = first; axis < std::min(last, operand.rank()); ++axis) {
+    elements += (operand.shape()[axis] - 1) * std::abs(operand.strides()[axis]);
+  }
+  return elements * size_of(operand.type());
+}
+
+/// For each element of `nest`, its share of the scalar operations that start each row and each
+/// block of rows. They outweigh the elements' own work where rows are very short.
+template <std::size_t N>
+Index loop_scalars(const LoopNest<N>& nest, Index per_row, Index per_block) noexcept {
+  const Index width = std::max<Index>(nest.loop(0).size, 1);
+  const Index height = std::max<Index>(nest.loop(1).size, 1);
+  return (nest.depth() > 1 ? per_row / width : 0) +
+         (nest.depth() > 2 ? per_block / width / height : 0);
+}
+
 /// The most that an item should take on the reference core, so that it is still a short tile on the
 /// slowest core that has this instruction set. Cores with AVX2 are at most about three times slower
 /// than the reference. Any other may be a Cortex-A53, which is about ten times slower.
@@ -61,6 +83,13 @@ inline Index count_in_item(Work unit) {
   unit.items = static_cast<Index>(many);
   const double count = many * item_nanoseconds() / std::max(estimated_nanoseconds(unit), 1.0);
   return static_cast<Index>(std::clamp(count, 1.0, many));
+}
+
+/// How many times `unit` fits into a tile on this core. It is for a job that stops when a budget is
+/// spent, and whose results do not depend on where that is.
+inline Index count_in_tile(const Work& unit) {
+  const double each = estimated_nanoseconds(unit, core_speed());
+  return std::max<Index>(static_cast<Index>(tile_nanoseconds / each), 1);
 }
 
 /// The largest part of `work.grain` that takes at most three tiles' time. Parts that divide it
@@ -75,7 +104,8 @@ inline Index affordable_grain(const Work& work, double total) noexcept {
 }
 
 inline void cut_into_tiles(PlanStep& step) {
-  const double total = estimated_nanoseconds(step.work, core_speed());
+  const CoreSpeed speed = core_speed();
+  const double total = estimated_nanoseconds(step.work, speed);
   if (total >= least_shared_nanoseconds) {
     // A short step gets up to eight short tiles, so that several workers can share it evenly.
     const double wanted =
@@ -85,7 +115,8 @@ inline void cut_into_tiles(PlanStep& step) {
     step.tiles = std::min((step.work.items - 1) / step.grain + 1,
                           round_up(static_cast<Index>(std::min(wanted, most)), 2));
   }
-  constexpr double call_nanoseconds = 100;
+  // However little a step does, its body and its code have to be fetched.
+  const double call_nanoseconds = 250 * speed.scalar_slowdown;
   const double each = std::min(total / static_cast<double>(step.tiles), 1e9) + call_nanoseconds;
   step.tile_time = std::chrono::nanoseconds(static_cast<Index>(each));
 }

@@ -38,6 +38,9 @@ struct ByteDepthwiseCall {
 
   void* scratch = nullptr;  ///< `scratch_bytes`, on a cache line.
 
+  /// Sums to start from, or null. They are laid out as `out` is, but lie apart from it.
+  const std::int32_t* carried = nullptr;
+
   [[nodiscard]] Index row_count() const noexcept { return (out_rows - 1) * row_step + kernel_rows; }
   [[nodiscard]] Index pairs() const noexcept { return ceil_div(kernel, 2); }
 

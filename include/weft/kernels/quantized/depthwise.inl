@@ -94,6 +94,13 @@ class ByteDepthwise {
       for (Index left = call.out_pixels; left > 0;
            left -= 4, patch += 4 * step, at += 4 * call.out_stride) {
         IntVec sums[4]{};
+        if (call.carried != nullptr) {
+          WEFT_UNROLL
+          for (Index p = 0; p < 4; ++p) {
+            if (p < left)
+              sums[p] = load_first<IntVec>(call.carried + at + p * call.out_stride, count);
+          }
+        }
         for (Index tap = 0; tap < self.taps_; ++tap) {
           const ShortVec* const pairs = patch + self.offsets_[tap];
           WEFT_UNROLL

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "weft/kernels/gemm/narrow/common.hpp"
 

@@ -3,9 +3,17 @@
 // The ragged ends are out of line, which keeps the kernels small.
 
 [[gnu::noinline]] inline IntVec load_few_bytes(const std::uint8_t* from, Index count) {
-  IntVec v{};
-  for (Index i = 0; i < count; ++i) v[i] = from[i];
-  return v;
+  // Whole words, because a load has to wait for a series of smaller stores to reach the cache.
+  std::array<std::uint64_t, 2> words{};
+  for (std::size_t word = 0; count > 0; ++word, count -= 8, from += 8) {
+    std::uint64_t bits = 0;
+    for (Index i = 0; i < std::min<Index>(count, 8); ++i) {
+      bits |= std::uint64_t{from[i]}
+              << 8 * (std::endian::native == std::endian::little ? i : 7 - i);
+    }
+    words[word] = bits;
+  }
+  return load_bytes(static_cast<const std::uint8_t*>(static_cast<const void*>(words.data())));
 }
 
 [[gnu::noinline]] inline void store_few_bytes(std::uint8_t* to, IntVec v, Index count) {

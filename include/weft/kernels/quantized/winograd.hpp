@@ -30,14 +30,15 @@ struct BytePatch {
 struct ByteWinogradCall {
   const BytePatch* patches = nullptr;
   Index patch_count = 0;
-  Index inputs = 0;  ///< Channels: even, and at least a panel.
-  Index outputs = 0;
+  Index inputs = 0;         ///< Channels: even, and at least a panel.
+  Index outputs = 0;        ///< Those of this call, which may be only some of the panels.
+  Index packed_panels = 0;  ///< All that the weights have.
   Index height = 0;
   Index width = 0;
   Index row_stride = 0;
   Index pixel_stride = 0;
   Coding coding{};
-  const std::int16_t* weights = nullptr;  ///< As `pack` left them.
+  const std::int16_t* weights = nullptr;  ///< As `pack` left them, from the call's first panel.
   void* out = nullptr;
   Index out_row_stride = 0;
   Index out_stride = 0;

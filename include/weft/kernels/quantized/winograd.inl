@@ -160,8 +160,9 @@ inline void convolve_byte_winograd(const ByteWinogradCall& call) noexcept {
     spread_patch(call, call.patches[p], padding, points + p * 36 * inputs);
   std::fill(points + call.patch_count * 36 * inputs, points + patches * 36 * inputs, 0);
 
-  const auto* weights = static_cast<const ShortVec*>(static_cast<const void*>(call.weights));
+  const auto* packed = static_cast<const ShortVec*>(static_cast<const void*>(call.weights));
   for (Index point = 0; point < 36; ++point) {
+    const ShortVec* weights = packed + point * call.packed_panels * inputs;
     for (Index panel = 0; panel < panels; ++panel, weights += inputs) {
       for (Index p = 0; p < patches; p += byte_winograd_group) {
         multiply_points(points + (p * 36 + point) * inputs, weights, inputs,

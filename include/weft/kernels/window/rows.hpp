@@ -45,6 +45,8 @@ using WindowRowCall = WindowRowCallOf<float>;
 
 struct WindowKernels {
   void (*depthwise)(const WindowRowCall&) noexcept;
+  /// Whether `depthwise` has a faster kernel for such rows, which loads each pixel only once.
+  bool (*slides)(Index kernel, Index stride, Index dilation, Index channels) noexcept;
   void (*maximum)(const WindowRowCall&) noexcept;  ///< NaN wins.
   void (*sum)(const WindowRowCall&) noexcept;
   void (*divide)(float* values, Index count, float divisor) noexcept;

@@ -157,10 +157,16 @@ void fold_any_window(const WindowRowCall& call) noexcept {
   return call.channels < lanes ? fold_window<Fold, true>(call) : fold_window<Fold, false>(call);
 }
 
+inline bool has_sliding_kernel(Index kernel, Index stride, Index dilation,
+                               Index channels) noexcept {
+  return vector_isa != Isa::portable && (kernel == 3 || kernel == 5) && stride <= 2 &&
+         dilation == 1 && channels >= lanes;
+}
+
 inline void depthwise_row(const WindowRowCall& call) noexcept {
   auto* kernel = fold_any_window<WindowFold::weighted>;
   if constexpr (vector_isa != Isa::portable) {
-    if (call.dilation == 1 && call.channels >= lanes && call.stride <= 2) {
+    if (has_sliding_kernel(call.kernel, call.stride, call.dilation, call.channels)) {
       if (call.kernel == 3)
         kernel = call.stride == 1 ? depthwise_sliding<3, 1> : depthwise_sliding<3, 2>;
       if (call.kernel == 5)
@@ -179,6 +185,7 @@ inline void divide_in_place(float* values, Index count, float divisor) noexcept 
 }
 
 inline constexpr WindowKernels window_kernels = {.depthwise = depthwise_row,
+                                                 .slides = has_sliding_kernel,
                                                  .maximum = fold_any_window<WindowFold::maximum>,
                                                  .sum = fold_any_window<WindowFold::sum>,
                                                  .divide = divide_in_place};

@@ -157,7 +157,8 @@ inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-n
       {"minimum", binary_kernels_by_type<minimum>.data(), &MapKernels::minimum},
       {"maximum", binary_kernels_by_type<maximum>.data(), &MapKernels::maximum},
       {"divide", binary_kernels_by_type<divide>.data(), &MapKernels::divide, 8},
-      {"remainder", binary_kernels_by_type<remainder>.data(), nullptr, 30},
+      // The C library's fmod takes a turn for each bit of the quotient.
+      {"remainder", binary_kernels_by_type<remainder>.data(), nullptr, 250},
       {"modulo", binary_kernels_by_type<modulo>.data(), nullptr, 10},
       {"power", binary_kernels_by_type<power>.data(), nullptr, 30},
       {"equal", binary_kernels_by_type<equal>.data()},

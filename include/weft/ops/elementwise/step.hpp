@@ -47,6 +47,7 @@ class MapStep {
       inputs_[i] = {planner.read<std::byte>(program.inputs[i]), size_of(program.inputs[i].type()),
                     nest_.loop(1).strides[i], column_stride};
       if (column_stride != 0) work_.bytes += inputs_[i].size;
+      work_.bytes += jump_bytes(inputs_[i], span_bytes(program.inputs[i]));
     }
     std::vector<std::size_t> values(max_inputs);  // the program's numbers, as ours with gathers
     for (std::size_t i = 0; i < max_inputs; ++i) values[i] = i;
@@ -68,6 +69,7 @@ class MapStep {
       values.push_back(append(line.function, sources, count));
     }
     assign_buffers();
+    work_.scalars += loop_scalars(nest_, 0, 40 + 30 * std::ssize(instructions_));
   }
 
   void add_to(Planner& planner, const char* name) && {
@@ -138,6 +140,16 @@ class MapStep {
       strides[i] = (i < program.inputs.size() ? program.inputs[i] : out).strides();
     }
     return strides;
+  }
+
+  /// For each element, the cost of an input whose columns or rows lie far apart.
+  [[nodiscard]] Index jump_bytes(const Input& input, Index span) const noexcept {
+    const Index width = nest_.loop(0).size;
+    const Index step = std::abs(input.column_stride) * input.size;
+    if (step > cache_line) return bytes_per_jump(span);
+    const Index gap = std::abs(input.row_stride) * input.size - step * width;
+    return std::max<Index>(step - input.size, 0) +
+           (gap > cache_line ? bytes_per_jump(span) / width : 0);
   }
 
   [[nodiscard]] Index column_stride(std::size_t value) const noexcept {

@@ -44,8 +44,10 @@ WEFT_REAL_FUNCTION(log, 32, std::log(x), &MapKernels::log)
 WEFT_REAL_FUNCTION(erf, 32, std::erf(x), &MapKernels::erf)
 WEFT_REAL_FUNCTION(softplus, 64, (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x))),
                    &MapKernels::softplus)
-WEFT_REAL_FUNCTION(sin, 40, std::sin(x), &MapKernels::sin)
-WEFT_REAL_FUNCTION(cos, 40, std::cos(x), &MapKernels::cos)
+// Angles past 8192 go to the C library one by one, at over ten times the cost. These figures lie in
+// between, so that tiles are neither long for such angles nor tiny for the others.
+WEFT_REAL_FUNCTION(sin, 256, std::sin(x), &MapKernels::sin)
+WEFT_REAL_FUNCTION(cos, 256, std::cos(x), &MapKernels::cos)
 WEFT_REAL_FUNCTION(tan, 32, std::tan(x), nullptr)
 WEFT_REAL_FUNCTION(atan, 24, std::atan(x), nullptr)
 WEFT_REAL_FUNCTION(sign, 2, x > 0 ? 1 : x < 0 ? -1 : x, nullptr)
@@ -117,8 +119,7 @@ inline Term activate(const Term& x, const Activation& activation) {
   require_floats(x.type());
   const bool is_f32 = x.type() == DataType::f32;
   const MapKernel kernel = is_f32 ? map_kernels().activate : activate_doubles;
-  const Index cost = activation.kind <= ActivationKind::leaky_relu ? 2 : 32;
-  return {{"activation", kernel, x.type(), is_f32, cost, activation}, {x}};
+  return {{"activation", kernel, x.type(), is_f32, activation_flops(activation), activation}, {x}};
 }
 
 inline Term prelu(const Term& x, const Term& slope) {

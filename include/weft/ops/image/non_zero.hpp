@@ -11,10 +11,11 @@ namespace weft::detail {
 /// Adds a step that turns `counts`, whose first entry is spare, into running totals that start at
 /// 0. Returns the last of them.
 [[gnu::noinline]] inline Operand accumulate_counts(Planner& planner, const Operand& counts) {
-  constexpr Index round_length = 16384;
+  const Index round_length = count_in_item({.scalars = 2, .bytes = 16});
   const Index size = counts.elements();
   const auto ref = planner.write<Index>(counts);
-  const Work work{.rounds = ceil_div(size, round_length), .scalars = std::min(size, round_length)};
+  const Work work{.rounds = ceil_div(size, round_length),
+                  .scalars = 2 * std::min(size, round_length)};
   planner.add_step("total", work, [=](const Tile& tile) {
     Index* totals = tile[ref];
     const Index first = tile.round * round_length;
@@ -46,7 +47,7 @@ class NonZeroOp {
   }
 
  private:
-  static constexpr Index piece = 1024;
+  static constexpr Index piece = 512;
 
   class Scanner {
    public:

@@ -1,5 +1,6 @@
 // Resamples one axis of a tensor. A step fills a table of what to read, and folds unless it is
-// very large; a second follows the table.
+// very large; a second follows the table. An antialiasing filter that shrinks by a
+// large factor has thousands of taps for each output, and both steps then take them in rounds.
 #pragma once
 
 #include <algorithm>
@@ -41,6 +42,39 @@ void blend_scalars(T* to, const T* from, const Index* offsets, const T* weights,
   }
 }
 
+/// Fills `offsets` and `weights`, which are [positions, taps], `piece` taps in each round. With
+/// several pieces, the sum of an output's weights is known only after the last, so further rounds
+/// go through them again and divide.
+template <class T>
+void add_tap_table(Planner& planner, const ResamplePass& pass, Index stride, Index piece,
+                   const Operand& offsets, const Operand& weights) {
+  const Index taps = pass.sampling.taps();
+  const Index pieces = ceil_div(taps, piece);
+  const auto to_offsets = planner.write<Index>(offsets);
+  const auto to_weights = planner.write<T>(weights);
+  const auto sums =
+      planner.write<double>(pieces > 1 ? planner.allocate(DataType::f64, {pass.count}) : Operand());
+  const Work work{
+      .items = pass.count, .rounds = pieces > 1 ? 2 * pieces : 1, .scalars = 30 * piece};
+  planner.add_step("resize table", work, [=](const Tile& tile) {
+    const Index begin = tile.round % pieces * piece;
+    const Index end = std::min(taps, begin + piece);
+    for (Index i = tile.begin; i < tile.end; ++i) {
+      T* const shares = tile[to_weights] + i * taps;
+      double sum = tile.round > 0 ? tile[sums][i] : 0;
+      if (tile.round < pieces) {
+        sum += pass.sampling.find_taps(pass.first + i, begin, end, stride,
+                                       tile[to_offsets] + i * taps, shares);
+      }
+      if (pieces > 1 && tile.round < pieces) {
+        tile[sums][i] = sum;
+      } else if (sum != 0 && pass.sampling.normalizes()) {
+        for (Index tap = begin; tap < end; ++tap) shares[tap] = static_cast<T>(shares[tap] / sum);
+      }
+    }
+  });
+}
+
 /// Follows a table over memory of the form [planes, positions, inner].
 template <class T>
 struct Interpolation {
@@ -50,28 +84,39 @@ struct Interpolation {
   Ref<T> to;
   BlendKernel<T> blend;
   Index taps;
+  Index piece;  ///< The taps of one round, an even number.
   Index positions;
   Index inner;
   Index plane_stride;  ///< Of the input.
 
   void operator()(const Tile& tile) const noexcept {
+    T* const out = tile[to] + tile.begin;
+    if (tile.round == 0) return blend_round(tile, out);
+    // With that many taps for each output, a tile has few outputs.
+    T* const parts = tile.scratch<T>();
+    blend_round(tile, parts);
+    for (Index i = 0; i < tile.end - tile.begin; ++i) out[i] += parts[i];
+  }
+
+  void blend_round(const Tile& tile, T* out) const noexcept {
     const T* in = tile[from] + tile.begin / inner / positions * plane_stride;
-    const Index* table = tile[offsets];
-    const T* shares = tile[weights];
-    T* out = tile[to];
+    const Index* table = tile[offsets] + tile.round * piece;
+    const T* shares = tile[weights] + tile.round * piece;
+    const Index used = std::min(piece, taps - tile.round * piece);
     Index position = tile.begin / inner % positions;
     Index skip = tile.begin % inner;
-    for (Index at = tile.begin; at < tile.end; in += plane_stride, position = 0) {
+    for (T* const last = out + (tile.end - tile.begin); out < last;
+         in += plane_stride, position = 0) {
       if (inner == 1) {
-        for (const Index end = std::min(tile.end, at + positions - position); at < end;
+        for (T* const end = out + std::min<Index>(last - out, positions - position); out < end;
              ++position) {
-          blend_scalars(out + at++, in, table + position * taps, shares + position * taps, taps, 1);
+          blend_scalars(out++, in, table + position * taps, shares + position * taps, used, 1);
         }
       }
-      for (; at < tile.end && position < positions; ++position, skip = 0) {
-        const Index count = std::min(inner - skip, tile.end - at);
-        blend(out + at, in + skip, table + position * taps, shares + position * taps, taps, count);
-        at += count;
+      for (; out < last && position < positions; ++position, skip = 0) {
+        const Index count = std::min<Index>(inner - skip, last - out);
+        blend(out, in + skip, table + position * taps, shares + position * taps, used, count);
+        out += count;
       }
     }
   }
@@ -84,30 +129,28 @@ Operand interpolate(Planner& planner, const Operand& data, const ResamplePass& p
   const Operand source = dense(planner, data, order);
   const Index inner = source.strides()[pass.axis];
   const Index taps = pass.sampling.taps();
+  const Index piece = even_piece(taps, count_in_item({.scalars = 30, .bytes = cache_line}), 2);
   const Operand offsets = planner.allocate(DataType::s64, {pass.count, taps});
   const Operand weights = planner.allocate(data.type(), {pass.count, taps});
-  const auto to_offsets = planner.write<Index>(offsets);
-  const auto to_weights = planner.write<T>(weights);
-  planner.add_step("resize table", {.items = pass.count, .scalars = 30 * taps},
-                   [=](const Tile& tile) {
-                     for (Index i = tile.begin; i < tile.end; ++i) {
-                       pass.sampling.find_taps(pass.first + i, inner, tile[to_offsets] + i * taps,
-                                               tile[to_weights] + i * taps);
-                     }
-                   });
+  add_tap_table<T>(planner, pass, inner, piece, offsets, weights);
 
   Shape shape = data.shape();
   shape[pass.axis] = pass.count;
   Operand result = planner.allocate(data.type(), shape, order);
   BlendKernel<T> blend = blend_scalars<T>;
   if constexpr (std::is_same_v<T, float>) blend = WEFT_FOR_ISA(best_isa(), blend_rows);
+  // A pass that shrinks its axis skips input, and may miss the cache for each output.
+  const Index skipped =
+      std::min(pass.sampling.from / std::max<Index>(pass.count, 1) * Index{sizeof(T)},
+               bytes_per_jump(span_bytes(source)) / std::max<Index>(inner, 1));
   const Work work{.items = result.elements(),
-                  .scalars = inner < 8 || sizeof(T) > 4 ? taps : 0,
-                  .bytes = (taps + 1) * Index{sizeof(T)}};
+                  .rounds = ceil_div(taps, piece),
+                  .scalars = (inner < 8 || sizeof(T) > 4 ? 2 * piece : 0) + (inner < 8 ? 8 : 0),
+                  .bytes = (piece + 1) * Index{sizeof(T)} + skipped};
   planner.add_step("resize", work,
                    Interpolation<T>{planner.read<T>(source), planner.read<Index>(offsets),
                                     planner.read<T>(weights), planner.write<T>(result), blend, taps,
-                                    pass.count, inner, inner * pass.sampling.from});
+                                    piece, pass.count, inner, inner * pass.sampling.from});
   return result;
 }
 

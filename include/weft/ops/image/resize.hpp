@@ -138,14 +138,20 @@ class ResizeOp {
 
   /// Whether each input simply appears a whole number of times.
   static bool only_repeats(const AxisSampling& axis) noexcept {
-    constexpr Index most_examined = 16384;
+    // With a whole length, coordinates are linear in the position and exact where they tie. What
+    // holds next to both ends, where nothing is clamped, then holds in between. With any other
+    // length they are rounded, so each position is examined, if that is quick.
+    constexpr Index most_examined = 1024;
+    constexpr Index most_exact = Index{1} << 26;
+    const bool is_linear = axis.length == static_cast<double>(axis.to) && axis.to < most_exact;
     if (axis.method.filter != Filter::nearest ||
         axis.method.mapping == Mapping::tf_crop_and_resize || axis.to % axis.from != 0 ||
-        axis.from > most_examined) {
+        (!is_linear && axis.from > most_examined)) {
       return false;
     }
     const Index times = axis.to / axis.from;
     for (Index i = 0; i < axis.from; ++i) {
+      if (is_linear && i == 2) i = std::max(i, axis.from - 2);
       if (axis.nearest(i * times) != i || axis.nearest((i + 1) * times - 1) != i) return false;
     }
     return true;

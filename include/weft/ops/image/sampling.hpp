@@ -100,14 +100,15 @@ struct AxisSampling {
     return 2 * static_cast<Index>(std::ceil(radius / sharpness()));
   }
 
-  /// Writes the `taps()` inputs of one output, as positions times `stride`, and their weights.
+  /// Of the `taps()` inputs of one output, writes those from `begin` up to `end`: their positions
+  /// times `stride`, and their weights. Returns the sum of these weights.
   template <class T>
-  void find_taps(Index position, Index stride, Index* offsets, T* weights) const noexcept {
+  double find_taps(Index position, Index begin, Index end, Index stride, Index* offsets,
+                   T* weights) const noexcept {
     const double x = coordinate(position);
-    const Index count = taps();
-    const double first = std::floor(x) + 1 - static_cast<double>(count) / 2;
+    const double first = std::floor(x) + 1 - static_cast<double>(taps()) / 2;
     double sum = 0;
-    for (Index tap = 0; tap < count; ++tap) {
+    for (Index tap = begin; tap < end; ++tap) {
       const double at = first + static_cast<double>(tap);
       const bool is_excluded = method.excludes_outside && static_cast<double>(clamped(at)) != at;
       const double share = is_excluded ? 0 : weight(std::abs(at - x) * sharpness());
@@ -115,8 +116,12 @@ struct AxisSampling {
       weights[tap] = static_cast<T>(share);
       sum += share;
     }
-    if (sum == 0 || !(method.excludes_outside || method.antialiases)) return;
-    for (Index tap = 0; tap < count; ++tap) weights[tap] = static_cast<T>(weights[tap] / sum);
+    return sum;
+  }
+
+  /// Whether the weights of an output have to be divided by their sum.
+  [[nodiscard]] bool normalizes() const noexcept {
+    return method.excludes_outside || method.antialiases;
   }
 
  private:

@@ -6,13 +6,20 @@
 #include <atomic>
 #include <cmath>
 #include <memory>
-#include <vector>
 
 #include "weft/ops/image/non_zero.hpp"
 #include "weft/ops/shape/arguments.hpp"
 #include "weft/sched/step_job.hpp"
 
 namespace weft::detail {
+
+/// How far the choice has come for one class of one image.
+struct SuppressionList {
+  Index scanned = 0;
+  Index candidates = 0;
+  Index chosen = 0;
+  Index compared = 0;  ///< How many of the chosen the best candidate has passed.
+};
 
 struct SuppressionTask {
   Index lists = 0;  ///< One for each class of each image.
@@ -27,11 +34,12 @@ struct SuppressionTask {
   /// For each list, a heap of candidates from the front and the chosen boxes from the back.
   Ref<std::int32_t> order{};
   Ref<Index> counts{};  ///< Of chosen boxes, after one spare entry.
+  Ref<void> states{};   ///< A SuppressionList for each list.
 };
 
 class SuppressionJob final : public StepRunner, private StepJob {
  public:
-  explicit SuppressionJob(const SuppressionTask& task) : task_(task), lists_(to_size(task.lists)) {}
+  explicit SuppressionJob(const SuppressionTask& task) : task_(task) {}
 
   Job& bind(const Frame& frame) override {
     frame_ = frame;
@@ -39,22 +47,15 @@ class SuppressionJob final : public StepRunner, private StepJob {
     overlap_limit_ = value_or(task_.overlap_limit, 0.0F);
     require(overlap_limit_ >= 0 && overlap_limit_ <= 1, "iou_threshold ", overlap_limit_,
             " of NonMaxSuppression is not between 0 and 1");
-    std::fill(lists_.begin(), lists_.end(), List{});
+    steps_ = 0;
     has_work_.store(true, std::memory_order_relaxed);
     return *this;
   }
 
  private:
-  /// In comparisons of two boxes.
-  static constexpr Index tile_budget = 8192;
-  static constexpr Index heap_cost = 16;
-
-  struct List {
-    Index scanned = 0;
-    Index candidates = 0;
-    Index chosen = 0;
-    Index compared = 0;  ///< How many of the chosen the best candidate has passed.
-  };
+  /// Budgets count comparisons of two boxes. Taking the best from a large heap costs many.
+  static constexpr Work comparison{.scalars = 20};
+  static constexpr Index heap_cost = 32;
 
   struct Box {
     float top, left, bottom, right;
@@ -67,11 +68,13 @@ class SuppressionJob final : public StepRunner, private StepJob {
   }
 
   Step next_step() noexcept override {
+    ++steps_;
     return {.tiles = has_work_.exchange(false, std::memory_order_relaxed) ? task_.lists : 0};
   }
 
   void run_tile(Index tile, Worker& /*worker*/) noexcept override {
-    List list = lists_[to_size(tile)];
+    SuppressionList& state = static_cast<SuppressionList*>(frame_[task_.states])[tile];
+    SuppressionList list = steps_ > 1 ? state : SuppressionList{};
     const float* scores = frame_[task_.scores] + tile * task_.boxes;
     const float* corners = frame_[task_.corners] + tile / task_.classes * task_.boxes * 4;
     std::int32_t* heap = frame_[task_.order] + tile * task_.boxes;
@@ -80,13 +83,13 @@ class SuppressionJob final : public StepRunner, private StepJob {
       return scores[a] < scores[b] || (scores[a] == scores[b] && a > b);
     };
     const float* floor = frame_[task_.score_limit];
-    Index budget = tile_budget;
+    Index budget = tile_budget_;
     for (; list.scanned < task_.boxes && budget > 0; ++list.scanned, --budget) {
       const float score = scores[list.scanned];
       if (floor != nullptr ? !(score > *floor) : std::isnan(score)) continue;
       heap[list.candidates++] = static_cast<std::int32_t>(list.scanned);
       std::push_heap(heap, heap + list.candidates, is_worse);
-      budget -= heap_cost / 4;
+      budget -= heap_cost / 8;
     }
     while (budget > 0 && list.candidates > 0 && list.chosen < most_) {
       const std::int32_t best = heap[0];
@@ -103,7 +106,7 @@ class SuppressionJob final : public StepRunner, private StepJob {
     }
     if (budget <= 0) has_work_.store(true, std::memory_order_relaxed);
     frame_[task_.counts][tile + 1] = list.chosen;
-    lists_[to_size(tile)] = list;
+    state = list;
   }
 
   [[nodiscard]] Box box_at(const float* corners, Index number) const noexcept {
@@ -121,9 +124,10 @@ class SuppressionJob final : public StepRunner, private StepJob {
   }
 
   SuppressionTask task_;
-  std::vector<List> lists_;
   Frame frame_{nullptr};
+  Index steps_ = 0;
   Index most_ = 0;
+  Index tile_budget_ = count_in_tile(comparison);
   float overlap_limit_ = 0;
   std::atomic<bool> has_work_{false};
 };
@@ -158,6 +162,8 @@ class NonMaxSuppressionOp {
     task.score_limit = planner.read<float>(optional(4, "score_threshold"));
     task.order = planner.write<std::int32_t>(order);
     task.counts = planner.write<Index>(starts);
+    task.states = planner.write<void>(
+        planner.allocate(DataType::u8, {task.lists, Index{sizeof(SuppressionList)}}));
     add_runner(planner, "suppress", {.items = shape.elements(), .scalars = 4},
                [task] { return std::unique_ptr<StepRunner>(new SuppressionJob(task)); });
     return Lowered::when_known(accumulate_counts(planner, starts),

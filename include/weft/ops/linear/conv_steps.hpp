@@ -1,6 +1,8 @@
 // The steps that compute a convolution. Images are volumes with contiguous channels.
 #pragma once
 
+#include <functional>
+
 #include "weft/ops/linear/matrix_product.hpp"
 #include "weft/ops/pixel_table.hpp"
 #include "weft/ops/window_rows.hpp"
@@ -17,8 +19,14 @@ struct ConvEpilogue {
 /// `weights` is [taps, channels], dense. There is a bias and no residual.
 inline void add_depthwise(Planner& planner, const Window& window, const Operand& input,
                           const Operand& weights, const ConvEpilogue& tail, const Operand& output) {
-  const WindowRows rows(window, input, output);
+  const WindowAxis& width = window[2];
+  const bool slides =
+      best_window_kernels().slides(width.kernel, width.stride, width.dilation, input.shape()[1]);
+  const WindowRows rows(
+      window, input, output,
+      {.scalars_per_tap = slides ? 0 : 2, .flops_per_output = activation_flops(tail.activation)});
   auto* const kernel = best_window_kernels().depthwise;
+  auto* const finish = WEFT_FOR_ISA(best_isa(), activate);
   const auto x = planner.read<float>(input);
   const auto w = planner.read<float>(weights);
   const auto bias = planner.read<float>(tail.bias);
@@ -27,8 +35,11 @@ inline void add_depthwise(Planner& planner, const Window& window, const Operand&
       "depthwise f32", rows.work(), [=, activation = tail.activation](const Tile& tile) {
         rows.for_each(tile, tile[x], tile[w], tile[y], [&](WindowRowCall& call, const auto& place) {
           call.bias = tile[bias] + place.channel;
-          call.activation = activation;
-          kernel(call);
+          if (rows.work().rounds == 1) call.activation = activation;
+          WindowRows::run_round(tile, call, kernel, std::plus<float>());
+          if (tile.round > 0 && rows.is_last_round(tile)) {
+            finish(activation, call.out, call.out, call.channels, call.out_pixels, call.out_stride);
+          }
         });
       });
 }
@@ -62,6 +73,16 @@ inline Taps find_taps(Window& window, const Operand& input, Index groups) {
   return matrix ? Taps{depth, true, matrix->strides()[0]} : Taps{depth};
 }
 
+/// For a round that reads `taps` taps of `input`.
+inline ProductExtras convolution_extras(const Taps& found, Index taps, const Operand& input,
+                                        Index groups, const Activation& activation) {
+  // Each tap has an entry in the table of pixels. With groups, a pixel's channels are short runs,
+  // both in the input and in the output.
+  return {.flops_per_output = activation_flops(activation),
+          .scalars_per_row = found.is_matrix ? 0 : 3 * taps,
+          .bytes_per_row = groups > 1 ? 2 * bytes_per_jump(span_bytes(input)) : 0};
+}
+
 /// A product for each group, of the output's pixels by its channels. `panels` is [groups, panels,
 /// taps, channels of a group, nr]; the output's pixels are evenly spaced.
 inline void add_indirect(Planner& planner, Window window, const Operand& input,
@@ -88,7 +109,8 @@ inline void add_indirect(Planner& planner, Window window, const Operand& input,
   const Index pieces = std::max<Index>(ceil_div(depth, piece), 1);
   const Index tap_step = pieces > 1 ? 1 : even_piece(taps, std::min<Index>(deepest / piece, 1024));
   const Index rounds = ceil_div(taps, tap_step) * pieces;
-  const ProductGrid grid(*kernel, groups, pixels, group_outputs, tap_step * piece);
+  const ProductGrid grid(*kernel, groups, pixels, group_outputs, tap_step * piece,
+                         convolution_extras(found, tap_step, input, groups, tail.activation));
 
   const auto zeros =
       planner.read<float>(window.is_padded() ? Operand(Tensor(DataType::f32, {piece})) : Operand());
@@ -151,16 +173,27 @@ inline void add_conv_f64(Planner& planner, const Window& window, const Operand& 
   const auto w = planner.read<double>(weights);
   const auto bias = planner.read<double>(biases);
   const auto y = planner.write<double>(output);
-  const Work work{.items = output.elements(), .scalars = taps * (3 * depth + 50)};
+  // A round is a piece of the sum over all taps and channels. Each tap has to find its pixel.
+  const Index terms = taps * depth;
+  const Work term{.scalars = 4 + 50 / std::max<Index>(depth, 1), .bytes = 16};
+  const Index piece = even_piece(terms, count_in_item(term));
+  const Work work{.items = output.elements(),
+                  .rounds = std::max<Index>(ceil_div(terms, piece), 1),
+                  .scalars = piece * term.scalars + 50,
+                  .bytes = piece * term.bytes};
   planner.add_step("conv scalar", work, [=](const Tile& tile) {
+    const Index first = tile.round * piece;
+    const Index end = std::min(terms, first + piece);
     for (Index i = tile.begin; i < tile.end; ++i) {
       const Index channel = i % outputs;
       double sum = tile[bias] != nullptr ? tile[bias][channel] : 0;
-      for (Index tap = 0; tap < taps; ++tap) {
+      if (tile.round > 0) sum = tile[y][i];
+      for (Index tap = first / std::max<Index>(depth, 1); tap * depth < end; ++tap) {
         const void* entry = nullptr;
         table.fill<double>(&entry, tile[x] + channel / group_outputs * depth, nullptr, tap, 1,
                            i / outputs, 1);
-        for (Index c = 0; c < depth && entry != nullptr; ++c) {
+        const Index last = entry != nullptr ? std::min(depth, end - tap * depth) : 0;
+        for (Index c = std::max<Index>(first - tap * depth, 0); c < last; ++c) {
           sum += static_cast<const double*>(entry)[c] * tile[w][(channel * depth + c) * taps + tap];
         }
       }

@@ -31,8 +31,8 @@ class ConvTranspose {
 
   Weights prepare(Planner& planner, const Operand& weights) const {
     Weights prepared{weights.shape(), {}};
-    for (const Operand& taps : phases_.split(planner, weights))
-      prepared.convolvers.emplace_back(planner, taps);
+    for (const Phases::Part& part : phases_.split(planner, weights))
+      prepared.convolvers.emplace_back(planner, part.weights);
     return prepared;
   }
 
@@ -40,11 +40,13 @@ class ConvTranspose {
     const Shape& shape = weights.shape;
     const DataType type = weights.convolvers.front().type();
     check_conv_operands(in, type, shape, shape[0], checked_product(shape[1], phases_.groups()));
-    const ConvEpilogue tail{.bias = in[2], .activation = activation_};
-    return phases_.join(planner, in[0], shape, type,
-                        [&](std::size_t phase, const Window& window, const Operand& input) {
-                          return weights.convolvers[phase].convolve(planner, window, input, tail);
-                        });
+    return phases_.join(
+        planner, in[0], shape, type,
+        [&](std::size_t part, Index phases, const Window& window, const Operand& input) {
+          const ConvEpilogue tail{.bias = phases_.repeated(planner, in[2], phases),
+                                  .activation = activation_};
+          return weights.convolvers[part].convolve(planner, window, input, tail);
+        });
   }
 
   Phases phases_;

@@ -59,6 +59,7 @@ class Convolver {
   Operand convolve(Planner& planner, Window window, Operand input, ConvEpilogue tail) const {
     const Shape shape = window.output_shape(input.shape()[0], outputs_);
     if (shape.elements() == 0) return planner.allocate(type(), shape);
+    const bool may_fold = input.is_constant();  // which Winograd's steps cannot
     tail.bias = dense(planner, tail.bias);
     if (tail.residual) tail.residual = dense(planner, tail.residual, channels_last());
     input = arranged_for_convolution(planner, window, input, groups_,
@@ -70,7 +71,7 @@ class Convolver {
     } else if (is_depthwise_) {
       if (!tail.bias) tail.bias = zero_filled(planner, DataType::f32, {outputs_});
       add_depthwise(planner, window, input, weights_, tail, output);
-    } else if (!winograd_ ||
+    } else if (!winograd_ || may_fold ||
                !winograd_->add_steps(planner, window, input, weights_, tail, output)) {
       add_indirect(planner, window, input, weights_, tail, output);
     }

@@ -70,7 +70,9 @@ inline void add_f32_product(Planner& planner, const Operand& a, const RightMatri
   const Index depth = a.shape().back();
   const Index piece = even_piece(depth, deepest_round(*kernel, rows));
   const Index rounds = std::max<Index>(ceil_div(depth, piece), 1);
-  const ProductGrid grid(*kernel, batches.elements(), rows, c.shape().back(), piece);
+  const ProductGrid grid(*kernel, batches.elements(), rows, c.shape().back(), piece,
+                         {.flops_per_output = activation_flops(tail.activation),
+                          .bytes_per_row = a_stride > piece ? bytes_per_jump(span_bytes(a)) : 0});
   const Index panel_bytes = b.is_packed ? kernel->b.panel_bytes(std::max<Index>(depth, 1)) : 0;
   const bool is_streamed =
       panel_bytes * ceil_div(c.shape().back(), kernel->nr()) > cache_sizes().l2;
@@ -124,13 +126,17 @@ void add_scalar_product(Planner& planner, const Operand& a, const Operand& b, co
   };
   const LoopNest<2> nest(c.shape(), {over_result(a, a.rank() - 1), over_result(b, b.rank() - 2)},
                          natural_order(c.rank()));
-  const Index piece = even_piece(depth, 8192);
+  const Work term{.scalars = 4,
+                  .bytes = bytes_per_jump(std::abs(a_step) > 1 ? span_bytes(a) : 0) +
+                           bytes_per_jump(std::abs(b_step) > 1 ? span_bytes(b) : 0)};
+  const Index piece = even_piece(depth, count_in_item(term));
   const auto left = planner.read<void>(a);
   const auto right = planner.read<void>(b);
   const auto out = planner.write<void>(c);
   const Work work{.items = c.elements(),
                   .rounds = std::max<Index>(ceil_div(depth, piece), 1),
-                  .scalars = 4 * piece + 20};
+                  .scalars = term.scalars * piece + 20,
+                  .bytes = term.bytes * piece};
   planner.add_step("gemm scalar", work, [=](const Tile& tile) {
     for (Index i = tile.begin; i < tile.end; ++i) {
       const auto [a_at, b_at] = nest.offsets(i);

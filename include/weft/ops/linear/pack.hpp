@@ -27,12 +27,19 @@ inline Operand pack_panels(Planner& planner, const Operand& matrices) {
   for (const Index size : {panels, taps, depth, nr}) shape.push_back(size);
   const Operand result = planner.allocate(DataType::f32, shape);
 
-  const Index piece = even_piece(depth, 256);
-  const Index pieces = ceil_div(depth, piece);
+  // Where neither rows nor columns are contiguous, the elements between them are fetched too.
   const Shape strides = matrices.strides().slice(rank - 3, rank);
+  const Index gap = std::min({std::abs(strides[1]), std::abs(strides[2]), Index{16}});
+  const Work row{.scalars = gap > 1 ? nr : 0,
+                 .bytes = nr * (12 + 4 * gap) +
+                          (std::abs(strides[1]) > nr ? bytes_per_jump(span_bytes(matrices)) : 0)};
+  const Index piece = even_piece(depth, std::min<Index>(count_in_item(row), 256), 16);
+  const Index pieces = ceil_div(depth, piece);
   const auto from = planner.read<float>(matrices);
   const auto to = planner.write<float>(result);
-  const Work work{.items = batches.elements() * pieces * panels * taps, .bytes = piece * nr * 16};
+  const Work work{.items = batches.elements() * pieces * panels * taps,
+                  .scalars = std::min(piece, depth) * row.scalars + 40,
+                  .bytes = std::min(piece, depth) * row.bytes};
   planner.add_step("pack", work, [=](const Tile& tile) {
     for (Index item = tile.begin; item < tile.end; ++item) {
       const Index tap = item % taps;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
-#include <mutex>
+#include <atomic>
+#include <memory>
 
-#include "weft/kernels/winograd.hpp"
 #include "weft/ops/linear/conv_steps.hpp"
+#include "weft/ops/linear/winograd_weights.hpp"
 
 namespace weft::detail {
 
@@ -51,6 +52,14 @@ class PatchGrid {
   Index patch_;
 };
 
+/// Some channels of some patches.
+struct PatchRun {
+  Index first;
+  Index count;
+  Index channel;
+  Index channels;
+};
+
 /// The two transforms of one convolution, as the steps' bodies capture them. Transformed data is
 /// [positions, patches, channels], with `stride` floats from one position to the next.
 struct WinogradEnds {
@@ -59,32 +68,38 @@ struct WinogradEnds {
   Operand input;
   ConvEpilogue tail;
   Operand output;
+  Operand weights_token;  ///< See `SharedWork::add_step`.
 
   [[nodiscard]] Index inputs() const noexcept { return input.shape()[1]; }
   [[nodiscard]] Index padded_outputs() const noexcept { return round_up(output.shape()[1], 16); }
 
-  /// Returns `f(tile, first patch, patches, to, stride)`, for the next step.
+  /// Returns `f(tile, run, to, stride)`, for the next step. `to` is at the run's first patch, and
+  /// at channel 0. A run has at least 16 channels.
   auto entry(Planner& planner) const {
+    static_cast<void>(planner.read<void>(weights_token));
     return [x = planner.read<float>(input), transform = kernels->input, patches = grid,
-            strides = input.strides(), channels = inputs()](const Tile& tile, Index first,
-                                                            Index count, float* to, Index stride) {
-      for (Index i = 0; i < count; ++i) {
-        transform(tile[x], patches.input_area(first + i, strides), channels, to + i * channels,
-                  stride);
+            strides = input.strides(),
+            pitch = inputs()](const Tile& tile, const PatchRun& run, float* to, Index stride) {
+      for (Index i = 0; i < run.count; ++i) {
+        transform(tile[x] + run.channel, patches.input_area(run.first + i, strides), run.channels,
+                  to + i * pitch + run.channel, stride);
       }
     };
   }
 
-  /// Returns `f(tile, first patch, patches, from, stride)`, for the next step.
+  /// Returns `f(tile, run, from, stride)` in the same way.
   auto exit(Planner& planner) const {
     return [bias = planner.read<float>(tail.bias), residual = planner.read<float>(tail.residual),
             y = planner.write<float>(output), transform = kernels->output, patches = grid,
-            strides = output.strides(), channels = output.shape()[1], pitch = padded_outputs(),
-            activation = tail.activation](const Tile& tile, Index first, Index count,
-                                          const float* from, Index stride) {
-      for (Index i = 0; i < count; ++i) {
-        transform(from + i * pitch, stride, channels, tile[bias], tile[residual], activation,
-                  tile[y], patches.output_area(first + i, strides));
+            strides = output.strides(), pitch = padded_outputs(), activation = tail.activation](
+               const Tile& tile, const PatchRun& run, const float* from, Index stride) {
+      const auto at_run = [&](const float* all) {
+        return all != nullptr ? all + run.channel : all;
+      };
+      for (Index i = 0; i < run.count; ++i) {
+        transform(from + i * pitch + run.channel, stride, run.channels, at_run(tile[bias]),
+                  at_run(tile[residual]), activation, tile[y] + run.channel,
+                  patches.output_area(run.first + i, strides));
       }
     };
   }
@@ -93,9 +108,36 @@ struct WinogradEnds {
 /// An odd number of cache lines, so that the positions of one patch fall into different cache sets.
 constexpr Index position_stride(Index floats) noexcept { return (ceil_div(floats, 16) | 1) * 16; }
 
+/// Each fused tile reads all the weights. For the first tile they would come from memory, which
+/// takes longer than its arithmetic. This step brings them into the caches beforehand, a panel at a
+/// time.
+inline void add_weight_fetch(Planner& planner, const RightMatrix& weights, const Operand& token) {
+  const Index nr = f32_kernel().nr();
+  const Index depth = weights.shape[1];
+  const Index columns = weights.shape[2];
+  if (weights.shape.elements() * Index{sizeof(float)} <= cached_bytes / 2) return;
+  const Index panels = ceil_div(columns, nr);
+  static_cast<void>(planner.read<void>(token));
+  const auto w = planner.read<float>(weights.data);
+  const Work work{.items = weights.shape[0] * panels, .bytes = depth * nr * Index{sizeof(float)}};
+  planner.add_step("winograd fetch", work, [=](const Tile& tile) {
+    constexpr Index line_floats = cache_line / Index{sizeof(float)};
+    for (Index item = tile.begin; item < tile.end; ++item) {
+      const volatile float* row = tile[w] + item * depth * nr;
+      const Index used = std::min(nr, columns - item % panels * nr);
+      for (Index k = 0; k < depth; ++k, row += nr) {
+        for (Index column = 0; column < used; column += line_floats) {
+          [[maybe_unused]] const float fetched = row[column];
+        }
+      }
+    }
+  });
+}
+
 /// For small weights: each tile takes a few patches all the way, through its worker's scratch.
 inline void add_fused_winograd(Planner& planner, const WinogradEnds& ends,
                                const RightMatrix& weights) {
+  add_weight_fetch(planner, weights, ends.weights_token);
   const GemmKernel* kernel = &f32_kernel();
   const Index positions = ends.kernels->positions();
   const Index depth = ends.inputs();
@@ -106,18 +148,22 @@ inline void add_fused_winograd(Planner& planner, const WinogradEnds& ends,
   const Index in_stride = position_stride(group * depth);
   const Index out_stride = position_stride(group * pitch);
   const Index weight_stride = weights.data.strides()[0];
-  const Work work{.items = ceil_div(patches, group),
-                  .flops = group * positions * (2 * depth * columns + 12 * (depth + pitch)),
-                  .bytes = group * ends.kernels->patch * ends.kernels->patch * (depth + pitch) * 4};
+  const Index outputs = ends.output.shape()[1];
+  const Index pixels = ends.kernels->patch * ends.kernels->patch;
+  const Work work{.items = patches,
+                  .flops = positions * (2 * depth * columns + 12 * (depth + pitch)) +
+                           pixels * pitch * activation_flops(ends.tail.activation),
+                  .bytes = pixels * (depth + pitch) * 4,
+                  .grain = group};
   const auto w = planner.read<float>(weights.data);
   planner.add_step(
       "winograd f32", work,
       [=, entry = ends.entry(planner), exit = ends.exit(planner)](const Tile& tile) {
         auto* const transformed = tile.scratch<float>();
         float* const products = transformed + positions * in_stride;
-        for (Index item = tile.begin; item < tile.end; ++item) {
-          const Index count = std::min(group, patches - item * group);
-          entry(tile, item * group, count, transformed, in_stride);
+        for (Index first = tile.begin; first < tile.end; first += group) {
+          const Index count = std::min(group, tile.end - first);
+          entry(tile, {first, count, 0, depth}, transformed, in_stride);
           for (Index p = 0; p < positions; ++p) {
             kernel->multiply({.rows = count,
                               .columns = columns,
@@ -128,7 +174,7 @@ inline void add_fused_winograd(Planner& planner, const WinogradEnds& ends,
                               .c = products + p * out_stride,
                               .c_stride = pitch});
           }
-          exit(tile, item * group, count, products, out_stride);
+          exit(tile, {first, count, 0, outputs}, products, out_stride);
         }
       });
 }
@@ -138,7 +184,9 @@ inline void add_staged_winograd(Planner& planner, const WinogradEnds& ends,
                                 const RightMatrix& weights) {
   const Index positions = ends.kernels->positions();
   const Index patches = ends.input.shape()[0] * ends.grid.per_image();
-  const Index band = even_piece(patches, std::max<Index>(96, patches / 64), f32_kernel().mr());
+  constexpr Index most_bands = 16;  // since each takes some microseconds to plan
+  const Index band =
+      even_piece(patches, std::max<Index>(96, patches / most_bands), f32_kernel().mr());
   for (Index first = 0; first < patches; first += band) {
     const Index count = std::min(band, patches - first);
     const auto allocate = [&](Index columns, Index pitch) {
@@ -146,29 +194,47 @@ inline void add_staged_winograd(Planner& planner, const WinogradEnds& ends,
       return planner.allocate(DataType::f32, {positions, stride})
           .restrided({positions, count, columns}, {stride, pitch, 1});
     };
-    const auto add_transform = [&](const char* name, const Operand& data, auto ref,
+    const auto add_transform = [&](const char* name, const Operand& data, Index channels, auto ref,
                                    auto transform) {
+      // An item is a slice of one patch's channels. The last slice also takes those left over.
+      constexpr Index slice = 128;
+      const Index slices = std::max<Index>(channels / slice, 1);
       const Index pitch = data.strides()[1];
-      const Work work{
-          .items = count, .flops = 12 * positions * pitch, .bytes = 6 * positions * pitch};
+      const Work work{.items = count * slices,
+                      .flops = 12 * positions * pitch / slices,
+                      .bytes = 8 * positions * pitch / slices,
+                      .grain = slices};
       planner.add_step(name, work, [=, stride = data.strides()[0]](const Tile& tile) {
-        transform(tile, first + tile.begin, tile.end - tile.begin, tile[ref] + tile.begin * pitch,
-                  stride);
+        for (Index item = tile.begin; item < tile.end;) {
+          const Index patch = item / slices;
+          const Index channel = item % slices * slice;
+          item = std::min(tile.end, (patch + 1) * slices);
+          const Index end = item % slices == 0 ? channels : item % slices * slice;
+          transform(tile, {first + patch, 1, channel, end - channel}, tile[ref] + patch * pitch,
+                    stride);
+        }
       });
     };
     const Operand transformed = allocate(ends.inputs(), ends.inputs());
     const Operand products = allocate(weights.shape.back(), ends.padded_outputs());
-    add_transform("winograd input", transformed, planner.write<float>(transformed),
+    add_transform("winograd input", transformed, ends.inputs(), planner.write<float>(transformed),
                   ends.entry(planner));
     add_f32_product(planner, transformed, weights, products, {});
-    add_transform("winograd output", products, planner.read<float>(products), ends.exit(planner));
+    add_transform("winograd output", products, ends.output.shape()[1],
+                  planner.read<float>(products), ends.exit(planner));
   }
 }
 
-/// Thread-safe. The best patch size depends on the image, so the weights are transformed when a
-/// plan first wants them, and kept for later plans.
+/// Thread-safe, and without a lock.
 class Winograd {
  public:
+  Winograd() = default;
+  Winograd(const Winograd&) = delete;
+  Winograd& operator=(const Winograd&) = delete;
+  ~Winograd() {
+    for (const auto& variant : variants_) delete variant.load(std::memory_order_relaxed);
+  }
+
   /// Adds the convolution's steps and returns true, if this method suits it and is the fastest.
   /// `panels` are the constant weights of one group, as `add_indirect` takes them.
   bool add_steps(Planner& planner, const Window& window, const Operand& input,
@@ -195,9 +261,18 @@ class Winograd {
     if (best == variants_.size()) return false;
 
     const WinogradKernels& kernels = best_winograd_kernels()[best];
-    const WinogradEnds ends{&kernels, PatchGrid(window, kernels.patch), input, tail, output};
-    const RightMatrix weights = transformed(best, panels, outputs);
-    const bool is_small = kernels.positions() * inputs * ends.padded_outputs() <= 36 * 64 * 64;
+    WinogradWeights& transformed = variant(best, panels);
+    const WinogradEnds ends{&kernels, PatchGrid(window, kernels.patch),
+                            input,    tail,
+                            output,   transformed.add_step(planner, "winograd weights")};
+    // The transforms read whole vectors, so the zeros that fill the last panel are multiplied too.
+    RightMatrix weights{Operand(transformed.result())};
+    weights.shape = {kernels.positions(), inputs, round_up(outputs, kernels.lanes)};
+    weights.is_packed = true;
+    // Each fused tile reads all the weights. An instruction set that slow cores have allows fewer.
+    const Index most_channels = vector_lanes() >= 8 ? 64 : 32;
+    const bool is_small =
+        kernels.positions() * inputs * ends.padded_outputs() <= 36 * most_channels * most_channels;
     (is_small ? add_fused_winograd : add_staged_winograd)(planner, ends, weights);
     return true;
   }
@@ -210,31 +285,18 @@ class Winograd {
     return static_cast<double>(rows) * (2 * weights + transforms / 2) + 14 * weights;
   }
 
-  RightMatrix transformed(std::size_t variant, const Operand& panels, Index outputs) {
-    const WinogradKernels& kernels = best_winograd_kernels()[variant];
-    const Index panel_count = panels.shape()[1];
-    const Index depth = panels.shape()[3];
-    const Index run = depth * panels.shape()[4];
-    const std::scoped_lock lock(mutex_);
-    if (!variants_[variant]) {
-      Tensor result = Tensor::uninitialized(
-          DataType::f32, {kernels.positions(), panel_count, 1, depth, panels.shape()[4]});
-      const Tensor source = panels.value();
-      for (Index panel = 0; panel < panel_count; ++panel) {
-        kernels.weights(source.values<float>().data() + panel * 9 * run, run, run,
-                        result.values<float>().data() + panel * run, panel_count * run);
-      }
-      variants_[variant] = Operand(result);
-    }
-    // The transforms read whole vectors, so the zeros that fill the last panel are multiplied too.
-    RightMatrix matrix(variants_[variant]);
-    matrix.shape = {kernels.positions(), depth, round_up(outputs, kernels.lanes)};
-    matrix.is_packed = true;
-    return matrix;
+  /// Of two plans that want it at once, the one that comes second drops its own, untouched.
+  WinogradWeights& variant(std::size_t number, const Operand& panels) {
+    // Both acquires pair with the release of the exchange.
+    WinogradWeights* known = variants_[number].load(std::memory_order_acquire);
+    if (known != nullptr) return *known;
+    auto made = std::make_unique<WinogradWeights>(best_winograd_kernels()[number], panels.value());
+    const bool is_first =
+        variants_[number].compare_exchange_strong(known, made.get(), std::memory_order_acq_rel);
+    return is_first ? *made.release() : *known;
   }
 
-  std::mutex mutex_;
-  std::array<Operand, 2> variants_;
+  std::array<std::atomic<WinogradWeights*>, 2> variants_{};  ///< Owned, and by patch size.
 };
 
 }  // namespace weft::detail

@@ -51,12 +51,18 @@ namespace weft::detail {
   }
   if (largest->shape() == shape) return *largest;
   Operand result = allocate_like(planner, *largest, shape);
-  CopyStep step(planner);
-  for (Index first = 0; const Operand& part : parts) {
-    step.add(part, result.sliced(axis, first, part.shape()[axis]));
-    first += part.shape()[axis];
+  constexpr std::size_t parts_per_step = 64;  // since each of a step's tiles visits them all
+  Index first = 0;
+  for (std::size_t next = 0; next < parts.size();) {
+    CopyStep step(planner);
+    for (const std::size_t end = std::min(parts.size(), next + parts_per_step); next < end;
+         ++next) {
+      const Index length = parts[next].shape()[axis];
+      step.add(parts[next], result.sliced(axis, first, length));
+      first += length;
+    }
+    step.finish("concat");
   }
-  step.finish("concat");
   return result;
 }
 

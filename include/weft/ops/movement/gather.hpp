@@ -33,13 +33,14 @@ class GatherOp {
     const Operand& indices = in[1];
     require_indices(indices);
     const Index axis = resolve_axis(axis_, data.rank());
-    if (auto even = as_even_indices(indices, data.shape()[axis])) {
+    const Operand rows = indices.unsqueezed(indices.rank());
+    if (auto even = as_even_indices(rows, 0, data.shape()[axis])) {
       for (Index& step : even->steps) step *= data.strides()[axis];
       return data.sliced(axis, even->first, 1)
           .restrided(spliced(data.shape(), axis, axis + 1, indices.shape()),
                      spliced(data.strides(), axis, axis + 1, even->steps));
     }
-    const Operand offsets = locate(planner, indices.unsqueezed(indices.rank()), data, axis);
+    const Operand offsets = locate(planner, rows, data, axis);
     return gather_along(planner, data, offsets, axis);
   }
 

@@ -24,24 +24,31 @@ struct EvenIndices {
   Shape steps;
 };
 
-/// Nothing unless `indices` is a constant of that form, with every index in range for `size`.
+/// Of the indices at `column` of the last axis. Nothing unless they are constants of that form, and
+/// all in range for `size`. This runs while planning, so it reads them where they lie.
 [[gnu::noinline]] inline std::optional<EvenIndices> as_even_indices(const Operand& indices,
-                                                                    Index size) {
-  const Shape& shape = indices.shape();
-  if (!indices.is_constant() || shape.elements() == 0 || shape.elements() > most_planned_elements)
+                                                                    Index column, Index size) {
+  constexpr Index most_copied = 4096;  // A view is first copied, element by element.
+  const Index columns = indices.shape().back();
+  const Shape shape = indices.shape().slice(0, indices.rank() - 1);
+  if (!indices.is_constant() || shape.elements() == 0 || shape.elements() > most_planned_elements ||
+      (!indices.is_dense() && indices.elements() > most_copied)) {
     return {};
-  std::vector<Index> values = indices.ints();
-  for (Index& value : values) {
-    if (value < -size || value >= size) return {};
-    if (value < 0) value += size;
   }
-  EvenIndices even{values[0], shape};
-  std::size_t checked = 1;
+  const Tensor values = indices.value();
+  const auto at = [=, data = values.data(), is_wide = values.type() == DataType::s64](Index row) {
+    const Index index = is_wide ? static_cast<const Index*>(data)[row * columns + column]
+                                : static_cast<const std::int32_t*>(data)[row * columns + column];
+    return index < -size || index >= size ? -1 : index < 0 ? index + size : index;
+  };
+  EvenIndices even{at(0), shape};
+  if (even.first < 0) return {};
+  Index checked = 1;
   for (Index axis = shape.rank() - 1; axis >= 0; --axis) {
-    even.steps[axis] = shape[axis] > 1 ? values[checked] - values[0] : 0;
-    const std::size_t slice = std::exchange(checked, checked * to_size(shape[axis]));
-    for (std::size_t i = slice; i < checked; ++i) {
-      if (values[i] - values[i - slice] != even.steps[axis]) return {};
+    const Index step = even.steps[axis] = shape[axis] > 1 ? at(checked) - even.first : 0;
+    const Index slice = std::exchange(checked, checked * shape[axis]);
+    for (Index i = slice; i < checked; ++i) {
+      if (at(i) < 0 || at(i) - at(i - slice) != step) return {};
     }
   }
   return even;
@@ -58,7 +65,7 @@ struct EvenIndices {
   const auto from = planner.read<void>(dense(planner, indices));
   Operand offsets = planner.allocate(DataType::s64, indices.shape().slice(0, indices.rank() - 1));
   const auto to = planner.write<Index>(offsets);
-  const Work work{.items = offsets.elements(), .scalars = 2 + 3 * depth};
+  const Work work{.items = offsets.elements(), .scalars = 2 + 3 * depth, .bytes = 8 + 8 * depth};
   planner.add_step("locate", work, [=](const Tile& tile) {
     const void* all = tile[from];
     Index* out = tile[to];
@@ -83,6 +90,8 @@ struct IndexedViews {
   Operand walked;
   Operand indexed;
   Operand offsets;
+  Index reach_bytes = 0;  ///< How far apart two offsets may be.
+  Index data_bytes = 0;   ///< The span of all that `indexed` may refer to.
 };
 
 /// One row of such pairs. Strides count elements.
@@ -124,24 +133,44 @@ IndexedKernel indexed_move_kernel(DataType type) noexcept {
   }
 }
 
+/// What one pair costs. `columns` is the innermost loop over the three views.
+inline Work work_of_pair(const IndexedViews& views, const LoopNest<3>::Loop& columns) {
+  const Index size = size_of(views.walked.type());
+  const bool is_run = columns.strides[2] == 0 && std::abs(columns.strides[1]) * size <= cache_line;
+  // Offsets are as good as random. The misses of single elements overlap each other in part, but
+  // each run is a call that waits for its own.
+  const Index jump = bytes_per_jump(views.data_bytes);
+  Index missed = is_run ? ceil_div(8 * jump, columns.size) : 2 * jump;
+  // Offsets that stay within the cache cannot make it fetch a line twice.
+  if (views.reach_bytes <= cached_bytes) {
+    missed = std::min(missed, views.data_bytes / views.walked.elements());
+  }
+  constexpr Index call_scalars = 24;
+  const bool is_copy = columns.strides == LoopNest<3>::Offsets{1, 1, 0};
+  return {.scalars = (is_copy ? 0 : 2) + call_scalars / columns.size,
+          .bytes = 2 * size + (columns.strides[2] != 0 ? Index{sizeof(Index)} : 0) + missed};
+}
+
 /// Adds a step that runs `kernel` over all pairs. A scatter writes to `indexed`, where pairs may
 /// meet, so it goes through them in row-major order, one round after another.
 [[gnu::noinline]] inline void add_indexed_step(Planner& planner, const IndexedViews& views,
                                                IndexedKernel kernel, bool scatters) {
-  const auto& [walked, indexed, offsets] = views;
+  const Operand& walked = views.walked;
+  const Operand& indexed = views.indexed;
+  const Operand& offsets = views.offsets;
   const Index elements = walked.elements();
   if (elements == 0) return;
   const LoopNest<3> nest(walked.shape(), {walked.strides(), indexed.strides(), offsets.strides()},
                          scatters ? natural_order(walked.rank()) : walked.order());
   const Index size = size_of(walked.type());
-  const bool has_runs =
-      nest.loop(0).strides == LoopNest<3>::Offsets{1, 1, 0} && nest.loop(0).size >= 16;
-  constexpr Index round_length = 16384;
+  Work pair = work_of_pair(views, nest.loop(0));
+  if (scatters) pair.scalars += 2;  // It may also combine the two.
+  const Index round_length = count_in_item(pair);
   const Index each = scatters ? std::min(elements, round_length) : 1;
   const Work work{.items = scatters ? 1 : elements,
                   .rounds = scatters ? ceil_div(elements, round_length) : 1,
-                  .scalars = has_runs ? 0 : 2 * each,
-                  .bytes = 2 * size * each};
+                  .scalars = pair.scalars * each,
+                  .bytes = pair.bytes * each};
   const auto to = planner.write<std::byte>(scatters ? indexed : walked);
   const auto from = planner.read<std::byte>(scatters ? walked : indexed);
   const auto table = planner.read<Index>(offsets);
@@ -179,7 +208,9 @@ IndexedKernel indexed_move_kernel(DataType type) noexcept {
   const Shape none = Shape::filled(data.rank(), 0);
   return {{},
           data.restrided(shape, spliced(data.strides(), first, last, Shape::filled(own.rank(), 0))),
-          offsets.restrided(shape, spliced(none, first - shared, last, offsets.strides()))};
+          offsets.restrided(shape, spliced(none, first - shared, last, offsets.strides())),
+          span_bytes(data, first, last),
+          span_bytes(data)};
 }
 
 /// The same for GatherElements and ScatterElements.
@@ -193,7 +224,9 @@ IndexedKernel indexed_move_kernel(DataType type) noexcept {
   require(fits, "indices ", indices.shape(), " do not fit data ", data.shape(), " off axis ", axis);
   return {{},
           data.restrided(indices.shape(), spliced(data.strides(), axis, axis + 1, {0})),
-          locate(planner, indices.unsqueezed(indices.rank()), data, axis)};
+          locate(planner, indices.unsqueezed(indices.rank()), data, axis),
+          span_bytes(data, axis, axis + 1),
+          span_bytes(data)};
 }
 
 }  // namespace weft::detail

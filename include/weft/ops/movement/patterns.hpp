@@ -24,7 +24,9 @@ class TriluOp {
     const Index size = size_of(result.type());
     const auto diagonal = planner.read<Index>(in[1] ? single_element(in[1], "k") : in[1]);
     const auto to = planner.write<std::byte>(result);
-    const Work work{.items = result.elements(), .scalars = width < 32 ? 2 : 0, .bytes = size};
+    const Work work{.items = result.elements(),
+                    .scalars = width < 64 ? ceil_div(16, std::max<Index>(width, 1)) : 0,
+                    .bytes = size};
     planner.add_step("trilu", work, [=, upper = keeps_upper_](const Tile& tile) {
       const Index k =
           tile[diagonal] != nullptr ? std::clamp(read_once(*tile[diagonal]), -height, width) : 0;
@@ -66,7 +68,9 @@ class OneHotOp {
     const auto from = planner.read<double>(indices);
     const auto on = planner.read<std::byte>(in[2].selected(0, 1));
     const auto to = planner.write<std::byte>(result);
-    planner.add_step("one hot", {.items = shape.elements(), .scalars = 20}, [=](const Tile& tile) {
+    const Work work{
+        .items = shape.elements(), .scalars = 20, .bytes = bytes_per_jump(span_bytes(result))};
+    planner.add_step("one hot", work, [=](const Tile& tile) {
       for (Index i = tile.begin; i < tile.end; ++i) {
         const double index = std::trunc(read_once(tile[from][i]));
         if (!(index >= lowest && index < static_cast<double>(depth))) continue;

@@ -123,7 +123,7 @@ class ScatterNdOp {
     Shape box = data.shape();
     Shape strides = spliced(result.strides(), 0, depth, Shape::filled(own, 0));
     for (Index axis = 0; axis < depth; ++axis) {
-      const auto even = as_even_indices(indices.selected(own, axis), data.shape()[axis]);
+      const auto even = as_even_indices(indices, axis, data.shape()[axis]);
       if (!even) return false;
       corner[axis] = even->first;
       box[axis] = 1;

@@ -11,14 +11,16 @@ namespace weft::detail {
 
 /// The most elements that a normalizing kernel gets in one piece. Longer lines would make long
 /// tiles, and go through the reduction driver instead.
-inline constexpr Index longest_kernel_line = 32768;
+inline Index longest_kernel_line() { return count_in_item({.flops = 20, .bytes = 4}); }
 
 inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet axes,
                                    bool logarithmic) {
   // Lines side by side must fill a vector, and a strip of them must make a short tile.
   constexpr Index strip = 16;
-  const bool in_place =
-      axes.beside(x) >= 4 && axes.line(x.shape()).elements() * strip <= longest_kernel_line;
+  // Each row of a strip is a jump in the input and in the output.
+  const Index jump_bytes = axes.beside(x) > strip ? 2 * bytes_per_jump(span_bytes(x)) : 0;
+  const Index longest = count_in_item({.flops = strip * 20, .bytes = strip * 4 + jump_bytes});
+  const bool in_place = axes.beside(x) >= 4 && axes.line(x.shape()).elements() <= longest;
   const Lines lines(planner, x, axes, in_place ? Lines::Place::anywhere : Lines::Place::innermost);
   Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
   const Index length = lines.length;
@@ -28,8 +30,10 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
   const auto kernel = normalize_kernels().softmax;
   const auto from = planner.read<float>(lines.data);
   const auto to = planner.write<float>(y);
-  const Work work{
-      .items = lines.outer * strips, .flops = each * 20, .scalars = 8, .bytes = each * 8};
+  const Work work{.items = lines.outer * strips,
+                  .flops = each * 20,
+                  .scalars = inner == 1 ? 8 : 60,
+                  .bytes = each * 8 + (strips > 1 ? length * jump_bytes : 0)};
   planner.add_step("softmax", work, [=](const Tile& tile) {
     if (inner == 1) {
       const Index at = tile.begin * length;
@@ -49,7 +53,7 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
 inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic = false) {
   require_floats(x.type());
   if (x.elements() == 0) return x;
-  if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line) {
+  if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
     return softmax_in_one_step(planner, x, axes, logarithmic);
   }
   const Term input(planner, x);

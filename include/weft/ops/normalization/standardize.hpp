@@ -80,7 +80,8 @@ inline Term standardize(const Term& x, const Standardization& how, const Term& s
     factors = broadcast_shape(factors, factor->shape());
   }
   if (x.type() == DataType::f32 && x.shape().elements() > 0 &&
-      line.elements() <= longest_kernel_line && broadcast_shape(x.shape(), factors) == x.shape()) {
+      line.elements() <= longest_kernel_line() &&
+      broadcast_shape(x.shape(), factors) == x.shape()) {
     const Shape collapsed = how.axes.collapsed(x.shape());
     const bool per_place = broadcast_shape(line, factors) == line;
     const bool per_line =

@@ -26,10 +26,15 @@ class IntegerConvTranspose {
         conv_recipe(planner, Operands(inputs), at_, weights.convolvers.front().type(), shape,
                     shape[0], shape[1] * phases_.groups());
     recipe.activation = activation_;
-    return phases_.join(planner, in[0], shape, recipe.output,
-                        [&](std::size_t phase, const Window& window, const Operand& input) {
-                          return weights.convolvers[phase].convolve(planner, window, input, recipe);
-                        });
+    return phases_.join(
+        planner, in[0], shape, recipe.output,
+        [&](std::size_t part, Index phases, const Window& window, const Operand& input) {
+          SumRecipe own = recipe;
+          for (Operand* values : {&own.b_scale, &own.b_zero, &own.bias}) {
+            *values = phases_.repeated(planner, *values, phases);
+          }
+          return weights.convolvers[part].convolve(planner, window, input, own);
+        });
   }
 
  private:
@@ -47,13 +52,15 @@ class IntegerConvTranspose {
   }
 
   Weights prepare(Planner& planner, const Operand& weights, const Operand& given_zero) const {
-    const std::vector<Operand> parts = phases_.split(planner, weights);
+    const std::vector<Phases::Part> parts = phases_.split(planner, weights);
     const Shape& shape = weights.shape();
     const Operand zero = weight_zero(weights, for_each_group(planner, given_zero, shape),
                                      shape[1] * phases_.groups());
     Weights prepared{shape, {}};
-    for (const Operand& taps : parts)
-      prepared.convolvers.emplace_back(planner, taps, zero, Window{}, false);
+    for (const auto& [taps, phases] : parts) {
+      prepared.convolvers.emplace_back(planner, taps, phases_.repeated(planner, zero, phases),
+                                       Window{}, false);
+    }
     return prepared;
   }
 

@@ -3,6 +3,7 @@
 
 #include "weft/ops/linear/convolver.hpp"
 #include "weft/ops/quantized/conv_steps.hpp"
+#include "weft/ops/quantized/depthwise.hpp"
 
 namespace weft::detail {
 
@@ -12,7 +13,11 @@ class ByteConvolver {
   /// is absent, a scalar or [outputs]. `kernel` has the strides and dilations to come.
   ByteConvolver(Planner& planner, const Operand& weights, const Operand& zero, const Window& kernel,
                 bool allows_winograd)
-      : type_(weights.type()), groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
+      : type_(weights.type()),
+        groups_(weights.shape()[0]),
+        outputs_(groups_ * weights.shape()[1]),
+        blocks_(weights.shape()[3] * weights.shape()[4], weights.shape()[5], weights.shape()[2],
+                weights.is_constant()) {
     const Index inputs = weights.shape()[2];
     const Index taps = weights.shape().slice(3, 6).elements();
     is_depthwise_ = inputs == 1 && groups_ > 1;
@@ -23,7 +28,7 @@ class ByteConvolver {
     }
     const Operand rows = reshape(planner, weights.transposed({0, 1, 3, 4, 5, 2}),
                                  {groups_, weights.shape()[1], taps * inputs});
-    weights_ = pack_byte_panels(planner, rows.transposed({0, 2, 1}));
+    weights_ = pack_byte_panels(planner, rows.transposed({0, 2, 1}), blocks_);
     if (allows_winograd && !zero && suits_winograd(weights, kernel)) {
       transformed_ =
           pack_byte_winograd(planner, reshape(planner, weights, {outputs_, inputs, taps}));
@@ -55,7 +60,7 @@ class ByteConvolver {
     } else if (transforms) {
       add_byte_winograd(planner, window, input, transformed_, recipe, output);
     } else {
-      add_byte_indirect(planner, window, input, weights_, type_, recipe, output);
+      add_byte_indirect(planner, window, input, weights_, blocks_, type_, recipe, output);
     }
     return output;
   }
@@ -103,6 +108,7 @@ class ByteConvolver {
   DataType type_;
   Index groups_;
   Index outputs_;
+  DepthBlocks blocks_;
   bool is_depthwise_;
   Operand weights_;
   Operand transformed_;  ///< For Winograd, or absent.

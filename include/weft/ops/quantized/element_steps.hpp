@@ -31,25 +31,31 @@ inline void add_element_step(Planner& planner, const char* name, ElementKernels:
   const auto y = planner.read<std::byte>(table ? table : second);
   const auto result = planner.write<std::byte>(out.values);
   const bool has_second = static_cast<bool>(b.values);
-  planner.add_step(name, {.items = nest.elements(), .flops = 4, .bytes = in_size + out_size},
-                   [=](const Tile& tile) {
-                     const auto& columns = nest.loop(0).strides;
-                     const auto& rows = nest.loop(1).strides;
-                     ElementCall call{.a = {nullptr, rows[1], columns[1] == 0, a_coding(tile)},
-                                      .b = {tile[y], rows[2], columns[2] == 0, b_coding(tile)},
-                                      .out_stride = rows[0],
-                                      .coding = coding(tile)};
-                     std::tie(call.low, call.high) = byte_bounds(clamp, call.coding);
-                     nest.for_each_block(tile.begin, tile.end,
-                                         [&](const auto& at, Index row_count, Index column_count) {
-                                           call.rows = row_count;
-                                           call.columns = column_count;
-                                           call.out = tile[result] + at[0] * out_size;
-                                           call.a.data = tile[x] + at[1] * in_size;
-                                           if (has_second) call.b.data = tile[y] + at[2];
-                                           kernel(call);
-                                         });
-                   });
+  // Rows shorter than a vector are loaded and stored byte by byte.
+  const bool is_narrow = nest.loop(0).size < vector_lanes();
+  const Work work{.items = nest.elements(),
+                  .flops = table ? 32 : 8,
+                  .scalars = is_narrow ? 8 + loop_scalars(nest, 60, 60)
+                                       : loop_scalars(nest, table ? 64 : 16, 60),
+                  .bytes = in_size + out_size + (has_second ? 1 : 0)};
+  planner.add_step(name, work, [=](const Tile& tile) {
+    const auto& columns = nest.loop(0).strides;
+    const auto& rows = nest.loop(1).strides;
+    ElementCall call{.a = {nullptr, rows[1], columns[1] == 0, a_coding(tile)},
+                     .b = {tile[y], rows[2], columns[2] == 0, b_coding(tile)},
+                     .out_stride = rows[0],
+                     .coding = coding(tile)};
+    std::tie(call.low, call.high) = byte_bounds(clamp, call.coding);
+    nest.for_each_block(tile.begin, tile.end,
+                        [&](const auto& at, Index row_count, Index column_count) {
+                          call.rows = row_count;
+                          call.columns = column_count;
+                          call.out = tile[result] + at[0] * out_size;
+                          call.a.data = tile[x] + at[1] * in_size;
+                          if (has_second) call.b.data = tile[y] + at[2];
+                          kernel(call);
+                        });
+  });
 }
 
 /// From float32 to bytes, from bytes to float32, or from bytes to bytes, with one Coding each.

@@ -9,10 +9,14 @@ namespace weft::detail {
 /// B of a product, [batch..., K, N], packed.
 struct ByteMatrix {
   ByteMatrix(Planner& planner, const Operand& matrix)
-      : type(matrix.type()), shape(matrix.shape()), panels(pack_byte_panels(planner, matrix)) {}
+      : type(matrix.type()),
+        shape(matrix.shape()),
+        blocks(shape[shape.rank() - 2], matrix.is_constant()),
+        panels(pack_byte_panels(planner, matrix, blocks)) {}
 
   DataType type;
   Shape shape;
+  DepthBlocks blocks;
   Operand panels;
 };
 
@@ -38,24 +42,27 @@ inline void add_byte_product(Planner& planner, const Operand& a, const ByteMatri
                                    [&](const Shape& steps) { return steps[row_axis] != 0; });
   const LoopNest<8> batches(c.shape(), strides, natural_order(row_axis + (by_rows ? 1 : 0)));
   const GemmKernel* kernel = &byte_kernel(a.type(), b.type);
-  const Index depth = a.shape().back();
-  const ProductGrid grid(*kernel, batches.elements(), by_rows ? 1 : c.shape()[row_axis],
-                         c.shape().back(), depth);
+  const DepthBlocks& blocks = b.blocks;
+  const ProductGrid grid(
+      *kernel, batches.elements(), by_rows ? 1 : c.shape()[row_axis], c.shape().back(),
+      blocks.largest_depth(),
+      {.flops_per_output = byte_finish_flops + activation_flops(recipe.activation),
+       .scalars_per_row = 20});
   const Index c_stride = strides[0][row_axis];
   const Index a_stride = strides[1][row_axis];
-  const Index c_size = size_of(c.type());
 
   const SumRefs sums(planner, recipe);
   const auto left = planner.read<std::byte>(a);
   const auto right = planner.read<std::byte>(b.panels);
-  const auto out = planner.write<std::byte>(c);
-  planner.add_step("gemm int8", grid.work(), [=](const Tile& tile) {
+  const ByteProduct product(planner, *kernel, blocks, c.shape().back(), c);
+  planner.add_step("gemm int8", grid.work(blocks.count()), [=](const Tile& tile) {
+    const DepthBlocks::Range k = blocks[tile.round];
     grid.for_each_block(tile, INT32_MAX, [&](const ProductGrid::Block& block) {
       const auto at = batches.offsets(block.batch);
-      multiply_bytes(*kernel, block, depth,
-                     LeftOperand::in_place(tile[left] + at[1] + block.row * a_stride, a_stride),
-                     tile[right] + at[2], tile[out] + (at[0] + block.row * c_stride) * c_size,
-                     c_stride, sums(tile, block.column, {at[3], at[4], at[5], at[6], at[7]}));
+      const std::byte* rows = tile[left] + at[1] + block.row * a_stride + k.first;
+      product.multiply(tile, block, k.depth, LeftOperand::in_place(rows, a_stride),
+                       tile[right] + at[2], at[0] + block.row * c_stride, c_stride,
+                       sums(tile, block.column, {at[3], at[4], at[5], at[6], at[7]}));
     });
   });
 }

@@ -9,14 +9,23 @@ namespace weft::detail {
 /// `input` is a volume with contiguous channels.
 inline void add_byte_average(Planner& planner, const Window& window, bool counts_padding,
                              const Quantized& input, const Quantized& output) {
-  const WindowRows rows(window, input.values, output.values);
+  if (window.taps() > WindowParts::most_taps) {  // Bytes cannot hold sums from round to round.
+    const Operand reals = planner.allocate(DataType::f32, input.values.shape(), channels_last());
+    const Operand means = planner.allocate(DataType::f32, output.values.shape(), channels_last());
+    recode(planner, input, {reals});
+    add_f32_pool(planner, window, PoolKind::average, counts_padding, reals, means);
+    return recode(planner, {means}, output);
+  }
+  const bool is_narrow = input.values.shape()[1] < vector_lanes();  // and so loaded byte by byte
+  const WindowRows rows(window, input.values, output.values,
+                        {.scalars_per_tap = is_narrow ? 12 : 3, .flops_per_output = 64});
   auto* const kernel = best_byte_pool_kernels().average;
   const CodingRef from(planner, input);
   const CodingRef to(planner, output);
   const auto x = planner.read<void>(input.values);
   const auto y = planner.write<void>(output.values);
   planner.add_step("average pool int8", rows.work(), [=](const Tile& tile) {
-    float* const counts = tile.scratch<float>() + Scratch::capacity / 8;  // behind the list of rows
+    auto* const counts = WindowRows::spare_scratch<float>(tile);
     rows.for_each(tile, static_cast<const std::uint8_t*>(tile[x]), nullptr,
                   static_cast<std::uint8_t*>(tile[y]),
                   [&](const BytePoolCall& call, const auto& at) {
@@ -34,7 +43,7 @@ inline void add_byte_average(Planner& planner, const Window& window, bool counts
 /// The means of [batch, pixels, channels], with contiguous channels, as float32 [batch, channels].
 inline Operand byte_means(Planner& planner, const Quantized& input) {
   constexpr Index slice = 64;
-  constexpr Index piece = 1024;
+  constexpr Index piece = 512;
   const Shape strides = input.values.strides();
   const Index pixels = input.values.shape()[1];
   const Index channels = input.values.shape()[2];

@@ -4,6 +4,7 @@
 #include "weft/kernels/gemm/int8.hpp"
 #include "weft/ops/activation.hpp"
 #include "weft/ops/product_grid.hpp"
+#include "weft/ops/quantized/depth_blocks.hpp"
 #include "weft/ops/quantized/element_steps.hpp"
 
 namespace weft::detail {
@@ -36,29 +37,35 @@ inline const GemmKernel& byte_kernel(DataType a, DataType b) {
   return b == DataType::u8 ? best_gemm_kernel<S8, U8>() : best_gemm_kernel<S8, S8>();
 }
 
-/// From [batch..., depth, columns] to [batch..., bytes of all panels]. They serve either type of A.
-inline Operand pack_byte_panels(Planner& planner, const Operand& matrices) {
+/// From [batch..., depth, columns] to [batch..., bytes of all blocks]. They serve either type of A.
+inline Operand pack_byte_panels(Planner& planner, const Operand& matrices,
+                                const DepthBlocks& blocks) {
   const GemmKernel& kernel = byte_kernel(DataType::u8, matrices.type());
   const Index rank = matrices.rank();
-  const Index depth = matrices.shape()[rank - 2];
   const Index columns = matrices.shape().back();
   const Index panels = ceil_div(columns, kernel.nr());
-  const Index panel_bytes = kernel.b.panel_bytes(depth);
+  const Index block_bytes = blocks.stride_bytes(kernel, columns);
   Shape shape = matrices.shape().slice(0, rank - 2);
   const LoopNest<1> batches(shape, {matrices.strides()}, natural_order(shape.rank()));
-  shape.push_back(checked_product(panels, panel_bytes));
+  shape.push_back(checked_product(blocks.count(), block_bytes));
   Operand result = planner.allocate(DataType::u8, shape);
   const Shape strides = matrices.strides().slice(rank - 2, rank);
   const auto from = planner.read<std::byte>(matrices);
   const auto to = planner.write<std::byte>(result);
-  const Work work{.items = batches.elements() * panels, .scalars = panel_bytes};
+  const Index jumps = std::abs(strides[0]) > cache_line ? blocks.largest_depth() : 0;
+  const Work work{.items = batches.elements() * blocks.count() * panels,
+                  .scalars = kernel.b.panel_bytes(blocks.largest_depth()) + 400,
+                  .bytes = jumps * bytes_per_jump(span_bytes(matrices))};
   planner.add_step("pack int8", work, [=, kernel = &kernel](const Tile& tile) {
     for (Index item = tile.begin; item < tile.end; ++item) {
+      const Index block = item / panels;  // through all batches
       const Index column = item % panels * kernel->nr();
-      const std::byte* source =
-          tile[from] + batches.offsets(item / panels)[0] + column * strides[1];
+      const auto [first, depth] = blocks[block % blocks.count()];
+      const std::byte* source = tile[from] + batches.offsets(block / blocks.count())[0] +
+                                first * strides[0] + column * strides[1];
       kernel->pack_b({source, strides[0], strides[1]}, depth,
-                     std::min(kernel->nr(), columns - column), tile[to] + item * panel_bytes);
+                     std::min(kernel->nr(), columns - column),
+                     tile[to] + block * block_bytes + kernel->b.bytes(depth, column));
     }
   });
   return result;
@@ -216,21 +223,61 @@ class SumRefs {
   bool bias_is_real_;
 };
 
-/// One block of a product. `a` and `c` are at its first row, and `panels` and `c` at column 0.
-inline void multiply_bytes(const GemmKernel& kernel, const ProductGrid::Block& block, Index depth,
-                           const LeftOperand& a, const std::byte* panels, std::byte* c,
-                           Index c_stride, const SumEpilogue& tail) noexcept {
-  const Index panel_bytes = kernel.b.panel_bytes(depth * a.taps);
-  kernel.multiply(
-      {.rows = block.rows,
-       .columns = block.columns,
-       .depth = depth,
-       .a = a,
-       .b = RightOperand::packed(panels + block.column / kernel.nr() * panel_bytes, panel_bytes),
-       .c = c + block.column * size_of(tail.conversion.output),
-       .c_stride = c_stride,
-       .epilogue = {
-           .bias = tail.bias, .activation = tail.activation, .conversion = &tail.conversion}});
-}
+/// What turning one sum into a result costs, in flops.
+inline constexpr Index byte_finish_flops = 24;
+
+/// How the next step multiplies and where its results go. With several blocks of depth, the sums
+/// wait from round to round in an int32 tensor that is laid out as the result is.
+class ByteProduct {
+ public:
+  /// `c` has no gaps, and each packed matrix has `columns` columns.
+  ByteProduct(Planner& planner, const GemmKernel& kernel, const DepthBlocks& blocks, Index columns,
+              const Operand& c)
+      : kernel_(&kernel),
+        rounds_(blocks.count()),
+        block_bytes_(blocks.stride_bytes(kernel, columns)),
+        c_size_(size_of(c.type())),
+        c_(planner.write<std::byte>(c)),
+        sums_(planner.write<std::int32_t>(
+            rounds_ > 1 ? planner.allocate(DataType::s32, {c.elements()}) : Operand())) {}
+
+  /// One block in the tile's round. `a` is at the block's first row and the round's first column,
+  /// with taps of that `depth`. `b` is at the start of the packed matrix. `c_at` numbers the
+  /// element of the result in the block's first row and the matrix's column 0.
+  void multiply(const Tile& tile, const ProductGrid::Block& block, Index depth,
+                const LeftOperand& a, const std::byte* b, Index c_at, Index c_stride,
+                SumEpilogue tail) const noexcept {
+    const Index panel_bytes = kernel_->b.panel_bytes(depth * a.taps);
+    const Index at = c_at + block.column;
+    b += tile.round * block_bytes_ + block.column / kernel_->nr() * panel_bytes;
+    GemmCall call{
+        .rows = block.rows,
+        .columns = block.columns,
+        .depth = depth,
+        .a = a,
+        .b = RightOperand::packed(b, panel_bytes),
+        .c = tile[c_] + at * c_size_,
+        .c_stride = c_stride,
+        .epilogue = {
+            .bias = tail.bias, .activation = tail.activation, .conversion = &tail.conversion}};
+    if (tile.round + 1 < rounds_) {
+      tail.conversion.output = DataType::s32;
+      call.c = tile[sums_] + at;
+      call.epilogue = {.beta = tile.round > 0 ? 1.0F : 0.0F, .conversion = &tail.conversion};
+    } else if (tile.round > 0) {
+      call.epilogue.residual = tile[sums_] + at;
+      call.epilogue.residual_stride = c_stride;
+    }
+    kernel_->multiply(call);
+  }
+
+ private:
+  const GemmKernel* kernel_;
+  Index rounds_;
+  Index block_bytes_;
+  Index c_size_;
+  Ref<std::byte> c_;
+  Ref<std::int32_t> sums_;
+};
 
 }  // namespace weft::detail

@@ -35,7 +35,9 @@ void add_varying_conversion(Planner& planner, const Operand& real, const Quantiz
   const bool has_runs = sizeof(T) == 1 && step[0] == 1 && step[1] == 1 && step[2] == 0;
   const auto kernel =
       quantizes ? best_element_kernels().quantize : best_element_kernels().dequantize;
-  const Work work{.items = nest.elements(), .scalars = has_runs ? 0 : 4, .bytes = 8};
+  const Work work{.items = nest.elements(),
+                  .scalars = (has_runs ? 0 : 4) + loop_scalars(nest, 100, 0),
+                  .bytes = 8};
   planner.add_step(
       quantizes ? "quantize by parts" : "dequantize by parts", work, [=](const Tile& tile) {
         for (Index next = tile.begin; next < tile.end;) {

@@ -2,7 +2,8 @@
 //
 // An item is one block of units for a few sequences in one direction. Blocks need each other's last
 // results, so with several of them a round is one phase of one time step. With one, a round is as
-// many as fit a tile, and a short sequence takes a single tile.
+// many as fit an item, and a short sequence takes a single tile. With thousands of units even one
+// block's product is too long, so each round adds a piece of its depth, and the last runs the cell.
 #pragma once
 
 #include <algorithm>
@@ -32,14 +33,15 @@ class Recurrence {
   }
 
   void operator()(const Tile& tile) const noexcept {
-    const Index end = std::min((tile.round + 1) * turns_per_round_, time_ * settings_.phases());
+    const Index begin = (pieces_ > 1 ? tile.round / pieces_ : tile.round) * turns_per_round_;
+    const Index end = std::min(begin + turns_per_round_, time_ * settings_.phases());
     // Items take turns, so that the CPU overlaps the long chains of small cells.
     std::array<Item, 2> items;
     for (Index first = tile.begin; first < tile.end; first += 2) {
       const auto count = to_size(std::min<Index>(2, tile.end - first));
       for (std::size_t i = 0; i < count; ++i)
         prepare(items[i], tile, first + static_cast<Index>(i));
-      for (Index turn = tile.round * turns_per_round_; turn < end; ++turn) {
+      for (Index turn = begin; turn < end; ++turn) {
         for (std::size_t i = 0; i < count; ++i) take_turn(items[i], tile, turn);
       }
     }
@@ -73,6 +75,7 @@ class Recurrence {
     const float* projected = nullptr;
     const float* weights = nullptr;
     const float* bias = nullptr;
+    float* product = nullptr;  ///< Null unless it has to last from round to round.
     const std::int32_t* lengths = nullptr;
     StateRows<const float> first_state;
     StateRows<const float> first_memory;
@@ -108,19 +111,28 @@ class Recurrence {
         states_(planner.write<float>(in.states), in.states) {
     constexpr Index flops_per_gate = 64;
     const Index columns = weights.columns / settings.phases();
-    const Work turn{.flops = rows_ * columns * (2 * units_ + flops_per_gate),
+    const bool is_cached = weights.state.elements() * 4 <= cached_bytes;
+    const Work unit{.flops = 2 * rows_ * columns, .bytes = columns * (is_cached ? 2 : 4)};
+    // A piece may take twice as long as other items, since each round makes the workers meet.
+    piece_ = blocks_ > 1 ? even_piece(units_, 2 * count_in_item(unit)) : units_;
+    pieces_ = ceil_div(units_, piece_);
+    const Work turn{.flops = piece_ * unit.flops + rows_ * columns * flops_per_gate,
                     .scalars = 60,
-                    .bytes = units_ * columns * 2};
+                    .bytes = piece_ * unit.bytes};
     const Index turns = time_ * settings.phases();
     if (blocks_ == 1) {
-      const auto fitting = static_cast<Index>(tile_nanoseconds / estimated_nanoseconds(turn));
+      const auto fitting = static_cast<Index>(item_nanoseconds() / estimated_nanoseconds(turn));
       turns_per_round_ = std::clamp<Index>(fitting, 1, turns);
     }
     work_ = {.items = settings.directions * blocks_ * groups_,
-             .rounds = ceil_div(turns, turns_per_round_),
+             .rounds = checked_product(ceil_div(turns, turns_per_round_), pieces_),
              .flops = turn.flops * turns_per_round_,
              .scalars = turn.scalars * turns_per_round_,
              .bytes = turn.bytes * turns_per_round_};
+    if (pieces_ > 1) {
+      products_ = planner.write<float>(
+          planner.allocate(DataType::f32, {work_.items, rows_, weights.columns}));
+    }
   }
 
   void prepare(Item& item, const Tile& tile, Index number) const noexcept {
@@ -142,6 +154,7 @@ class Recurrence {
     item.projected = tile[projected_] + row * projected_strides_[1] + column;
     item.weights = tile[weights_] + matrix * matrix_size_;
     item.bias = tile[bias_] + column;
+    if (pieces_ > 1) item.product = tile[products_] + number * rows_ * settings_.gates * width_;
     if (tile[lengths_] != nullptr) item.lengths = tile[lengths_] + row;
     item.first_state = first_state_.at(tile, direction, row, unit);
     item.first_memory = first_memory_.at(tile, direction, row, unit);
@@ -171,8 +184,10 @@ class Recurrence {
     call.factor =
         is_second ? StateRows<const float>{item.reset.data, item.reset.stride} : call.previous;
     if (gemm_ != nullptr) {
-      multiply(item, tile.scratch<float>(), column,
+      const Index piece = pieces_ > 1 ? tile.round % pieces_ : 0;
+      multiply(item, pieces_ > 1 ? item.product : tile.scratch<float>(), piece * piece_, column,
                gates_of(is_second ? CellKind::gru_update : settings_.kind) * width_);
+      if (piece + 1 < pieces_) return;
     } else {
       call.weights = {item.weights + column, settings_.gates * width_};
     }
@@ -180,16 +195,18 @@ class Recurrence {
     cells_[is_second ? 1 : 0](call);
   }
 
-  void multiply(Item& item, float* product, Index column, Index columns) const noexcept {
+  /// Adds the piece of the depth that starts at `k`.
+  void multiply(Item& item, float* product, Index k, Index column, Index columns) const noexcept {
     const StateRows<const float>& factor = item.call.factor;
-    gemm_->multiply(
-        {.rows = item.call.rows,
-         .columns = columns,
-         .depth = units_,
-         .a = LeftOperand::in_place(factor.data - item.first_unit, factor.stride),
-         .b = RightOperand::packed(item.weights + column * units_, gemm_->b.panel_bytes(units_)),
-         .c = product,
-         .c_stride = columns});
+    gemm_->multiply({.rows = item.call.rows,
+                     .columns = columns,
+                     .depth = std::min(piece_, units_ - k),
+                     .a = LeftOperand::in_place(factor.data - item.first_unit + k, factor.stride),
+                     .b = RightOperand::packed(item.weights + column * units_ + k * gemm_->nr(),
+                                               gemm_->b.panel_bytes(units_)),
+                     .c = product,
+                     .c_stride = columns,
+                     .epilogue = {.beta = k > 0 ? 1.0F : 0.0F}});
     item.call.product = {product, columns};
   }
 
@@ -228,6 +245,8 @@ class Recurrence {
   std::array<Index, 2> projected_strides_;
   Index time_stride_;
   Index turns_per_round_ = 1;  ///< A turn is one phase of one time step.
+  Index piece_ = 0;            ///< The depth that one round multiplies.
+  Index pieces_ = 1;           ///< The rounds of one turn.
   Work work_;
 
   Ref<const float> projected_;
@@ -235,6 +254,7 @@ class Recurrence {
   Ref<const float> bias_;
   Ref<const float> peepholes_;
   Ref<const std::int32_t> lengths_;
+  Ref<float> products_;
   States<const float> first_state_;
   States<const float> first_memory_;
   States<float> memory_;

@@ -87,11 +87,6 @@ struct Lines {
 
   [[nodiscard]] Index count() const noexcept { return outer * inner; }
 
-  /// Where the line with that number begins.
-  [[nodiscard]] static Index start(Index line, Index length, Index inner) noexcept {
-    return inner == 1 ? line * length : line / inner * length * inner + line % inner;
-  }
-
   Shape order;  ///< Also for results, which then have the same outer and inner sizes.
   Operand data;
   Index outer = 1;

@@ -52,10 +52,11 @@ inline void add_reduce_step(Planner& planner, const Lines& lines, const Operand&
   const auto from = planner.read<std::byte>(lines.data);
   const auto to = planner.write<std::byte>(output);
   const Index each = std::min(piece, length) * width;
+  const Index jumps = strips > 1 ? std::min(piece, length) : 0;
   const Work work{.items = lines.outer * pieces * strips,
                   .flops = each,
-                  .scalars = size == 4 ? 4 : each * 2,
-                  .bytes = (each + width) * size};
+                  .scalars = (inner == 1 ? 10 : 30) + (size == 4 ? 0 : each * 2),
+                  .bytes = (each + width) * size + jumps * bytes_per_jump(span_bytes(lines.data))};
   planner.add_step("reduce", work, [=](const Tile& tile) {
     if (inner == 1 && pieces == 1) {
       return kernel({tile[from] + tile.begin * length * size, tile[to] + tile.begin * size,
@@ -90,7 +91,8 @@ inline AxisSet longest_run(const Operand& x, AxisSet axes) {
 
 /// `x` is not empty. The axes stay, with size 1.
 inline Operand add_reduction(Planner& planner, Operand x, AxisSet axes, ReduceStages stages) {
-  constexpr Index elements_per_item = 16384;
+  // The 64-bit types go one element at a time, and so fewer fit an item.
+  const Index elements_per_item = size_of(x.type()) == 8 ? 4096 : 16384;
   constexpr Index widest = 128;
   const Shape wanted = axes.collapsed(x.shape());
   do {
@@ -129,6 +131,13 @@ inline Term neutral_result(Reduction kind, const Term& x, const Shape& shape) {
 inline DataType ordering_type(DataType type) {
   if (type == DataType::s32 || type == DataType::u32) return DataType::s64;
   return size_of(type) == 8 ? type : DataType::f32;
+}
+
+/// Picks the instance of a kernel for one of the types that `ordering_type` gives.
+template <class Kernel>
+Kernel for_ordering_type(DataType type, Kernel f32, Kernel f64, Kernel s64, Kernel u64) {
+  if (is_floating(type)) return type == DataType::f32 ? f32 : f64;
+  return type == DataType::s64 ? s64 : u64;
 }
 
 /// The axes stay, with size 1. Integers wrap around.
