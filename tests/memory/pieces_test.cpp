@@ -71,6 +71,27 @@ TEST_CASE("a long plan is made, finished and evicted in pieces") {
   CHECK(watcher.largest_change < most_heap_calls_at_once);
 }
 
+TEST_CASE("a profile grows in pieces, and one that is started again uses the same memory") {
+  Workspace workspace(text_model(long_chain(3000)));
+  const Tensor x = random_tensor({4, 8});
+  REQUIRE(workspace.run({x}).ok());
+  Watcher watcher(heap_calls);
+  workspace.start_profile();
+  REQUIRE(watcher.run(workspace.job({x})).ok());
+  CHECK(watcher.largest_change < most_heap_calls_at_once);
+
+  const Index before = heap_calls();
+  workspace.start_profile();
+  const bool starts_empty = workspace.profile().empty();
+  const bool is_ok = workspace.run({x}).ok();
+  const Index calls = heap_calls() - before;
+  CHECK((starts_empty && is_ok));
+  CHECK(calls < 10);
+  REQUIRE(workspace.profile().size() == 3000);
+  CHECK(workspace.profile().back().runs == 1);
+  CHECK_THAT(workspace.profile().back().node, ContainsSubstring("a3000"));
+}
+
 TEST_CASE("planning that is cut short leaves its remains to the executor") {
   Workspace workspace(text_model(long_chain(3000) + " ; Add a3000 #f32[5,8]"));
   ManualCleanups cleanups;

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "weft/core/aligned_buffer.hpp"
+#include "weft/platform/allocator.hpp"
 #include "weft/platform/pages.hpp"
 #include "weft/sched/cleanup.hpp"
 
@@ -147,6 +148,7 @@ class DisposalScope final : private BufferCollector {
 
 inline TimePoint Disposable::advance(TimePoint /*now*/) noexcept {
   const DisposalScope scope;
+  settle_allocator();
   if (shed()) return {};
   destroy();
   return never;
@@ -155,6 +157,7 @@ inline TimePoint Disposable::advance(TimePoint /*now*/) noexcept {
 inline void DisposalList::advance() noexcept {
   const DisposalScope scope(this);
   Disposable& thing = *std::exchange(top_, top_->below_);
+  settle_allocator();
   if (thing.shed()) {
     add(thing);
   } else {

@@ -12,6 +12,7 @@
 #include "weft/plan/arena_layout.hpp"
 #include "weft/plan/persistent_array.hpp"
 #include "weft/plan/tiling.hpp"
+#include "weft/platform/allocator.hpp"
 
 namespace weft::detail {
 
@@ -71,6 +72,7 @@ class SegmentFinisher {
         return true;
       }
     }
+    settle_allocator();
     return false;
   }
 

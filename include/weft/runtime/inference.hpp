@@ -67,7 +67,7 @@ class Inference : public ModelJob {
   }
 
   [[nodiscard]] std::span<const StepProfile> profile() const noexcept final {
-    return profiler_ ? std::span(profiler_->rows()) : std::span<const StepProfile>();
+    return profiler_ ? profiler_->rows() : std::span<const StepProfile>();
   }
 
   void begin(unsigned workers) noexcept override {

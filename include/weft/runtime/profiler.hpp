@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/memory/disposal.hpp"
@@ -14,11 +16,11 @@ namespace weft::detail {
 
 class Profiler {
  public:
-  /// Forgets all runs, and keeps the room for their rows.
+  /// Forgets all runs, but keeps their rows to be written over. If it freed thousands of names, the
+  /// allocator would merge them all at once in the middle of the next run.
   void clear() noexcept {
     rewind();
-    rows_.clear();
-    other_.clear();
+    used_ = 0;
   }
 
   /// The next step is the first of a run.
@@ -29,7 +31,7 @@ class Profiler {
 
   /// Whether `grow` must come before the next `start`.
   [[nodiscard]] bool is_full() const noexcept {
-    return rows_.size() == rows_.capacity() || !other_.empty();
+    return used_ == rows_.capacity() || !other_.empty();
   }
 
   /// Does a piece of moving the rows to a larger array. A vector would move thousands at once.
@@ -51,8 +53,8 @@ class Profiler {
     const auto is_other = [&](const StepProfile& row) {
       return row.node != *step.node || row.kernel != step.kernel;
     };
-    while (position_ < rows_.size() && is_other(rows_[position_])) ++position_;
-    if (position_ == rows_.size()) rows_.push_back({*step.node, step.kernel});
+    while (position_ < used_ && is_other(rows_[position_])) ++position_;
+    if (position_ == used_) add_row(step);
     running_ = &rows_[position_++];
     const auto items = static_cast<double>(step.work.items) * static_cast<double>(step.work.rounds);
     running_->runs += 1;
@@ -67,10 +69,18 @@ class Profiler {
     running_ = nullptr;
   }
 
-  [[nodiscard]] const std::vector<StepProfile>& rows() const noexcept { return rows_; }
+  [[nodiscard]] std::span<const StepProfile> rows() const noexcept { return {rows_.data(), used_}; }
 
  private:
+  void add_row(const PlanStep& step) {
+    if (used_ == rows_.size()) rows_.emplace_back();
+    StepProfile& row = rows_[used_];
+    row = {std::move(row.node.assign(*step.node)), std::move(row.kernel.assign(step.kernel))};
+    ++used_;
+  }
+
   std::vector<StepProfile> rows_;
+  std::size_t used_ = 0;
   std::vector<StepProfile> other_;  ///< While it grows: the next array, and then the last.
   std::size_t position_ = 0;
   StepProfile* running_ = nullptr;
