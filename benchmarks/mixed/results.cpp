@@ -19,11 +19,11 @@ constexpr double ceiling_us = 600;
 constexpr double ceiling_beside_busy_us = 1000;
 constexpr double least_percent_of_solo = 90;
 
-/// The kernel shares the cores between threads: one for each core here, and the busy one.
-constexpr double fair_cpu_percent = 100.0 * cores / (cores + 1);
+/// The busy process can use one core, and the fair share of two programs leaves Weft the other.
+constexpr double fair_cpu_percent = 100.0 * (cores - 1) / cores;
 
-/// Threads that only spin also get a few points more or less than their share, as they are moved.
-constexpr double least_cpu_percent = 0.9 * fair_cpu_percent;
+/// The machine's own work, such as that of kernel threads, may fall on either core.
+constexpr double least_cpu_percent = 0.95 * fair_cpu_percent;
 
 struct Figures {
   double p50 = 0;

@@ -5,6 +5,7 @@
 
 #include "support/catch.hpp"
 #include "support/child_process.hpp"
+#include "weft/platform/thread.hpp"
 
 namespace weft::test {
 namespace {
@@ -34,6 +35,42 @@ struct Ends {
 };
 
 }  // namespace
+
+TEST_CASE("a client follows advice to change its CPU, within its own affinity") {
+  const Ends ends;
+  const std::vector<unsigned> cpus = detail::allowed_cpus();
+  std::vector<unsigned> asked;
+  const auto advise = [&](unsigned better) {
+    ends.server.placement().advise([&](unsigned cpu) {
+      asked.push_back(cpu);
+      return std::optional(better);
+    });
+  };
+  advise(0);
+  CHECK(asked.empty());  // A client that says nothing gets no advice.
+
+  detail::set_affinity(std::span(cpus).first(1));
+  ends.client.placement().report_cpu();
+  for (const unsigned forbidden : {cpus.front() + 1, 0xfffffff0U}) {
+    advise(forbidden);
+    ends.client.placement().follow_advice();
+    CHECK(detail::allowed_cpus() == std::vector{cpus.front()});
+  }
+  CHECK(asked == std::vector(2, cpus.front()));
+
+  // The kernel may move the thread too at any time, so this can take several attempts.
+  detail::set_affinity(cpus);
+  bool has_moved = cpus.size() == 1;
+  for (int attempt = 0; attempt < 100 && !has_moved; ++attempt) {
+    ends.client.placement().report_cpu();
+    const unsigned other = detail::current_cpu() == cpus.front() ? cpus.back() : cpus.front();
+    advise(other);
+    ends.client.placement().follow_advice();
+    has_moved = detail::current_cpu() == other;
+  }
+  CHECK(has_moved);
+  CHECK(detail::allowed_cpus() == cpus);
+}
 
 TEST_CASE("packets cross between processes whole and in order, polling or sleeping") {
   const Duration window = GENERATE(Duration::zero(), Duration(std::chrono::microseconds(20)));

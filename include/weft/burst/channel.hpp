@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "weft/burst/placement.hpp"
 #include "weft/burst/wire.hpp"
 #include "weft/core/status.hpp"
 #include "weft/platform/shared_memory.hpp"
@@ -104,6 +105,11 @@ class Channel {
 
   /// The one that the peer rings.
   [[nodiscard]] Doorbell& doorbell() const noexcept { return *own_bell_; }
+
+  /// It is in the second half of the header's cache line.
+  [[nodiscard]] Placement& placement() const noexcept {
+    return *reinterpret_cast<Placement*>(memory_.bytes().data() + cache_line / 2);
+  }
 
   [[nodiscard]] RingWriter& writer() noexcept { return writer_; }
   [[nodiscard]] Geometry geometry() const noexcept { return geometry_; }

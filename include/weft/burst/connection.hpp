@@ -66,6 +66,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (call->outcome.ok()) {
       describe(*call, options);
       if (callback) start_courier();
+      if (options_.avoid_busy_cores && options.priority != Priority::low) {
+        // A caller that gets its results by callback has had no other chance to move.
+        if (callback) channel_.placement().follow_advice();
+        channel_.placement().report_cpu();
+      }
       collect();
       if (send(call, callback)) return;
     }
@@ -89,7 +94,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const TimePoint poll_end = later(start, options_.poll_window);
     for (TimePoint now = start;;) {
       const TimePoint check = std::min({until, now + check_interval, call.give_up.load()});
-      if (listen([&] { return call.is_done(); }, poll_end, check)) return true;
+      if (listen([&] { return call.is_done(); }, poll_end, check)) {
+        if (options_.avoid_busy_cores) channel_.placement().follow_advice();
+        return true;
+      }
       now = Clock::now();
       supervise(now);
       if (call.is_done() || now >= until) return call.is_done();

@@ -18,6 +18,9 @@ struct ClientOptions {
   /// How long the server has to confirm that a request was cancelled or has timed out. After that
   /// the request ends all the same, as one that may have run.
   Duration grace = std::chrono::milliseconds(50);
+  /// Whether a calling thread follows the server's advice to leave a core that another program
+  /// keeps busy. It is moved by `sched_setaffinity`, which leaves its affinity as it was.
+  bool avoid_busy_cores = true;
 };
 
 /// The members that `weft::RequestOptions` also has mean the same.

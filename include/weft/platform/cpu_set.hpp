@@ -40,22 +40,15 @@ inline unsigned current_cpu() noexcept {
   return static_cast<unsigned>(std::max(sched_getcpu(), 0));
 }
 
-/// Keeps the calling thread on one CPU while it lives. Afterwards the thread has the affinity
-/// `allowed` again, and stays where it is until the kernel has a reason to move it.
-class CpuVisit {
- public:
-  CpuVisit(unsigned cpu, const CpuSet& allowed) noexcept : allowed_(&allowed) {
-    CpuSet only;
-    only.insert(cpu);
-    only.apply();
-  }
-
-  CpuVisit(const CpuVisit&) = delete;
-  CpuVisit& operator=(const CpuVisit&) = delete;
-  ~CpuVisit() { allowed_->apply(); }
-
- private:
-  const CpuSet* allowed_;
-};
+/// Moves the calling thread to `cpu` if its affinity allows that, and leaves the affinity as it
+/// was. The thread stays there until the kernel has a reason to move it.
+[[gnu::noinline]] inline void move_to_cpu(unsigned cpu) noexcept {
+  const CpuSet allowed = CpuSet::of_this_thread();
+  if (!allowed.contains(cpu)) return;
+  CpuSet only;
+  only.insert(cpu);
+  only.apply();
+  allowed.apply();
+}
 
 }  // namespace weft::detail

@@ -73,9 +73,7 @@ class ContentionMonitor {
     vacate();
     shared_->occupy(*cpu, this);
     shared_->beat(*cpu, now);
-    {
-      const CpuVisit visit(*cpu, allowed);
-    }
+    move_to_cpu(*cpu);
     cpu_ = *cpu;
     // The move counts as sleep. If a busy thread is here after all, it had better have its time
     // slice now, while this one holds no tile.

@@ -142,6 +142,11 @@ class Engine final : public RequestHost, public CleanupSink {
     return fork.in_child() ? nullptr : shop_.dispatcher.retain_last(sequence);
   }
 
+  [[nodiscard]] std::optional<unsigned> cpu_for_caller(unsigned cpu) const noexcept override {
+    if (!shop_.contention.has_ceded()) return std::nullopt;
+    return shop_.contention.cpu_for_caller(cpu, Clock::now());
+  }
+
   void attach(Source& source) override { shop_.sources.attach(source); }
 
   void detach(Source& source) noexcept override {
@@ -241,12 +246,9 @@ class Engine final : public RequestHost, public CleanupSink {
 
   /// The kernel wakes a thread where it last ran, unless a core is idle. So moving the caller now
   /// spares it a wait behind a busy thread before its next request.
-  [[gnu::noinline]] void leave_contended_core(const RequestState& request) const noexcept {
+  void leave_contended_core(const RequestState& request) const noexcept {
     if (request.priority == Priority::low) return;
-    const auto cpu = shop_.contention.cpu_for_caller(current_cpu(), request.submitted);
-    if (!cpu) return;
-    const CpuSet allowed = CpuSet::of_this_thread();
-    if (allowed.contains(*cpu)) const CpuVisit visit(*cpu, allowed);
+    if (const std::optional<unsigned> cpu = cpu_for_caller(current_cpu())) move_to_cpu(*cpu);
   }
 
   /// Over the CPU quota, a request waits for the workers, which pace themselves.

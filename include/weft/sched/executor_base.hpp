@@ -20,6 +20,8 @@ namespace detail {
 template <class T>
 T& attachment(ExecutorBase& executor);
 
+inline RequestHost& host_of(ExecutorBase& executor) noexcept;
+
 struct SequenceAccess;
 
 }  // namespace detail
@@ -82,6 +84,7 @@ class ExecutorBase {
  private:
   template <class T>
   friend T& detail::attachment(ExecutorBase& executor);
+  friend detail::RequestHost& detail::host_of(ExecutorBase& executor) noexcept;
   friend struct detail::SequenceAccess;
 
   struct Attachment {
@@ -143,6 +146,10 @@ class ExecutorBase {
   detail::Mutex attachments_mutex_;
   std::vector<Attachment> attachments_;
 };
+
+inline detail::RequestHost& detail::host_of(ExecutorBase& executor) noexcept {
+  return executor.host();
+}
 
 template <class T>
 T& detail::attachment(ExecutorBase& executor) {

@@ -52,6 +52,9 @@ class RequestHost : public std::enable_shared_from_this<RequestHost> {
   /// The executor is being destroyed: drains it, and frees the records as they come back.
   virtual void abandon() noexcept = 0;
 
+  /// Where a thread that submits from `cpu` would wake sooner, if anywhere.
+  [[nodiscard]] virtual std::optional<unsigned> cpu_for_caller(unsigned cpu) const noexcept = 0;
+
   virtual void attach(Source& source) = 0;
   virtual void detach(Source& source) noexcept = 0;
   virtual void wake() noexcept = 0;

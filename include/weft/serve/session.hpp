@@ -202,6 +202,8 @@ class Session final : public Source, public std::enable_shared_from_this<Session
     {
       const Lock lock(outlet_);
       request.unload(result, answer_);
+      channel_.placement().advise(
+          [this](unsigned cpu) { return host_of(*executor_).cpu_for_caller(cpu); });
       request.is_active.store(false, std::memory_order_release);
       const bool is_last = in_flight_.fetch_sub(1) == 1;
       publish(answer_);
