@@ -163,6 +163,12 @@ class Contention {
     return true;
   }
 
+  /// Takes back all cores, and cedes none for a while.
+  void stop_ceding(TimePoint now) noexcept {
+    const Lock lock(mutex_);
+    compete(now);
+  }
+
   /// Has the workers that stand by look whether they are needed.
   void alert() noexcept {
     alerts.fetch_add(1);
@@ -207,9 +213,9 @@ class Contention {
 
     void add(Duration lost, TimePoint now) noexcept {
       if (lost <= Duration::zero()) return;
-      lost = std::min(lost, tuning::longest_loss);
-      set(std::min(std::max(at(now), -lost) + lost * tuning::loss_weight, tuning::deepest_debt),
-          now);
+      const Duration before = std::max(at(now - lost), Duration::zero());
+      const Duration counted = std::min(lost, std::max(before, tuning::longest_loss));
+      set(std::min(before + counted * tuning::loss_weight, tuning::deepest_debt), now);
     }
 
    private:
@@ -235,20 +241,26 @@ class Contention {
     return core(cpu).foreign_losses.at(now) > tuning::debt_to_cede;
   }
 
-  /// Cedes one more core, or else gives up ceding if the losses are grave.
+  /// Cedes one more core if that can leave the other workers clear ones. Otherwise it gives up
+  /// ceding, if the losses are grave.
   void react(Core& here, TimePoint now) noexcept {
     const Lock lock(mutex_);
     if (now < next_change_) return;
-    if (ceded() < most_ceded_) {
+    const auto is_clear = [&](unsigned cpu) { return !is_contended(cpu, now); };
+    if (ceded() < most_ceded_ && std::ranges::any_of(cpus_, is_clear)) {
       ceded_.fetch_add(1, relaxed);
       // Losses that are under way say nothing of whether this has helped.
       for (Core& each : cores_) each.losses.set({}, now);
       next_change_ = now + 2 * tuning::longest_loss;
-    } else if (here.losses.at(now) > tuning::debt_to_compete) {
-      ceded_.store(0, relaxed);
-      next_change_ = now + tuning::ceding_retry;
-      alert();
+    } else if (has_ceded() && here.losses.at(now) > tuning::debt_to_compete) {
+      compete(now);
     }
+  }
+
+  void compete(TimePoint now) noexcept {
+    ceded_.store(0, relaxed);
+    next_change_ = now + tuning::ceding_retry;
+    alert();
   }
 
   std::span<const unsigned> cpus_;

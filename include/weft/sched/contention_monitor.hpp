@@ -3,7 +3,7 @@
 //
 // The kernel may leave a thread that has just woken waiting for milliseconds behind a busy worker,
 // so a thread that runs tiles yields every few of them. Each time it also leaves a heartbeat, and
-// now and then it compares the clock with its own CPU time. contention.hpp says what follows.
+// now and then it asks the kernel whether it was kept waiting. contention.hpp says what follows.
 #pragma once
 
 #include <algorithm>
@@ -53,6 +53,7 @@ class ContentionMonitor {
     cpu_ = current_cpu();
     alternations_ = shared_->is_occupied(cpu_, now) ? 2 : 0;
     last_beat_ = now;
+    sampled_ = {};  // The next heartbeat starts a sample that has no sleep in it.
   }
 
   /// Whether the kernel has put this thread on the same core as another of the executor's. It does
@@ -85,7 +86,7 @@ class ContentionMonitor {
   void beat(TimePoint now) noexcept {
     const Duration silence = now - shared_->last_beat(cpu_);
     if (silence > tuning::heartbeat_gap) silence_ += silence;
-    if (now >= sample_.time + tuning::loss_sample_interval) take_sample(now);
+    if (now >= sampled_ + tuning::loss_sample_interval) take_sample(now);
     cpu_ = current_cpu();
     shared_->beat(cpu_, now);
     last_beat_ = now;
@@ -99,27 +100,27 @@ class ContentionMonitor {
   }
 
  private:
-  struct Sample {
-    TimePoint time;
-    Duration cpu_time{};
-    ContextSwitches switches{.voluntary = -1};
-  };
-
   void take_sample(TimePoint now) noexcept {
-    const Sample last =
-        std::exchange(sample_, {now, thread_cpu_time(), ContextSwitches::of_this_thread()});
+    const Duration length = now - std::exchange(sampled_, now);
+    const ContextSwitches before = std::exchange(switches_, ContextSwitches::of_this_thread());
     const Duration silence = std::exchange(silence_, {});
     const bool is_shared = std::exchange(is_shared_, false);
     // Time asleep is no loss. Nor is time that a hypervisor took, which causes no context switch.
-    if (sample_.switches.voluntary != last.switches.voluntary ||
-        sample_.switches.involuntary == last.switches.involuntary) {
+    if (switches_.voluntary != before.voluntary || switches_.involuntary == before.involuntary)
       return;
-    }
-    const Duration lost = (now - last.time) - (sample_.cpu_time - last.cpu_time);
+    // Short visits of other threads are what the yields are for. But a core that is shared with
+    // another thread of the executor is a loss too: the kernel has found no other for it.
+    if (silence == Duration::zero() && !is_shared) return;
+    const Duration lost = std::min(time_off_core(now), length);
     const Duration foreign = std::min(lost, silence);
-    // What remains went to short visits, which the yields are for, or to another thread of the
-    // executor. That is a loss too: the kernel has found no other core for it.
     shared_->report(cpu_, is_shared ? lost : foreign, foreign, now);
+  }
+
+  /// Since the last call. It tells a wait from a long tile. Reading a thread's CPU clock makes the
+  /// kernel check its time slice, and perhaps end it early, so this is called only on suspicion.
+  Duration time_off_core(TimePoint now) noexcept {
+    const TimePoint off_core = now - thread_cpu_time();
+    return off_core - std::exchange(off_core_, off_core);
   }
 
   Contention* shared_;
@@ -128,7 +129,9 @@ class ContentionMonitor {
   int alternations_ = 0;  ///< How many turns in a row have followed one of another thread.
   TimePoint next_move_;
 
-  Sample sample_;
+  TimePoint off_core_;  ///< The clock less the CPU time, when that was last read.
+  TimePoint sampled_;
+  ContextSwitches switches_{.voluntary = -1};
   // Since the sample:
   Duration silence_{};      ///< How long the core went without any thread's heartbeat.
   bool is_shared_ = false;  ///< Whether another thread of the executor has yielded on it.

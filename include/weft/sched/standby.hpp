@@ -35,9 +35,9 @@ class Standby {
       const TimePoint now = Clock::now();
       if (contention_->try_return(cores_to_cede(now))) break;
       TimePoint until = loads_read_ + tuning::load_interval;
-      if (now < last_alert_ + tuning::stuck_worker) until = last_alert_ + tuning::stuck_worker;
+      if (now < last_alert_ + tuning::long_task) until = last_alert_ + tuning::long_task;
       futex_wait(contention_->alerts, alerts, until);
-      if (now >= last_alert_ + tuning::stuck_worker && contention_->alerts.load() != alerts) {
+      if (now >= last_alert_ + tuning::long_task && contention_->alerts.load() != alerts) {
         last_alert_ = Clock::now();
       }
     }
@@ -48,7 +48,8 @@ class Standby {
   /// The most that there is still a reason for.
   unsigned cores_to_cede(TimePoint now) noexcept {
     if (shop_->dispatcher.signals.any(Signals::closing)) return 0;
-    if (are_others_stuck(now) || now >= contention_->last_beat() + tuning::idle_executor) return 0;
+    if (now >= contention_->last_beat() + tuning::idle_executor) return 0;
+    if (are_others_stuck(now)) contention_->stop_ceding(now);
     if (now < loads_read_ + tuning::load_interval) return shop_->options.workers;
 
     // A busy thread that has changed cores is missed in one interval, so it takes two to go.
@@ -62,9 +63,10 @@ class Standby {
   /// Whether no other worker could take an urgent request.
   [[nodiscard]] bool are_others_stuck(TimePoint now) const noexcept {
     const Parking::Census census = shop_->dispatcher.parking.census();
-    if (census.sleepers + census.spinners > 0 || now < last_alert_ + tuning::stuck_worker)
+    if (census.sleepers + census.spinners > 0 || now < last_alert_ + tuning::long_task)
       return false;
-    return contention_->has_commitments() || now >= contention_->last_beat() + tuning::stuck_worker;
+    return contention_->has_commitments() ||
+           now >= contention_->last_beat() + tuning::silent_worker;
   }
 
   /// Counts the cores that the executor has not used in the last interval.

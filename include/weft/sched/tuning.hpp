@@ -46,14 +46,15 @@ inline constexpr Duration rare_yield_interval = microseconds(400);
 /// something else. It is more than `rare_yield_interval` and a tile.
 inline constexpr Duration heartbeat_gap = microseconds(600);
 
-/// How often a busy thread asks the kernel how much time it has lost, in two system calls.
+/// How often a busy thread asks the kernel whether it has been switched out.
 inline constexpr Duration loss_sample_interval = microseconds(500);
 
-/// Lost time runs up a debt of this many times its length, which drains with the clock. So the debt
-/// grows only while others take more than a third of a core. A busy thread takes half or more.
-inline constexpr int loss_weight = 3;
+/// Time that a thread loses on a core runs up a debt of this many times its length, and the debt
+/// drains during the rest of the time. So it grows only while others take more than a third of the
+/// core. A busy thread takes half or more.
+inline constexpr int loss_weight = 2;
 
-/// The longest wait that counts in full: a kernel tick. One wait alone must not prove contention.
+/// The most that a first wait counts for: a kernel tick. One wait alone must not prove contention.
 inline constexpr Duration longest_loss = milliseconds(4);
 
 /// The debt at which a core is ceded, which takes two ticks beside a busy thread.
@@ -76,9 +77,14 @@ inline constexpr Duration move_interval = microseconds(200);
 /// of 10 ms.
 inline constexpr Duration load_interval = milliseconds(30);
 
-/// A worker stops standing by when the others have been stuck in tasks for the first of these
-/// times, or idle for the second.
-inline constexpr Duration stuck_worker = milliseconds(2);
+/// A worker stops standing by when another has been in a plain task for this long.
+inline constexpr Duration long_task = milliseconds(2);
+
+/// It also does when the others are busy but have left no heartbeat for this long, as in a callback
+/// that blocks. That is more than they wait for a core.
+inline constexpr Duration silent_worker = milliseconds(20);
+
+/// And it does when the executor has been idle for this long, so that it stops waking.
 inline constexpr Duration idle_executor = milliseconds(2000);
 
 // Less urgent housekeeping beside urgent work
