@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -29,8 +30,8 @@ struct LoopRange {
 
   Index count;
   /// Iterations in a tile. With 0, tiles are sized as the loop runs to last about 20 µs, and the
-  /// clock is read every 64 iterations, in case they have become costly. For iterations of under a
-  /// nanosecond, a grain of your own saves that time.
+  /// time is checked every 64 iterations, in case they have become costly. For iterations of under
+  /// a nanosecond, a grain of your own saves those checks.
   Index grain = 0;
 };
 
@@ -55,12 +56,12 @@ class LoopJob final : public Job {
   /// A loop this short is over before a helper could have joined it.
   static constexpr Duration brief = std::chrono::microseconds(2);
 
-  /// The most iterations that run between two readings of the clock, unless the caller gave a
-  /// grain. Past iterations say nothing certain about the next, so this is what bounds a tile: 64
-  /// of a microsecond each are still short, and 64 of a nanosecond each outlast a reading of 25 ns.
+  /// The most iterations that run between two checks of the time, unless the caller gave a grain.
+  /// Past iterations say nothing certain about the next, so this is what bounds a tile: 64 of a
+  /// microsecond each are still short, and 64 of a nanosecond each far outlast a check.
   static constexpr Index longest_slice = 64;
   /// The same until `brief` has passed, for a loop that was over by then the last time. So many
-  /// more readings would add a quarter to such a loop.
+  /// more checks would add a tenth to such a loop.
   static constexpr Index longest_brief_slice = 256;
 
   bool expect_brief = false;  ///< Calls for no help until it has outlasted `brief`.
@@ -80,6 +81,7 @@ class LoopJob final : public Job {
   void begin(unsigned workers) noexcept override {
     // Every worker gets a few tiles, in case later iterations cost more.
     largest_tile_ = range_.count / (2 * Index{workers});
+    is_alone_ = workers == 1;
     next_.store(0, std::memory_order_relaxed);
     left_.store(range_.count, std::memory_order_relaxed);
     failed_.store(false, std::memory_order_relaxed);
@@ -106,12 +108,9 @@ class LoopJob final : public Job {
 
  private:
   static constexpr Duration tile_time = std::chrono::microseconds(20);
-  /// What a brief loop seems to take when it is judged by short slices, each with its own reading.
-  static constexpr Duration brief_in_slices = brief * 3 / 2;
-  /// A tile that was sized well is over by then, so that handing back is rare.
-  static constexpr Duration overdue = 2 * tile_time;
-  /// How much larger than a slice the next tile may be. A slice that is too short to time then
-  /// gives a tile of 1,024 iterations, and threads seldom meet at the cursor.
+  /// A tile is overdue at so many times its expected length. That is rare if it was sized well.
+  static constexpr std::uint64_t overdue = 2;
+  /// How much larger than the last the next tile may be.
   static constexpr Index fastest_growth = 16;
 
   /// Returns whether the loop goes on.
@@ -134,8 +133,7 @@ class LoopJob final : public Job {
     }
   }
 
-  /// A tile has as many iterations as would take `tile_time` at the speed of the last slice. It
-  /// runs slice by slice, and what is left of it when it is overdue is handed back.
+  /// A tile has as many iterations as would take `tile_time` at the speed of the last.
   Progress run_timed_tiles(Worker& worker, Index& done) noexcept {
     Iterations tile = next_tile(expect_brief ? 2 : 1, worker);
     const bool opens = tile.first == 0 && !tile.empty();
@@ -144,25 +142,56 @@ class LoopJob final : public Job {
     const TimePoint entered = tile.size() < range_.count ? Clock::now() : TimePoint{};
     TimePoint now = entered;
     TimePoint asked = entered;
+    Pace pace{.ended = tile.size() < range_.count ? read_ticks() : 0};
     while (!tile.empty()) {
-      const Iterations slice = tile.split(quiet ? longest_brief_slice : longest_slice);
-      if (!run(slice, done) || (slice.end == range_.count && leftovers_.empty())) break;
+      const Index planned_end = tile.end;
+      if (!run_in_slices(tile, quiet ? longest_brief_slice : longest_slice, pace, worker, done))
+        break;
+      if (tile.end == range_.count && leftovers_.empty()) break;
       const TimePoint before = std::exchange(now, Clock::now());
       if (quiet && now - entered >= brief) {
         quiet = false;
-        worker.announce(range_.count - slice.end);
+        worker.announce(range_.count - tile.end);
       }
-      if (!tile.empty() && (now - asked < overdue || !hand_back(tile, worker))) continue;
       if (now - asked >= tile_time / 4 || worker.is_wanted_elsewhere()) {
         asked = now;
         if (worker.should_yield()) return Progress::yielded;
       }
       const Duration took = now - before;
-      if (opens && !expect_brief)
-        seemed_brief = took < brief_in_slices / (range_.count / slice.size());
-      tile = next_tile(next_size(slice.size(), took), worker);
+      if (opens) seemed_brief = took < brief / (range_.count / tile.size());
+      // After an overdue tile, the mean speed says little of what comes next.
+      tile = next_tile(tile.end < planned_end ? 1 : next_size(tile.size(), took), worker);
     }
     return Progress::starved;
+  }
+
+  /// How long a worker's last tile took, by `read_ticks`.
+  struct Pace {
+    std::uint64_t ticks = 0;
+    Index iterations = 1;
+    std::uint64_t ended = 0;
+
+    [[nodiscard]] std::uint64_t limit_for(Index size) const noexcept {
+      return overdue * (ticks + 1) * static_cast<std::uint64_t>(size) /
+             static_cast<std::uint64_t>(iterations);
+    }
+  };
+
+  /// Runs `tile` until it is overdue. What is left of it then is cut off and handed back. Returns
+  /// whether the loop goes on.
+  bool run_in_slices(Iterations& tile, Index slice, Pace& pace, Worker& worker,
+                     Index& done) noexcept {
+    const std::uint64_t limit = pace.limit_for(tile.size());
+    const std::uint64_t start = pace.ended;
+    Iterations rest = tile;
+    do {
+      if (!run(rest.split(slice), done)) return false;
+      pace.ended = read_ticks();
+    } while (!rest.empty() && (pace.ended - start <= limit || !hand_back(rest, worker)));
+    tile.end = rest.first;
+    pace.ticks = pace.ended - start;
+    pace.iterations = tile.size();
+    return true;
   }
 
   /// It has more than `size` iterations only if they cannot be handed back.
@@ -174,6 +203,8 @@ class LoopJob final : public Job {
   }
 
   bool hand_back(Iterations rest, Worker& worker) noexcept {
+    // For a lone worker, anything that is there comes next. Joining the two keeps the order.
+    if (is_alone_ && !leftovers_.empty()) rest.end = leftovers_.take().end;
     if (!leftovers_.put(rest)) return false;
     worker.announce(rest.size());
     return true;
@@ -201,6 +232,7 @@ class LoopJob final : public Job {
   UniqueFunction<Index, Index> body_;
   LoopRange range_ = 0;
   Index largest_tile_ = 1;
+  bool is_alone_ = false;
   FloatMode float_mode_ = 0;
   Status failure_;
   std::atomic<bool> failed_{false};
