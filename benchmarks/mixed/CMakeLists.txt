@@ -8,3 +8,8 @@ target_include_directories(bench_mixed_rest PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(bench_mixed_rest PRIVATE weft_cli bench_support peer::onnxruntime)
 
 target_link_libraries(bench_mixed PRIVATE weft_cli weft_operators bench_mixed_rest bench_support)
+
+# What the kernel allows any program. It is built with the benchmark, and run by hand.
+add_executable(kernel_floor kernel_floor.cpp)
+target_link_libraries(kernel_floor PRIVATE Threads::Threads)
+add_dependencies(bench_mixed kernel_floor)

@@ -46,8 +46,10 @@ TEST_CASE("the interface of burst") {
       burst::ServerOptions{
           .limits = limits, .max_clients = 1, .group = {}, .handle_signals = false, .log = {}});
 
-  burst::Client client(folder.socket(),
-                       burst::ClientOptions{.poll_window = 0us, .setup_timeout = 60s, .grace = 1s});
+  burst::Client client(
+      folder.socket(),
+      burst::ClientOptions{
+          .poll_window = 0us, .setup_timeout = 60s, .grace = 1s, .avoid_busy_cores = true});
   CHECK((client.connected() && client.limits().pools == 2 && client.models().size() == 1));
   const burst::Model model = client.model("negate");
   CHECK((model.name() == "negate" && model.inputs().size() == model.outputs().size()));

@@ -95,7 +95,8 @@ TEST_CASE("the interface of the executor and its requests") {
                                       .queues = {.high = queue},
                                       .thread_options = threads,
                                       .borrow_callers = true,
-                                      .trace_capacity = 16};
+                                      .trace_capacity = 16,
+                                      .avoid_busy_cores = true};
   weft::Executor<weft::StrictPriority, weft::Sleep> executor(options, {}, {});
   weft::ExecutorBase& any = executor;
   CHECK(any.workers() == 2);

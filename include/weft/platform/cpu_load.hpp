@@ -1,10 +1,15 @@
 // How busy each CPU has been, with the work of all programs, as /proc/stat tells it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <span>
+#include <string_view>
+
+#include "weft/core/arithmetic.hpp"
 
 namespace weft::detail {
 
@@ -17,17 +22,16 @@ struct CpuLoad {
 /// Fills `loads`, which is indexed by CPU. It leaves those alone that the file does not list.
 inline void read_cpu_loads(std::span<CpuLoad> loads, const char* path = "/proc/stat") noexcept {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path, "re"), &std::fclose);
-  if (!file) return;
-  unsigned cpu = 0;
-  long long user = 0;
-  long long nice = 0;
-  long long system = 0;
-  long long idle = 0;
-  long long waiting = 0;
-  // The first line has the totals. The CPUs follow, and then lines of other kinds.
-  while (std::fscanf(file.get(), "%*[^\n] cpu%u %lld %lld %lld %lld %lld", &cpu, &user, &nice,
-                     &system, &idle, &waiting) == 6) {
-    if (cpu < loads.size()) loads[cpu] = {user + nice + system, idle + waiting};
+  // The first line has the totals. A line for each CPU follows, and then lines of other kinds.
+  std::array<char, 256> line{};
+  while (file && std::fgets(line.data(), line.size(), file.get()) != nullptr &&
+         std::string_view(line.data()).starts_with("cpu")) {
+    char* next = &line[3];
+    if (*next == ' ') continue;
+    std::array<std::int64_t, 6> fields{};
+    for (std::int64_t& field : fields) field = std::strtoll(next, &next, 10);
+    const auto [cpu, user, nice, system, idle, waiting] = fields;
+    if (cpu < std::ssize(loads)) loads[to_size(cpu)] = {user + nice + system, idle + waiting};
   }
 }
 

@@ -1,7 +1,8 @@
 // Runs models on an executor, at a priority.
 //
 // Wrong inputs end the request as `invalid`, with the cause. These calls throw only
-// `std::bad_alloc`, and allocate only for new shapes or for more requests at once than ever before.
+// `std::bad_alloc`. They allocate only for new shapes, for more requests at once than lately, and
+// after spare memory has gone back to the system.
 #pragma once
 
 #include <utility>

@@ -222,7 +222,8 @@ class Dispatcher {
     }
     if (request.cancelled.load(std::memory_order_relaxed)) return Admission{StatusCode::cancelled};
     if (request.schedule.deadline <= now) return Admission{StatusCode::timed_out};
-    if (const Sequence* sequence = request.own_sequence(); sequence && sequence->first()) {
+    const Sequence* const sequence = request.own_sequence();
+    if (sequence != nullptr && sequence->first() != nullptr) {
       // A request that is held counts against its sequence's limit, and not against the queue's.
       if (!entrance.may_block && sequence->is_full()) return Admission{StatusCode::rejected};
       request.takes_room = false;

@@ -275,13 +275,9 @@ class RunQueue {
     const Priority level = waiting.most_urgent();
     const PrioritySet levels = ready();
     const bool has_turn = turn.level >= level && !turn.is_over(levels, now);
-    if (has_turn || (levels & PrioritySet::above(level)).empty()) {
-      turn.endings_due = never;
-    } else if (!turn.owes_endings(now)) {
-      return nullptr;
-    } else if (now >= turn.endings_due + tuning::ending_slice) {
-      turn.endings_due = never;
-    }
+    const bool comes_first = has_turn || (levels & PrioritySet::above(level)).empty();
+    if (!comes_first && !turn.owes_endings(now)) return nullptr;
+    if (comes_first || now >= turn.endings_due + tuning::ending_slice) turn.endings_due = never;
     return endings_[level].front();
   }
 

@@ -64,7 +64,8 @@ struct Workshop {
                   .skipped = request.schedule.skipped};
     result.last = !repeats(request, result);
     journal.count(request.priority, result, request.schedule.deadline);
-    if (request.own_sequence() && result.ok()) request.sequence->after_success(*request.job);
+    if (request.own_sequence() != nullptr && result.ok())
+      request.sequence->after_success(*request.job);
     if (request.callback) {
       try {
         request.callback(result);
@@ -78,7 +79,7 @@ struct Workshop {
     request.task.reset();
     request.callback.reset();
     if (request.on_stop) request.on_stop.reset();
-    if (request.own_sequence()) {
+    if (request.own_sequence() != nullptr) {
       if (request.is_in_sequence) dispatcher.leave_sequence(request);
       request.sequence = nullptr;
     }
