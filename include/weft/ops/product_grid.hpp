@@ -73,12 +73,14 @@ class ProductGrid {
     const Index width = std::clamp<Index>(columns, 1, column_step_);
     panels_ = ceil_div(width, panel_width_);
     const Index outputs = height * round_up(width, vector_lanes());
+    // A wide dot product of bytes does at least two multiplications in the time of one of floats.
+    const Index flops_per_term = kernel.b.element_bytes == 1 && kernel.speed >= 64 ? 1 : 2;
     // The blocks in one column of blocks share a call of the microkernel, and the reading of B.
     constexpr Index call_scalars = 300;
     const Index sharers = std::max<Index>(row_blocks_, 1);
     const Index blocks = checked_product(checked_product(batches, column_blocks_), row_blocks_);
     work_ = {.items = checked_product(blocks, panels_),
-             .flops = outputs * (2 * depth + extras.flops_per_output) / panels_,
+             .flops = outputs * (flops_per_term * depth + extras.flops_per_output) / panels_,
              .scalars = (height * extras.scalars_per_row + call_scalars / sharers) / panels_,
              .bytes = height * (width * 4 + depth * kernel.a.element_bytes + extras.bytes_per_row) /
                           panels_ +

@@ -92,10 +92,10 @@ inline Index count_in_tile(const Work& unit) {
   return std::max<Index>(static_cast<Index>(tile_nanoseconds / each), 1);
 }
 
-/// The largest part of `work.grain` that takes at most three tiles' time. Parts that divide it
-/// evenly keep the tiles aligned with its blocks.
+/// The largest part of `work.grain` that takes at most two and a half tiles' time. Parts that
+/// divide it evenly keep the tiles aligned with its blocks.
 inline Index affordable_grain(const Work& work, double total) noexcept {
-  const double most = 3 * tile_nanoseconds * static_cast<double>(work.items) / total;
+  const double most = 2.5 * tile_nanoseconds * static_cast<double>(work.items) / total;
   Index grain = std::max<Index>(work.grain, 1);
   while (grain > 1 && static_cast<double>(grain) > most) {
     grain = grain % 2 == 0 ? grain / 2 : grain % 3 == 0 ? grain / 3 : 1;

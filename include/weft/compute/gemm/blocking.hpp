@@ -121,7 +121,8 @@ inline Index at_core_speed(Index amount) {
 /// product shorter than a hand-off between them stays whole.
 inline Index outputs_of_tile(const GemmKernel& kernel, Index all_outputs, Index depth,
                              Index workers) {
-  constexpr Index cycles_per_tile = 90'000;
+  // Many cores take two cycles for a 512-bit vector, and so reach half of a kernel's speed.
+  const Index cycles_per_tile = vector_lanes() > 8 ? 60'000 : 90'000;
   constexpr Index least_cycles = 4'000;
   const Index outputs = at_core_speed(cycles_per_tile) * kernel.speed / depth;
   const Index least = least_cycles * kernel.speed / depth;
@@ -145,11 +146,14 @@ inline Index columns_for_workers(const GemmProblem& problem, GemmSource source, 
   return is_uneven && has_rows && columns >= c.columns ? columns : width;
 }
 
+/// One row of A reads B in place as a plain stream, which is about twice as fast as a block of it.
+inline constexpr Index streamed_bytes = 2 * unpacked_bytes;
+
 /// One row of A reads whole rows of B, and so fewer of them.
 inline Index depth_in_place(const GemmProblem& problem) {
   if (!problem.b.has_contiguous_rows()) return 2048;
   if (problem.c.rows > 1) return 512;
-  return unpacked_bytes / problem.b.element_bytes / std::clamp<Index>(problem.c.columns, 512, 2048);
+  return streamed_bytes / problem.b.element_bytes / std::clamp<Index>(problem.c.columns, 512, 2048);
 }
 
 inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
@@ -165,7 +169,10 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
                                    : depth_of_block(kernel, depth, c.columns, block_bytes);
 
   const Index tile_depth = std::max<Index>(std::min(depth, info.block_depth), 8);
-  const Index all_outputs = std::max(c.rows, kernel.mr() / 2) * c.columns * c.multis * c.batches;
+  // Few rows take about as long as half a register block, or a whole one if B outgrows the cache.
+  const bool is_stream = is_in_place && c.rows == 1 && problem.b.has_contiguous_rows();
+  const Index least_rows = is_stream && depth > info.block_depth ? kernel.mr() : kernel.mr() / 2;
+  const Index all_outputs = std::max(c.rows, least_rows) * c.columns * c.multis * c.batches;
   const Index outputs = outputs_of_tile(kernel, all_outputs, tile_depth, workers);
 
   const Index column_bytes = info.block_depth * kernel.b.element_bytes;
@@ -173,8 +180,9 @@ inline GemmInfo choose_blocking(const GemmProblem& problem, Index workers) {
   const Index unit =
       kernel.nr() * (c.rows <= 2 && fits >= 4 * kernel.nr() ? 4 : 1);  // few rows need wide tiles
   // B in place comes from memory, in runs that should be long.
-  Index widest = is_in_place ? at_core_speed(unpacked_bytes) / column_bytes
-                             : std::min(fits, outputs / kernel.mr());
+  Index widest = is_in_place
+                     ? at_core_speed(is_stream ? streamed_bytes : unpacked_bytes) / column_bytes
+                     : std::min(fits, outputs / kernel.mr());
   // A column-major C is written in runs as long as a tile is high.
   widest = std::min<Index>(widest, c.has_contiguous_rows() ? 2048 : 64);
   info.block_columns = even_piece(c.columns, widest, unit);

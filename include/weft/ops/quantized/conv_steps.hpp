@@ -48,7 +48,7 @@ inline void add_byte_indirect(Planner& planner, Window window, const Operand& in
   const bool joins = !found.is_matrix && tap_depth >= 4 && tap_depth <= 16;
   ProductExtras extras = convolution_extras(found, most_taps, input, groups, recipe.activation);
   extras.flops_per_output += byte_finish_flops;
-  extras.scalars_per_row = 2 * extras.scalars_per_row + 20;  // Taps are also copied.
+  extras.scalars_per_row += 4;  // for the sum of its bytes
   const ProductGrid grid(*kernel, groups, output.elements() / outputs, group_outputs,
                          blocks.largest_depth(), extras);
 
