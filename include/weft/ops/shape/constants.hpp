@@ -117,12 +117,13 @@ class RangeOp {
   template <class T, class Wide>
   static Operand count(Planner& planner, const Operand& result, Wide start, Wide delta) {
     const auto to = planner.write<T>(result);
-    planner.add_step("range", {.items = result.elements(), .scalars = 2}, [=](const Tile& tile) {
-      T* out = tile[to];
-      for (Index i = tile.begin; i < tile.end; ++i) {
-        out[i] = static_cast<T>(start + static_cast<Wide>(i) * delta);
-      }
-    });
+    planner.add_step("range", {.items = result.elements(), .scalars = 6, .bytes = 8},
+                     [=](const Tile& tile) {
+                       T* out = tile[to];
+                       for (Index i = tile.begin; i < tile.end; ++i) {
+                         out[i] = static_cast<T>(start + static_cast<Wide>(i) * delta);
+                       }
+                     });
     return result;
   }
 };
