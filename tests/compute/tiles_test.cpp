@@ -20,15 +20,17 @@ std::vector<T> pattern(Index count) {
 
 TEST_CASE("a slow core has more tiles of a product, and the same bits in its result") {
   using Sizes = std::array<Index, 3>;
-  const auto [m, n, k] = GENERATE(Sizes{1, 1100, 900}, Sizes{7, 900, 200}, Sizes{150, 210, 600},
-                                  Sizes{1030, 200, 520});
+  const Sizes sizes = GENERATE(Sizes{1, 1100, 900}, Sizes{7, 900, 200}, Sizes{150, 210, 600},
+                               Sizes{1030, 200, 520});
+  const Index m = sizes[0];
+  const Index n = sizes[1];
+  const Index k = sizes[2];
   const std::vector a = pattern<float>(m * k);
   const std::vector b = pattern<float>(k * n);
   std::vector<float> fast(detail::to_size(m * n));
   std::vector<float> slow = fast;
   GemmPlan plan;
-  const auto run = [&, m = m, n = n, k = k](std::vector<float>& c, float slowdown,
-                                            unsigned workers) {
+  const auto run = [&](std::vector<float>& c, float slowdown, unsigned workers) {
     const ForcedSlowdown core(slowdown);
     return count_looks(
         plan.bind(row_major(a.data(), m, k), row_major(b.data(), k, n), row_major(c.data(), m, n)),
