@@ -1,8 +1,9 @@
-// The pacing of workers under a CPU quota, on a simulated clock.
+// The pacing of workers under a CPU quota, mostly on a simulated clock.
 #include <algorithm>
 #include <chrono>
 #include <vector>
 
+#include "sched/fixtures.hpp"
 #include "support/catch.hpp"
 #include "weft/sched/quota_pacer.hpp"
 
@@ -71,6 +72,36 @@ TEST_CASE("workers that the quota covers do not rest") {
 
 TEST_CASE("workers go on when other threads use up the quota") {
   CHECK(simulate(0.5, 1, 1).mean > 1.2);
+}
+
+/// An executor that believes that it has a quota.
+class RationedExecutor final : public ExecutorBase {
+ public:
+  RationedExecutor(unsigned count, double cpus)
+      : ExecutorBase(
+            std::make_shared<detail::Engine>(
+                ExecutorOptions{.workers = count},
+                std::make_unique<detail::PoliciesOf<ExpireRate<>, Sleep>>(ExpireRate<>(), Sleep()),
+                detail::CpuQuota{cpus, period}),
+            count) {
+    static_cast<detail::Engine&>(host()).start();
+  }
+};
+
+// A slow or busy machine only lowers the use, so this does not depend on its speed.
+TEST_CASE("workers and blocking callers rest in the middle of a long job") {
+  RationedExecutor executor(GENERATE(1U, 2U), 0.25);
+  const RequestOptions options{.priority = GENERATE(Priority::high, Priority::low),
+                               .timeout = 300ms};
+  const TimePoint start = Clock::now();
+  const Duration before = detail::process_cpu_time();
+  const auto spin = [](Index) {};
+  const Result result = GENERATE(false, true)
+                            ? parallel_for(executor, endless, spin, options)
+                            : submit_parallel_for(executor, endless, spin, options).wait();
+  const Duration spent = detail::process_cpu_time() - before;
+  CHECK(result.status == StatusCode::timed_out);
+  CHECK(1.0 * spent / (Clock::now() - start) < 0.4);
 }
 
 }  // namespace

@@ -41,8 +41,9 @@ inline ExecutorOptions resolve(ExecutorOptions options) {
 
 class Engine final : public RequestHost, public CleanupSink {
  public:
-  Engine(const ExecutorOptions& options, std::unique_ptr<Policies> policies)
-      : shop_(options, std::move(policies)) {}
+  Engine(const ExecutorOptions& options, std::unique_ptr<Policies> policies,
+         const CpuQuota& quota = cpu_quota())
+      : shop_(options, std::move(policies), quota) {}
 
   /// Starts the workers one by one. If that throws, `abandon` stops those that did start.
   void start() {

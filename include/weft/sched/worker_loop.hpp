@@ -81,7 +81,9 @@ class WorkerLoop {
   void rest() noexcept {
     TimePoint& now = runner_.now;
     const Signals& signals = dispatcher_->signals;
-    if (now < rested_until_ || !signals.any(Signals::any_work)) return;
+    if (now < rested_until_ || shop_->pacer.rest_until(Priority::low, now) <= now) return;
+    dispatcher_->review(now);  // The signals may not show yet the job that this worker has left.
+    if (!signals.any(Signals::any_work)) return;
     const Priority level = signals.most_urgent();
     const TimePoint until = shop_->pacer.rest_until(level, now);
     if (until <= now) return;

@@ -19,14 +19,14 @@ namespace weft::detail {
 
 struct Workshop {
   /// `settings.workers` is not 0.
-  Workshop(const ExecutorOptions& settings, std::unique_ptr<Policies> chosen)
+  Workshop(const ExecutorOptions& settings, std::unique_ptr<Policies> chosen, const CpuQuota& quota)
       : options(settings),
         cpus(chosen_cpus(options.thread_options)),
         policies(std::move(chosen)),
         journals(options.workers + 1),
         dispatcher(*policies, options),
         sources(options.workers),
-        pacer(cpu_quota(), options),
+        pacer(quota, options),
         contention(cpus, most_ceded()) {
     for (Journal& journal : journals) journal.keep_slices(options.trace_capacity);
   }
