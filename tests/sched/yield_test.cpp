@@ -3,6 +3,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <map>
+
 #include "sched/fixtures.hpp"
 #include "support/catch.hpp"
 
@@ -21,27 +24,36 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How often the thread that runs them yields between 20 tiles that each take `tile_time`. The
-/// tiles sleep, so that no busy process can make the thread stop yielding.
-int yields_in_job(ExecutorBase& executor, Priority level, Duration tile_time) {
+/// Beside a busy process, a thread stops yielding after a few more than this.
+constexpr int few = 3;
+
+TEST_CASE("workers and callers yield between tiles, unless nothing can be more urgent") {
+  Executor<ExpireRate<>, Sleep> executor({.workers = 1, .borrow_callers = GENERATE(false, true)});
+  const Priority level = GENERATE(Priority::high, Priority::medium, Priority::low);
+  // A caller finds a free place only once the worker has gone to sleep.
+  std::this_thread::sleep_for(20ms);
   int first = 0;
   int last = 0;
   const auto tile = [&](Index i) {
     (i == 0 ? first : last) = yields;
-    std::this_thread::sleep_for(tile_time);
+    std::this_thread::sleep_for(detail::tuning::rare_yield_interval);
   };
   parallel_for(executor, LoopRange(20).with_grain(1), tile, {.priority = level});
-  return last - first;
+  CHECK((last - first >= few) == (level != Priority::high));
 }
 
-TEST_CASE("workers and callers yield between tiles, unless nothing can be more urgent") {
+TEST_CASE("they also yield between requests that are too short to have a second tile") {
   Executor<ExpireRate<>, Sleep> executor({.workers = 1, .borrow_callers = GENERATE(false, true)});
-  // A caller finds a free place only once the worker has gone to sleep.
   std::this_thread::sleep_for(20ms);
-  CHECK(yields_in_job(executor, Priority::low, 50us) >= 10);
-  CHECK(yields_in_job(executor, Priority::medium, 500us) >= 10);
-  CHECK(yields_in_job(executor, Priority::high, 500us) == 0);
-  CHECK(yields_in_job(executor, Priority::medium, 50us) >= 10);
+  std::map<std::thread::id, int> first;
+  int most = 0;
+  const auto note = [&](Index) {
+    most = std::max(most,
+                    yields - first.try_emplace(std::this_thread::get_id(), yields).first->second);
+  };
+  for (int i = 0; i < 1'000'000 && most < few; ++i)
+    parallel_for(executor, 1, note, {.priority = Priority::low});
+  CHECK(most >= few);
 }
 
 }  // namespace

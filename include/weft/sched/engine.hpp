@@ -346,6 +346,7 @@ class Engine final : public RequestHost, public CleanupSink {
     CleanupSink* const outer_sink = std::exchange(CleanupSink::current, this);
     Runner runner(shop_, Runner::Role::guest, presence, scratch);
     const Runner::Outcome outcome = serve(runner);
+    if (outcome == Runner::Outcome::over) runner.offer_core_between_requests(level);
     runner.monitor.vacate();
     // The workers may have left before the job was queued.
     if (outcome != Runner::Outcome::over && shop_.dispatcher.signals.any(Signals::closing)) {

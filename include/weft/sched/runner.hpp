@@ -84,6 +84,19 @@ class Runner final : public Worker {
     if (now >= monitor.last_beat() + interval) now = monitor.offer_core(now);
   }
 
+  /// Call after a request at `level`. Requests that are too short to yield by themselves can still
+  /// keep a core busy for good, when one follows another.
+  void offer_core_between_requests(Priority level) noexcept {
+    if (!expects_urgent_caller(level)) return;
+    // It is the thread's, since a guest's runner lasts for one request.
+    static thread_local TimePoint due;
+    if (now < due) return;
+    // A guest that comes back after a pause of its own has not been keeping the core.
+    if (is_worker_ || now < due + tuning::heartbeat_gap)
+      offer_core_every(tuning::busy_yield_interval);
+    due = now + tuning::busy_yield_interval;
+  }
+
   [[nodiscard]] Journal& journal() const noexcept { return *journal_; }
 
   TimePoint now;
@@ -232,9 +245,13 @@ class Runner final : public Worker {
   }
 
   [[nodiscard]] Duration offer_interval() const noexcept {
-    const bool is_likely = level_ == Priority::low ||
-                           shop_->most_urgent_caller.load(std::memory_order_relaxed) < level_;
-    return is_likely ? tuning::busy_yield_interval : tuning::rare_yield_interval;
+    return expects_urgent_caller(level_) ? tuning::busy_yield_interval
+                                         : tuning::rare_yield_interval;
+  }
+
+  [[nodiscard]] bool expects_urgent_caller(Priority level) const noexcept {
+    return level == Priority::low ||
+           shop_->most_urgent_caller.load(std::memory_order_relaxed) < level;
   }
 
   void end_run(RequestState& request, JobGate::View view) noexcept {

@@ -54,6 +54,7 @@ class WorkerLoop {
       flood_.before(*assignment.request, runner_.now);
       outcome = runner_.serve(assignment);
       flood_.after(runner_.now);
+      if (outcome == Runner::Outcome::over) runner_.offer_core_between_requests(previous_level);
     }
   }
 
