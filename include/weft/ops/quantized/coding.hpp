@@ -68,7 +68,10 @@ class CodingRef {
   CodingRef(Planner& planner, const Quantized& x)
       : CodingRef(planner, x.values.type(), x.scale, x.zero) {}
 
-  Coding operator()(const Frame& frame, Index scale_at = 0, Index zero_at = 0) const noexcept {
+  /// Tiny tiles call it several times, and g++ stops inlining by itself in a file as large as the
+  /// operator library.
+  [[gnu::always_inline]] Coding operator()(const Frame& frame, Index scale_at = 0,
+                                           Index zero_at = 0) const noexcept {
     Coding coding{.is_signed = is_signed_};
     if (const float* scale = frame[scale_]) coding.scale = scale[scale_at];
     if (const auto* zero = static_cast<const std::uint8_t*>(frame[zero_])) {
