@@ -1,5 +1,6 @@
-# Weft's own tests, examples and benchmarks. None of these settings reaches a consumer.
+# Weft's own tool, tests, examples and benchmarks. None of these settings reaches a consumer.
 set(WEFT_FAMILIES "" CACHE STRING "Operator families to build, such as linear;unary. Empty: all")
+option(WEFT_UNITY "Compile the tool in a few large files, which is quicker from cold" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -26,6 +27,8 @@ endfunction()
 if(BUILD_TESTING)
   enable_testing()
 endif()
+add_subdirectory(tools/support)
+add_subdirectory(tools/weft)
 add_subdirectory(examples)
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -4,11 +4,11 @@
 #include <thread>
 
 #include "burst/parts.hpp"
-#include "cli/inputs.hpp"
-#include "cli/loading.hpp"
-#include "cli/remote.hpp"
 #include "demo/networks.hpp"
 #include "support/timing.hpp"
+#include "tools/support/inputs.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/remote.hpp"
 #include "weft/executor.hpp"
 #include "weft/graph.hpp"
 #include "weft/linked_operators.hpp"
@@ -18,8 +18,8 @@ namespace bench {
 namespace {
 
 using namespace std::chrono_literals;
-using cli::Microseconds;
-using cli::Workload;
+using tools::Microseconds;
+using tools::Workload;
 using weft::Clock;
 using weft::Index;
 using weft::detail::require;
@@ -29,7 +29,7 @@ using weft::test::Line;
 std::optional<Workload> shared_workload(const std::string& name) {
   const char* const shared = std::getenv("WEFT_SHARED");
   const auto path = std::filesystem::path(shared != nullptr ? shared : "") / "models" / name;
-  if (shared != nullptr && exists(path)) return cli::load_workload(path / "model.onnx");
+  if (shared != nullptr && exists(path)) return tools::load_workload(path / "model.onnx");
   std::cout << name << ": left out, since it is not in $WEFT_SHARED/models\n";
   return std::nullopt;
 }
@@ -40,8 +40,9 @@ Workload head_of(Index bytes) {
   const auto at = [&](Index position) { return net.constant(weft::Tensor::of({1}, {position})); };
   const weft::Shape shape{bytes / 4};
   net.output("y", net.add("Slice", {net.input("x", weft::DataType::f32, shape), at(0), at(16)}));
-  return {
-      "head", cli::compile_graph(net.graph()), {cli::random_tensor(weft::DataType::f32, shape)}};
+  return {"head",
+          tools::compile_graph(net.graph()),
+          {tools::random_tensor(weft::DataType::f32, shape)}};
 }
 
 /// Restores this thread's CPUs.
@@ -58,7 +59,7 @@ void measure_overhead(const std::string& name, const Workload& work, const Serve
   if (setup.cpu) pin_to(0);
   weft::burst::ClientOptions client_options;
   if (!setup.polls) client_options.poll_window = {};
-  cli::RemoteModel remote(folder.socket(), "model", client_options);
+  tools::RemoteModel remote(folder.socket(), "model", client_options);
   remote.bind(work.inputs);
   weft::Executor<> executor({.workers = setup.workers});
   const auto in_process = [&] { return weft::run(executor, work.model, work.inputs); };
@@ -93,7 +94,7 @@ void measure_overhead(const std::string& name, const Workload& work, const Serve
 }
 
 /// From the time at which each was due.
-std::vector<double> urgent_latencies_us(cli::RemoteModel& urgent, int count) {
+std::vector<double> urgent_latencies_us(tools::RemoteModel& urgent, int count) {
   constexpr auto interval = 5ms;
   std::vector<double> latencies;
   for (auto due = Clock::now() + interval; std::ssize(latencies) < count; due += interval) {
@@ -109,10 +110,10 @@ void measure_mix(const Workload& urgent, const Workload& heavy, const Options& o
   const weft::test::SocketFolder folder;
   const auto server =
       start_server(folder.socket(), {{"urgent", urgent.model}, {"heavy", heavy.model}}, {});
-  cli::RemoteModel remote(folder.socket(), "urgent");
+  tools::RemoteModel remote(folder.socket(), "urgent");
   remote.bind(urgent.inputs);
   const auto run_heavy = [&](const Line& parent) {
-    cli::RemoteModel background(folder.socket(), "heavy");
+    tools::RemoteModel background(folder.socket(), "heavy");
     background.bind(heavy.inputs);
     for (parent.say();;) background.run({.priority = weft::Priority::low});
   };
@@ -148,7 +149,7 @@ void measure_crash(const Workload& heavy, const Options& options, Report& report
   for (int round = 0; round < (options.quick ? 10 : 40); ++round) {
     const weft::test::SocketFolder folder;
     const auto server = start_server(folder.socket(), {{"heavy", heavy.model}}, {});
-    cli::RemoteModel remote(folder.socket(), "heavy");
+    tools::RemoteModel remote(folder.socket(), "heavy");
     remote.bind(heavy.inputs);
     weft::TimePoint killed;
     std::thread killer([&] {

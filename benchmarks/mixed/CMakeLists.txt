@@ -5,9 +5,9 @@ add_library(bench_mixed_rest STATIC main.cpp matrix.cpp onnxruntime.cpp plot.cpp
 target_compile_options(bench_mixed_rest PRIVATE -O1)
 target_compile_definitions(bench_mixed_rest PRIVATE PLOT_FOLDER="${PROJECT_BINARY_DIR}")
 target_include_directories(bench_mixed_rest PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(bench_mixed_rest PRIVATE weft_cli bench_support peer::onnxruntime)
+target_link_libraries(bench_mixed_rest PRIVATE weft_tool_support bench_support peer::onnxruntime)
 
-target_link_libraries(bench_mixed PRIVATE weft_cli weft_operators bench_mixed_rest bench_support)
+target_link_libraries(bench_mixed PRIVATE weft_tool_support weft_operators bench_mixed_rest bench_support)
 
 # What the kernel allows any program. It is built with the benchmark, and run by hand.
 add_executable(kernel_floor kernel_floor.cpp)

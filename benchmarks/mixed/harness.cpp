@@ -6,10 +6,10 @@
 #include <future>
 #include <thread>
 
-#include "cli/latencies.hpp"
-#include "cli/text.hpp"
 #include "mixed/processes.hpp"
 #include "support/timing.hpp"
+#include "tools/support/latencies.hpp"
+#include "tools/support/text.hpp"
 
 namespace bench {
 namespace {
@@ -23,7 +23,7 @@ using weft::TimePoint;
 fs::path shared_model(const char* name) {
   const char* shared = std::getenv("WEFT_SHARED");
   fs::path folder = fs::path(shared != nullptr ? shared : "") / "models" / name;
-  if (!fs::exists(folder)) cli::refuse("this benchmark needs $WEFT_SHARED/models/", name);
+  if (!fs::exists(folder)) tools::refuse("this benchmark needs $WEFT_SHARED/models/", name);
   return folder;
 }
 
@@ -91,9 +91,9 @@ class Surroundings {
 Subject::Subject(fs::path folder, Index shapes)
     : folder_(std::move(folder)),
       shapes_(shapes),
-      input_(cli::read_numbered(folder_ / "test_data_set_0", "input").at(0)),
-      expected_(cli::read_numbered(folder_ / "test_data_set_0", "output").at(0)),
-      tolerance_(cli::read_tolerance(folder_)) {}
+      input_(tools::read_numbered(folder_ / "test_data_set_0", "input").at(0)),
+      expected_(tools::read_numbered(folder_ / "test_data_set_0", "output").at(0)),
+      tolerance_(tools::read_tolerance(folder_)) {}
 
 const Subject& Subject::urgent() {
   static const Subject subject(shared_model("wake_livekit"));
@@ -119,7 +119,7 @@ weft::TensorView Subject::input(Index request) const {
 void Subject::check(const weft::TensorView& output, Index request) const {
   std::string mismatch;
   if (shapes_ == 1) {
-    mismatch = cli::find_mismatch(output, expected_, tolerance_);
+    mismatch = tools::find_mismatch(output, expected_, tolerance_);
   } else {
     // The convolutions of superres see this many rows ahead, so only those notice the crop.
     constexpr Index reach = 5;
@@ -128,10 +128,10 @@ void Subject::check(const weft::TensorView& output, Index request) const {
     const Index unaffected = (rows - reach) * scale;
     mismatch = output.shape() != first_rows(expected_, rows * scale).shape()
                    ? "its shape is not that of the request"
-                   : cli::find_mismatch(first_rows(output, unaffected),
-                                        first_rows(expected_, unaffected), tolerance_);
+                   : tools::find_mismatch(first_rows(output, unaffected),
+                                          first_rows(expected_, unaffected), tolerance_);
   }
-  if (!mismatch.empty()) cli::refuse(folder_.string(), " gave a wrong result: ", mismatch);
+  if (!mismatch.empty()) tools::refuse(folder_.string(), " gave a wrong result: ", mismatch);
 }
 
 bool HeavyLog::note_run() {
@@ -145,7 +145,7 @@ bool HeavyLog::note_run() {
 double HeavyLog::progress_at(TimePoint time) const {
   const auto next = std::ranges::lower_bound(ends_.begin() + 1, ends_.end() - 1, time);
   return static_cast<double>(next - ends_.begin()) +
-         cli::Seconds(time - next[-1]) / cli::Seconds(*next - next[-1]);
+         tools::Seconds(time - next[-1]) / tools::Seconds(*next - next[-1]);
 }
 
 void measure(Runtime& runtime, const Load& load, int periods, BusyProcess& busy, Samples& samples) {
@@ -165,7 +165,7 @@ void measure(Runtime& runtime, const Load& load, int periods, BusyProcess& busy,
   }
   const TimePoint to = Clock::now();
   samples.own_cpu_seconds += own_cpu_seconds() - cpu_before;
-  samples.seconds += cli::Seconds(to - from).count();
+  samples.seconds += tools::Seconds(to - from).count();
   surroundings.finish(from, to, samples);
   runtime.finish();
 }

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/test_data.hpp"
 #include "mixed/matrix.hpp"
+#include "tools/support/test_data.hpp"
 #include "weft/platform/clock.hpp"
 
 namespace bench {
@@ -44,7 +44,7 @@ class Subject {
   weft::Index shapes_;
   weft::Tensor input_;
   weft::Tensor expected_;
-  cli::Tolerance tolerance_;
+  tools::Tolerance tolerance_;
 };
 
 /// Grows with each round.

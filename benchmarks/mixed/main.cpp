@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/latencies.hpp"
-#include "cli/text.hpp"
 #include "mixed/processes.hpp"
 #include "mixed/results.hpp"
+#include "tools/support/latencies.hpp"
+#include "tools/support/text.hpp"
 #include "weft/platform/thread.hpp"
 
 namespace bench {
@@ -48,7 +48,7 @@ std::vector<Load> choose_cells(const Options& options) {
     return options.filters.empty() ? options.quick && is_slow : !options.wants_case(cell.name());
   });
   if (cells.empty()) {
-    cli::refuse("no cell has such a name; they are like ", all_cells().front().name());
+    tools::refuse("no cell has such a name; they are like ", all_cells().front().name());
   }
   return cells;
 }
@@ -79,7 +79,7 @@ std::vector<Turn> plan_round(const Options& options, Runtime& weft,
 
 int periods_per_turn(const Options& options, int turns) {
   if (options.seconds > 0)
-    return static_cast<int>(std::lround(cli::Seconds(options.seconds) / period));
+    return static_cast<int>(std::lround(tools::Seconds(options.seconds) / period));
   return options.quick ? std::min(quick_periods_in_all / turns, full_periods) : full_periods;
 }
 
@@ -109,7 +109,7 @@ void benchmark(const Options& options) {
             << std::flush;
   for (int round = 1; round <= rounds; ++round) {
     for (const Turn& turn : turns) {
-      const cli::ProgressLine progress(cli::join("Round ", round, ": ", turn.load.name()));
+      const tools::ProgressLine progress(tools::join("Round ", round, ": ", turn.load.name()));
       measure(*turn.runtime, turn.load,
               turn.load.urgent ? periods : std::min(periods, most_solo_periods), busy,
               *turn.samples);

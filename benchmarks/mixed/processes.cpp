@@ -3,8 +3,8 @@
 #include <ctime>
 #include <thread>
 
-#include "cli/remote.hpp"
-#include "cli/text.hpp"
+#include "tools/support/remote.hpp"
+#include "tools/support/text.hpp"
 
 namespace bench {
 namespace {
@@ -30,7 +30,7 @@ void spin_on_demand(const Line& parent) {
 std::vector<weft::Duration> time_calls(const std::string& socket, int periods) {
   const Subject& subject = Subject::urgent();
   const weft::burst::RequestOptions options{.priority = weft::Priority::high};
-  cli::RemoteModel remote(socket, BurstClient::model_name);
+  tools::RemoteModel remote(socket, BurstClient::model_name);
   remote.bind(std::array{weft::Tensor(subject.input())});
   subject.check(remote.run(options)[0]);
 
@@ -50,7 +50,7 @@ BusyProcess::BusyProcess() : process_(spin_on_demand) {}
 
 void BusyProcess::start() {
   process_.say();
-  if (!process_.hear()) cli::refuse("the busy process has ended");
+  if (!process_.hear()) tools::refuse("the busy process has ended");
   is_spinning_ = true;
 }
 
@@ -73,7 +73,7 @@ void BurstClient::run(int periods, Samples& samples) {
   process_.say(periods);
   for (int i = 0; i < periods; ++i) {
     const auto latency = process_.hear();
-    if (!latency) cli::refuse("the burst client has failed");
+    if (!latency) tools::refuse("the burst client has failed");
     samples.latency.push_back(microseconds(weft::Duration(*latency)));
   }
 }

@@ -5,10 +5,10 @@
 #include <iostream>
 #include <optional>
 
-#include "cli/text.hpp"
 #include "mixed/plot.hpp"
 #include "support/report.hpp"
 #include "support/timing.hpp"
+#include "tools/support/text.hpp"
 
 namespace bench {
 namespace {
@@ -48,7 +48,7 @@ Figures figures_of(const Load& load, const Measurements& measured, const Measure
   return figures;
 }
 
-std::string whole(double value) { return cli::fixed(value, 0); }
+std::string whole(double value) { return tools::fixed(value, 0); }
 
 struct Cell {
   Cell(const Load& cell, const Results& results)
@@ -58,7 +58,7 @@ struct Cell {
     }
     for (const auto& [setup, measured] : results.peers) {
       // The solo rates are measured only in the first set-up.
-      peers[cli::join("onnxruntime ", name_of(setup))] =
+      peers[tools::join("onnxruntime ", name_of(setup))] =
           figures_of(onnxruntime_form(cell), measured, results.peers.begin()->second);
     }
   }
@@ -152,7 +152,7 @@ void write_plot(const std::vector<Cell>& cells) {
   if (panels.empty()) return;
   const std::filesystem::path file = std::filesystem::path(PLOT_FOLDER) / "mixed.svg";
   if (!(std::ofstream(file) << plot(panels) << std::flush)) {
-    cli::refuse("cannot write ", file.string());
+    tools::refuse("cannot write ", file.string());
   }
   std::cout << "The plot is " << file.string() << '\n';
 }
@@ -169,7 +169,7 @@ class Grid {
   void print(const std::string& title) const {
     if (rows_.empty()) return;
     std::cout << '\n' << title << '\n';
-    cli::Table table('l' + std::string(columns_.size(), 'r'));
+    tools::Table table('l' + std::string(columns_.size(), 'r'));
     const auto add = [&](const std::string& name, std::map<UrgentCall, std::string> texts) {
       std::vector<std::string> line{name};
       for (const auto& column : columns_) line.push_back(texts[column.first]);
@@ -201,11 +201,11 @@ void print_matrix(const std::vector<Cell>& cells) {
     if (cell.weft.solo_rate) {
       text += ' ' + whole(cell.weft.percent_of_solo()) + '%' + mark(cell.is_slow());
     } else if (cell.load.heavy) {
-      text += ' ' + cli::fixed(cell.weft.heavy_rate, 1) + "/s";
+      text += ' ' + tools::fixed(cell.weft.heavy_rate, 1) + "/s";
     }
     weft.set(row, column, text);
     if (cell.is_beside_busy()) {
-      cpu.set(row, column, cli::fixed(cell.weft.cpu_percent, 1) + mark(cell.is_short_of_cpu()));
+      cpu.set(row, column, tools::fixed(cell.weft.cpu_percent, 1) + mark(cell.is_short_of_cpu()));
     }
 
     text = cell.has_same_form_in_peer() ? "" : "~";
@@ -221,20 +221,20 @@ void print_matrix(const std::vector<Cell>& cells) {
       "in the same process for burst. It has no priorities, and its callback is its blocking.");
   weft.print("Weft: urgent p50/p99 in us, and the heavy rate against solo. ! misses its target.");
   cpu.print("Weft's share of the CPU beside the busy process, in %. With a heavy model, " +
-            cli::fixed(fair_cpu_percent, 1) + " is fair.");
+            tools::fixed(fair_cpu_percent, 1) + " is fair.");
 }
 
 void print_misses(const std::vector<Cell>& cells) {
-  cli::Table table("ll");
+  tools::Table table("ll");
   int count = 0;
   for (const Cell& cell : cells) {
     std::string text;
     const auto add = [&](const auto&... words) {
-      text += cli::join(text.empty() ? "" : "; ", words...);
+      text += tools::join(text.empty() ? "" : "; ", words...);
     };
     if (cell.is_late()) add("p99 ", whole(cell.weft.p99), " us, over ", whole(cell.target_us()));
-    if (cell.is_slow()) add("heavy ", cli::fixed(cell.weft.percent_of_solo(), 1), "% of solo");
-    if (cell.is_short_of_cpu()) add(cli::fixed(cell.weft.cpu_percent, 1), "% of the CPU");
+    if (cell.is_slow()) add("heavy ", tools::fixed(cell.weft.percent_of_solo(), 1), "% of solo");
+    if (cell.is_short_of_cpu()) add(tools::fixed(cell.weft.cpu_percent, 1), "% of the CPU");
     if (text.empty()) continue;
     table.add({cell.load.name(), text});
     ++count;

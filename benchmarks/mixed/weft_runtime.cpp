@@ -6,10 +6,10 @@
 
 #include <boost/asio/bind_executor.hpp>
 
-#include "cli/loading.hpp"
-#include "cli/runner.hpp"
 #include "mixed/asio_release.hpp"
 #include "mixed/processes.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/runner.hpp"
 #include "weft/asio.hpp"
 #include "weft/executor.hpp"
 #include "weft/runtime.hpp"
@@ -23,7 +23,7 @@ using weft::InferenceResult;
 using weft::TimePoint;
 
 void check(const Subject& subject, const InferenceResult& result, weft::Index request = 0) {
-  cli::throw_if_failed(result.status);
+  tools::throw_if_failed(result.status);
   subject.check(result.outputs[0], request);
 }
 
@@ -117,7 +117,7 @@ class WeftRuntime final : public Runtime {
   }
 
   void load_and_drop(const Subject& subject, const std::atomic<bool>& stop) override {
-    while (!stop) cli::load_model(subject.file());
+    while (!stop) tools::load_model(subject.file());
   }
 
   void finish() override {
@@ -127,7 +127,7 @@ class WeftRuntime final : public Runtime {
 
  private:
   void open(const Subject& subject) {
-    if (!models_.contains(&subject)) models_.emplace(&subject, cli::load_model(subject.file()));
+    if (!models_.contains(&subject)) models_.emplace(&subject, tools::load_model(subject.file()));
   }
 
   void release_by_workers(const weft::Model& model, int periods, Samples& samples) {

@@ -5,4 +5,4 @@ add_library(bench_models_peers STATIC onnxruntime_engine.cpp openvino_engine.cpp
 target_compile_options(bench_models_peers PRIVATE -O1)
 target_link_libraries(bench_models_peers PRIVATE weft::weft peer::onnxruntime peer::openvino)
 
-target_link_libraries(bench_models PRIVATE weft_cli weft_operators bench_models_peers bench_support)
+target_link_libraries(bench_models PRIVATE weft_tool_support weft_operators bench_models_peers bench_support)

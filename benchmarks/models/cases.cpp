@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/test_data.hpp"
+#include "tools/support/test_data.hpp"
 
 namespace bench {
 namespace {
@@ -63,7 +63,7 @@ const std::vector<Group>& model_groups() {
 }
 
 Task Case::task(unsigned threads) const {
-  Task task{folder / "model.onnx", cli::read_numbered(folder / "test_data_set_0", "input"),
+  Task task{folder / "model.onnx", tools::read_numbered(folder / "test_data_set_0", "input"),
             threads};
   for (weft::Tensor& input : task.inputs) {
     if (!base.empty()) input = repeated(input, grown_shape);

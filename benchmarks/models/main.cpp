@@ -7,13 +7,13 @@
 #include <map>
 
 #include "cases.hpp"
-#include "cli/loading.hpp"
-#include "cli/stretches.hpp"
-#include "cli/test_data.hpp"
-#include "cli/text.hpp"
 #include "footprint.hpp"
 #include "support/report.hpp"
 #include "support/timing.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/stretches.hpp"
+#include "tools/support/test_data.hpp"
+#include "tools/support/text.hpp"
 
 namespace bench {
 namespace {
@@ -32,7 +32,7 @@ std::vector<Runtime> chosen_peers(const Options& options) {
 /// Those in the model's folder, or for grown inputs ONNX Runtime's.
 std::vector<weft::Tensor> expected_outputs(const Case& model, const Task& task) {
   std::vector<weft::Tensor> outputs =
-      cli::read_numbered(model.folder / "test_data_set_0", "output");
+      tools::read_numbered(model.folder / "test_data_set_0", "output");
   if (model.base.empty()) return outputs;
   const auto reference = make_onnxruntime(task);
   for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = weft::Tensor(reference->output(i));
@@ -41,10 +41,10 @@ std::vector<weft::Tensor> expected_outputs(const Case& model, const Task& task) 
 
 /// Empty if all are right.
 std::string find_wrong_output(Engine& engine, const std::vector<weft::Tensor>& expected,
-                              const cli::Tolerance& tolerance) {
+                              const tools::Tolerance& tolerance) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    const std::string mismatch = cli::find_mismatch(engine.output(i), expected[i], tolerance);
-    if (!mismatch.empty()) return cli::join("output ", i, ": ", mismatch);
+    const std::string mismatch = tools::find_mismatch(engine.output(i), expected[i], tolerance);
+    if (!mismatch.empty()) return tools::join("output ", i, ": ", mismatch);
   }
   return {};
 }
@@ -80,10 +80,10 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
     const std::shared_ptr<Engine> engine = runtime.make(task);
     engine->run();
     contenders.push_back({runtime.name, [engine] { engine->run(); }});
-    return find_wrong_output(*engine, expected, cli::read_tolerance(model.folder));
+    return find_wrong_output(*engine, expected, tools::read_tolerance(model.folder));
   };
 
-  if (const std::string wrong = enter({"weft", make_weft}); !wrong.empty()) cli::refuse(wrong);
+  if (const std::string wrong = enter({"weft", make_weft}); !wrong.empty()) tools::refuse(wrong);
   for (const Runtime& peer : chosen_peers(options)) {
     try {
       const std::string wrong = enter(peer);
@@ -108,28 +108,28 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
 /// A kind of run, with the longest stretch that Weft allows itself in it.
 struct StretchKind {
   const char* prefix;
-  cli::Stretch cli::LongestStretches::* figure;
+  tools::Stretch tools::LongestStretches::* figure;
   double target_us;
 };
 
 constexpr std::array<StretchKind, 2> stretch_kinds = {{
-    {"stretch first ", &cli::LongestStretches::first_run, 500},
-    {"stretch warm ", &cli::LongestStretches::warm, 100},
+    {"stretch first ", &tools::LongestStretches::first_run, 500},
+    {"stretch warm ", &tools::LongestStretches::warm, 100},
 }};
 
 /// The rows have no peers, since those do not look for urgent work during a request.
 void add_stretches(const Case& model, Report& report) {
   const Task task = model.task(1);
-  const cli::LongestStretches stretches =
-      cli::measure_stretches([&] { return cli::load_model(task.model); }, task.inputs);
+  const tools::LongestStretches stretches =
+      tools::measure_stretches([&] { return tools::load_model(task.model); }, task.inputs);
   for (const auto& [prefix, figure, target_us] : stretch_kinds) {
-    const cli::Stretch& stretch = stretches.*figure;
+    const tools::Stretch& stretch = stretches.*figure;
     report.add(
         {prefix + model.name, 1, "us", Better::lower, stretch.us, {}, {{"target", target_us}}});
     if (stretch.us <= target_us) continue;
     std::cout << model.name << ": over the target "
               << (stretch.node.empty() ? "before the first step"
-                                       : cli::join("at ", stretch.node, ", ", stretch.kernel))
+                                       : tools::join("at ", stretch.node, ", ", stretch.kernel))
               << '\n';
   }
 }
@@ -142,8 +142,8 @@ void summarize_stretches(const Report& report) {
       if (longest == nullptr || row.weft > longest->weft) longest = &row;
     }
     if (longest == nullptr) continue;
-    std::cout << "longest " << longest->name << ": " << cli::time_span(longest->weft) << ", target "
-              << cli::time_span(kind.target_us) << '\n';
+    std::cout << "longest " << longest->name << ": " << tools::time_span(longest->weft)
+              << ", target " << tools::time_span(kind.target_us) << '\n';
   }
 }
 
@@ -156,15 +156,15 @@ void summarize(const Report& report) {
   };
   for (const char* peer : {"onnxruntime", "openvino"}) {
     std::cout << '\n';
-    report.summarize(cli::join("all against ", peer), is_latency, peer);
+    report.summarize(tools::join("all against ", peer), is_latency, peer);
     for (const Group& group : model_groups()) {
       const auto is_member = [&](const Row& row) {
         return std::ranges::find(group.models, row.name) != group.models.end();
       };
       report.summarize("  " + group.title, is_member, peer);
     }
-    report.summarize(cli::join("load against ", peer), starting("load "), peer);
-    report.summarize(cli::join("memory against ", peer), starting("memory "), peer);
+    report.summarize(tools::join("load against ", peer), starting("load "), peer);
+    report.summarize(tools::join("memory against ", peer), starting("memory "), peer);
   }
   summarize_stretches(report);
 }
@@ -175,10 +175,10 @@ void print_growth(const Report& report, const std::string& grown, const std::str
     for (const Row& small : report.rows()) {
       if (large.name != grown || small.name != base || large.threads != small.threads) continue;
       std::cout << grown << ", " << large.threads << " thr: " << large.unit << " grow by weft "
-                << cli::fixed(large.weft / small.weft, 1);
+                << tools::fixed(large.weft / small.weft, 1);
       for (const auto& [peer, figure] : large.peers) {
         if (!small.peers.contains(peer)) continue;
-        std::cout << ", " << peer << ' ' << cli::fixed(figure / small.peers.at(peer), 1);
+        std::cout << ", " << peer << ' ' << tools::fixed(figure / small.peers.at(peer), 1);
       }
       std::cout << '\n';
     }
@@ -215,7 +215,7 @@ void compare_models(const Options& options) {
     print_growth(report, "memory " + model.name, "memory " + model.base);
   }
   summarize(report);
-  if (failures > 0) cli::refuse("Weft failed on ", failures, " models");
+  if (failures > 0) tools::refuse("Weft failed on ", failures, " models");
 }
 
 }  // namespace

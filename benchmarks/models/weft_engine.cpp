@@ -1,7 +1,7 @@
 // Weft with its default options, as `weft bench` runs it.
-#include "cli/loading.hpp"
-#include "cli/runner.hpp"
 #include "engine.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/runner.hpp"
 
 namespace bench {
 namespace {
@@ -10,7 +10,7 @@ class WeftEngine final : public Engine {
  public:
   WeftEngine(const Task& task, const weft::ModelOptions& options)
       : inputs_(task.inputs),
-        workspace_(cli::load_model(task.model, options)),
+        workspace_(tools::load_model(task.model, options)),
         runner_(task.threads) {
     run();
   }
@@ -21,7 +21,7 @@ class WeftEngine final : public Engine {
  private:
   std::vector<weft::Tensor> inputs_;
   weft::Workspace workspace_;
-  cli::Runner runner_;
+  tools::Runner runner_;
 };
 
 }  // namespace

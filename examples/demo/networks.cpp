@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "cli/inputs.hpp"
-#include "cli/loading.hpp"
+#include "tools/support/inputs.hpp"
+#include "tools/support/loading.hpp"
 #include "weft/graph.hpp"
 #include "weft/linked_operators.hpp"
 
@@ -18,17 +18,18 @@ using weft::Value;
 Value random_weights(weft::GraphBuilder& net, const weft::Shape& shape) {
   const Index fan_in = shape.elements() / shape[0];
   const float scale = std::sqrt(6 / static_cast<float>(fan_in));
-  return net.constant(cli::random_tensor(DataType::f32, shape, scale));
+  return net.constant(tools::random_tensor(DataType::f32, shape, scale));
 }
 
-cli::Workload with_random_input(const char* name, const weft::GraphBuilder& net) {
-  const weft::Model model = cli::compile_graph(net.graph());
-  return {name, model, cli::random_inputs(model.inputs(), cli::choose_shapes(model.inputs(), {}))};
+tools::Workload with_random_input(const char* name, const weft::GraphBuilder& net) {
+  const weft::Model model = tools::compile_graph(net.graph());
+  return {name, model,
+          tools::random_inputs(model.inputs(), tools::choose_shapes(model.inputs(), {}))};
 }
 
 }  // namespace
 
-cli::Workload make_keyword_network() {
+tools::Workload make_keyword_network() {
   weft::GraphBuilder net(weft::linked_operators());
   Value x = net.input("features", DataType::f32, {16, 96});
   for (const Index width : {192, 192, 12}) {
@@ -39,7 +40,7 @@ cli::Workload make_keyword_network() {
   return with_random_input("a keyword network", net);
 }
 
-cli::Workload make_image_network() {
+tools::Workload make_image_network() {
   weft::GraphBuilder net(weft::linked_operators());
   Value x = net.input("picture", DataType::f32, {1, 3, 192, 192});
   for (const Index channels : {64, 64, 64, 64, 64, 3}) {

@@ -7,9 +7,9 @@ set(model_libraries weft_operators)
 set(npy_libraries fuzz_npy.reader)
 
 # Apart from the rest of the tool, which needs the operators.
-add_library(fuzz_npy.reader STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cli/npy.cpp
-            ${PROJECT_SOURCE_DIR}/examples/cli/text.cpp)
-target_include_directories(fuzz_npy.reader PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+add_library(fuzz_npy.reader STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/support/npy.cpp
+            ${PROJECT_SOURCE_DIR}/tools/support/text.cpp)
+target_include_directories(fuzz_npy.reader PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_npy.reader PRIVATE weft::weft)
 
 file(GLOB names RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_fuzzer.cpp)
@@ -17,7 +17,7 @@ list(TRANSFORM names REPLACE "_fuzzer\\.cpp$" "")
 foreach(name IN LISTS names)
   set(settings fuzz_${name}.settings)
   add_library(${settings} INTERFACE)
-  target_include_directories(${settings} INTERFACE .. ${PROJECT_SOURCE_DIR}/examples)
+  target_include_directories(${settings} INTERFACE .. ${PROJECT_SOURCE_DIR})
   target_link_libraries(${settings} INTERFACE weft_components ${${name}_libraries})
 
   file(GLOB helpers CONFIGURE_DEPENDS ${name}_*.cpp)

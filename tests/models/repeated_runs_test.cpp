@@ -1,10 +1,10 @@
 // Once warm, every real model runs with no allocation, and gives the same bits however it is run.
 #include <algorithm>
 
-#include "cli/loading.hpp"
-#include "cli/test_data.hpp"
 #include "support/counting_allocator.hpp"
 #include "support/real_models.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/test_data.hpp"
 #include "weft/runtime.hpp"
 
 namespace weft::test {
@@ -19,15 +19,15 @@ bool have_same_bits(const Outputs& a, const Outputs& b) {
 
 TEST_CASE("warm runs of real models allocate nothing and repeat their outputs exactly") {
   const bool is_emulated = std::getenv("QEMU_CPU") != nullptr;
-  const auto executor = cli::make_executor({.workers = 3});
+  const auto executor = tools::make_executor({.workers = 3});
   int models = 0;
   for (const auto& entry : std::filesystem::directory_iterator(models_folder())) {
     const std::string name = entry.path().filename().string();
     if (!entry.is_directory() || (is_emulated && !name.starts_with("mnist"))) continue;
     CAPTURE(name);
-    const auto inputs = cli::read_numbered(entry.path() / "test_data_set_0", "input");
+    const auto inputs = tools::read_numbered(entry.path() / "test_data_set_0", "input");
     std::optional<Model> model;
-    CHECK(allocations_during([&] { model = cli::load_model(entry.path() / "model.onnx"); }) > 0);
+    CHECK(allocations_during([&] { model = tools::load_model(entry.path() / "model.onnx"); }) > 0);
 
     Workspace workspace(*model);
     bool all_agree = true;

@@ -9,8 +9,8 @@
 #include <iomanip>
 #include <vector>
 
-#include "cli/text.hpp"
 #include "soak/tally.hpp"
+#include "tools/support/text.hpp"
 
 namespace weft::soak {
 namespace {
@@ -67,7 +67,7 @@ float median_of_gauge(std::span<const Readings> samples, std::size_t gauge) {
 
 Readings read_gauges(int client_process) {
   const std::string self = "/proc/self";
-  const std::string client = cli::join("/proc/", client_process);
+  const std::string client = tools::join("/proc/", client_process);
   const auto heap = mallinfo2();
   return {static_cast<float>(heap.uordblks + heap.hblkhd) / mebibyte,
           resident_mebibytes(self),
@@ -80,14 +80,14 @@ Readings read_gauges(int client_process) {
 
 std::string gauge_titles() {
   std::string line;
-  for (const Gauge& gauge : gauges) line += cli::join(std::setw(column_width), gauge.name);
+  for (const Gauge& gauge : gauges) line += tools::join(std::setw(column_width), gauge.name);
   return line;
 }
 
 std::string gauge_medians(std::span<const Readings> samples) {
   std::string line;
   for (std::size_t i = 0; i < gauge_count; ++i) {
-    line += cli::join(std::setw(column_width), std::setprecision(4), median_of_gauge(samples, i));
+    line += tools::join(std::setw(column_width), std::setprecision(4), median_of_gauge(samples, i));
   }
   return line;
 }
@@ -98,7 +98,7 @@ void judge_levels(std::span<const Readings> samples) {
     const float early = median_of_gauge(samples.subspan(quarter, quarter), i);
     const float late = median_of_gauge(samples.last(quarter), i);
     if (late > early * (1 + gauges[i].part) + gauges[i].amount) {
-      report_fault(cli::join(gauges[i].name, " grew from ", early, " to ", late));
+      report_fault(tools::join(gauges[i].name, " grew from ", early, " to ", late));
     }
   }
 }
@@ -109,8 +109,8 @@ Leftovers Leftovers::now() {
 }
 
 std::string to_string(const Leftovers& leftovers) {
-  return cli::join(leftovers.descriptors, " descriptors, ", leftovers.shared_mappings,
-                   " shared mappings and ", leftovers.threads, " threads");
+  return tools::join(leftovers.descriptors, " descriptors, ", leftovers.shared_mappings,
+                     " shared mappings and ", leftovers.threads, " threads");
 }
 
 }  // namespace weft::soak

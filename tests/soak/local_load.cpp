@@ -3,8 +3,8 @@
 #include <deque>
 #include <memory>
 
-#include "cli/loading.hpp"
 #include "soak/ticket.hpp"
+#include "tools/support/loading.hpp"
 #include "weft/runtime/submit.hpp"
 
 namespace weft::soak {
@@ -40,7 +40,7 @@ LocalRequest start_locally(ExecutorBase& executor, const Loaded& loaded, Dice& d
 
 Loaded load_network(const Network& network) {
   ++tally().loads;
-  return {&network, cli::load_model(network.path())};
+  return {&network, tools::load_model(network.path())};
 }
 
 LocalLoad::LocalLoad(ExecutorBase& executor, std::span<const Network> networks,

@@ -9,12 +9,12 @@
 #include <iostream>
 #include <thread>
 
-#include "cli/runner.hpp"
-#include "cli/text.hpp"
 #include "soak/clients.hpp"
 #include "soak/gauges.hpp"
 #include "soak/local_load.hpp"
 #include "support/child_process.hpp"
+#include "tools/support/runner.hpp"
+#include "tools/support/text.hpp"
 #include "weft/serve.hpp"
 
 namespace weft::soak {
@@ -68,7 +68,7 @@ std::vector<Readings> watch_load(Index ticks) {
     sample = read_gauges(tally().steady_process);
     for (Pulse& pulse : pulses) {
       if (const Index count = *pulse.count; count != pulse.seen) pulse = {pulse.count, count, tick};
-      if (tick - pulse.at > patience) cli::refuse("a request has not ended for two minutes");
+      if (tick - pulse.at > patience) tools::refuse("a request has not ended for two minutes");
     }
     if (tick % ticks_per_minute == 0) {
       std::cout << std::setw(6) << tick / ticks_per_minute << std::setw(12)
@@ -121,7 +121,7 @@ void run_soak(unsigned workers, Index ticks) {
   for (const Network& network : served) {
     named.push_back({network.name(), lasting.emplace_back(load_network(network)).model});
   }
-  auto executor = cli::make_executor({.workers = workers});
+  auto executor = tools::make_executor({.workers = workers});
   std::optional<burst::Server> server(std::in_place, *executor, folder.socket(), named);
   LocalLoad load(*executor, networks, lasting);
   const Leftovers before = Leftovers::now();
@@ -142,7 +142,7 @@ void run_soak(unsigned workers, Index ticks) {
 
   reporting_faults([&] {
     const auto await = [](const char* fault, const std::function<bool()>& condition) {
-      if (!comes_to_hold(condition) && !tally().has_failed) cli::refuse(fault);
+      if (!comes_to_hold(condition) && !tally().has_failed) tools::refuse(fault);
     };
     await("no client started", [&] { return all.steady_process != 0; });
     const std::vector<Readings> samples = watch_load(ticks);
@@ -162,7 +162,7 @@ void run_soak(unsigned workers, Index ticks) {
   server.reset();
   executor.reset();
   if (all.local.total() != all.submitted) {
-    cli::refuse(all.submitted, " requests were submitted, but ", all.local.total(), " ended");
+    tools::refuse(all.submitted, " requests were submitted, but ", all.local.total(), " ended");
   }
 }
 

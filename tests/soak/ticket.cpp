@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace weft::soak {
 namespace {
@@ -36,8 +36,9 @@ Ticket::Ticket(const Network& network, Dice& dice)
 void Ticket::judge(const Result& result, const TensorView& output, Endings& endings) const {
   const auto expect = [&](bool holds, const char* fault) {
     if (holds) return;
-    cli::refuse(network_->name(), " on ", cli::describe(problem_.input), " ended as \"",
-                to_string(result.status.code()), "\" (", result.status.message(), "), but ", fault);
+    tools::refuse(network_->name(), " on ", tools::describe(problem_.input), " ended as \"",
+                  to_string(result.status.code()), "\" (", result.status.message(), "), but ",
+                  fault);
   };
   expect(result.tag == tag_, "with another's tag");
   switch (result.status.code()) {

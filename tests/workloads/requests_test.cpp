@@ -2,27 +2,27 @@
 #include <algorithm>
 #include <random>
 
-#include "cli/inputs.hpp"
-#include "cli/loading.hpp"
-#include "cli/runner.hpp"
 #include "support/real_models.hpp"
+#include "tools/support/inputs.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/runner.hpp"
 #include "weft/runtime.hpp"
 
 namespace weft::test {
 namespace {
 
 TEST_CASE("1,000 requests at random priorities each get the output for their own input") {
-  std::optional<Model> model = cli::load_model(models_folder() / "mnist/model.onnx");
+  std::optional<Model> model = tools::load_model(models_folder() / "mnist/model.onnx");
   std::vector<Tensor> pictures;
   std::vector<Tensor> expected;
   for (Workspace workspace(*model); pictures.size() < 1000;) {
-    pictures.push_back(cli::random_tensor(DataType::f32, {1, 1, 28, 28}, 255));
-    cli::throw_if_failed(workspace.run({pictures.back()}));
+    pictures.push_back(tools::random_tensor(DataType::f32, {1, 1, 28, 28}, 255));
+    tools::throw_if_failed(workspace.run({pictures.back()}));
     expected.emplace_back(workspace.outputs()[0]);
   }
   REQUIRE(!std::ranges::equal(expected[0].bytes(), expected[1].bytes()));
 
-  const auto executor = cli::make_executor({.workers = 4});
+  const auto executor = tools::make_executor({.workers = 4});
   constexpr std::array priorities = {Priority::high, Priority::medium, Priority::low};
   std::minstd_rand random;
   std::vector<InferenceRequest> requests;

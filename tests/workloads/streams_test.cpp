@@ -1,7 +1,7 @@
 // Real recurrent models hear 200 steps of speech, with their state fed back.
-#include "cli/loading.hpp"
-#include "cli/test_data.hpp"
 #include "support/real_models.hpp"
+#include "tools/support/loading.hpp"
+#include "tools/support/test_data.hpp"
 #include "weft/runtime.hpp"
 
 namespace weft::test {
@@ -17,15 +17,15 @@ TensorView step_of(const Tensor& steps, Index step, const Shape& shape) {
 TEST_CASE("real streams match over all their steps, and again after a reset") {
   const std::string name = GENERATE("silero_vad", "gtcrn");
   const std::filesystem::path folder = models_folder() / name;
-  const Model model = cli::load_model(folder / "model.onnx");
-  const Tensor speech = cli::read_pb(folder / "stream_input.pb");
-  const Tensor expected = cli::read_pb(folder / "stream_output.pb");
-  const cli::Tolerance tolerance = cli::read_tolerance(folder);
+  const Model model = tools::load_model(folder / "model.onnx");
+  const Tensor speech = tools::read_pb(folder / "stream_input.pb");
+  const Tensor expected = tools::read_pb(folder / "stream_output.pb");
+  const tools::Tolerance tolerance = tools::read_tolerance(folder);
   REQUIRE(speech.shape()[0] == 200);
 
   // Each output after the first is the state for the input at its position. Inputs beyond those
   // stay as they are in the first data set, which also gives the shapes.
-  const std::vector<Tensor> sample = cli::read_numbered(folder / "test_data_set_0", "input");
+  const std::vector<Tensor> sample = tools::read_numbered(folder / "test_data_set_0", "input");
   StreamOptions options;
   std::vector<TensorView> inputs = {sample[0]};
   for (std::size_t i = 1; i < sample.size(); ++i) {
@@ -37,7 +37,7 @@ TEST_CASE("real streams match over all their steps, and again after a reset") {
     }
   }
 
-  const auto executor = cli::make_executor({.workers = 2});
+  const auto executor = tools::make_executor({.workers = 2});
   Stream stream(*executor, model, options);
   for (const Index steps : {200, 5}) {
     for (Index step = 0; step < steps; ++step) {
@@ -46,7 +46,7 @@ TEST_CASE("real streams match over all their steps, and again after a reset") {
       const InferenceResult result = stream.run(inputs);
       REQUIRE(result.status.message() == "ok");
       const TensorView& got = result.outputs[0];
-      REQUIRE(cli::find_mismatch(got, step_of(expected, step, got.shape()), tolerance) == "");
+      REQUIRE(tools::find_mismatch(got, step_of(expected, step, got.shape()), tolerance) == "");
     }
     stream.reset();
   }

@@ -1,0 +1,26 @@
+// The little JSON that the tool reads and writes. Only json.cpp pays for the library.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "weft/core/arithmetic.hpp"
+
+namespace tools {
+
+/// Values in the order of printing, each at a JSON Pointer such as "/high/runs" or "/steps/0/node".
+using JsonValues =
+    std::vector<std::pair<std::string, std::variant<weft::Index, double, std::string>>>;
+
+void print_json(const JsonValues& values);
+
+/// Those of `names` that the object in the file has. Throws unless they are numbers.
+std::map<std::string, double> read_json_numbers(const std::filesystem::path& path,
+                                                const std::vector<std::string>& names);
+
+}  // namespace tools

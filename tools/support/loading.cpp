@@ -1,0 +1,20 @@
+#include "tools/support/loading.hpp"
+
+#include "weft/linked_operators.hpp"
+#include "weft/onnx.hpp"
+
+namespace tools {
+
+weft::Model load_model(const std::filesystem::path& path, const weft::ModelOptions& options) {
+  return weft::load_onnx(path, weft::linked_operators(), options);
+}
+
+weft::Model compile_graph(weft::Graph graph) {
+  return weft::compile(std::move(graph), weft::linked_operators());
+}
+
+weft::Graph read_graph(const std::filesystem::path& path) { return weft::read_onnx(path); }
+
+weft::Tensor read_pb(const std::filesystem::path& path) { return weft::read_onnx_tensor(path); }
+
+}  // namespace tools

@@ -1,0 +1,17 @@
+// The calls that compile the ONNX reader and the graph compiler, kept in one source file.
+#pragma once
+
+#include <filesystem>
+
+#include "weft/graph/graph.hpp"
+#include "weft/runtime/model.hpp"
+#include "weft/runtime/options.hpp"
+
+namespace tools {
+
+weft::Model load_model(const std::filesystem::path& path, const weft::ModelOptions& options = {});
+weft::Model compile_graph(weft::Graph graph);
+weft::Graph read_graph(const std::filesystem::path& path);
+weft::Tensor read_pb(const std::filesystem::path& path);
+
+}  // namespace tools

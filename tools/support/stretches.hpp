@@ -1,0 +1,32 @@
+// Measures for how long a model can keep urgent work waiting.
+//
+// A stretch is the time from one of a request's looks for urgent work to the next. It is counted in
+// the CPU time of one thread, so that other processes do not add to it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "weft/runtime/model.hpp"
+
+namespace tools {
+
+struct Stretch {
+  double us = 0;
+  /// The last step that had begun when the stretch ended. Both are empty before the first step,
+  /// while the request plans and takes its memory.
+  std::string node{};
+  std::string kernel{};
+};
+
+struct LongestStretches {
+  Stretch first_run;  ///< With planning, if the model has open sizes, and with page faults.
+  Stretch warm;
+};
+
+/// Calls `load` several times, since a model has only one first run. Throws if a request fails.
+LongestStretches measure_stretches(const std::function<weft::Model()>& load,
+                                   std::span<const weft::Tensor> inputs);
+
+}  // namespace tools

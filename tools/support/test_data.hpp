@@ -1,0 +1,40 @@
+// Folders in the ONNX test layout: model.onnx, test_data_set_N/input_K.pb and output_K.pb, and
+// perhaps a data.json with the tolerance.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/support/runner.hpp"
+#include "weft/runtime/options.hpp"
+
+namespace tools {
+
+struct Tolerance {
+  /// |got - expected| <= atol + rtol * |expected| for each element...
+  double rtol = 1e-3;
+  double atol = 1e-7;
+  /// ...or instead, at least this signal-to-noise ratio over the tensor.
+  std::optional<double> min_snr_db{};
+};
+
+/// What the folder's data.json says, or else the default.
+Tolerance read_tolerance(const std::filesystem::path& folder);
+
+/// `role`_0.pb, `role`_1.pb and so on, as far as they go.
+std::vector<weft::Tensor> read_numbered(const std::filesystem::path& data_set,
+                                        std::string_view role);
+
+/// How `got` differs from `expected`. Empty if they agree.
+std::string find_mismatch(const weft::TensorView& got, const weft::TensorView& expected,
+                          const Tolerance& tolerance);
+
+/// Runs every data set of the folder, and says how the first wrong output is wrong. Empty if all
+/// are right. Throws an Error if a file cannot be used or a request fails.
+std::string check_folder(const std::filesystem::path& folder, const Runner& runner,
+                         const weft::ModelOptions& options = {});
+
+}  // namespace tools

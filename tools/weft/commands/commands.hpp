@@ -1,0 +1,80 @@
+// The tool's commands, with what the command line says about each. Each returns the exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/burst/limits.hpp"
+
+namespace tools {
+
+struct InfoCommand {
+  std::string model;
+  std::vector<std::string> shapes;
+  std::vector<std::string> disabled;
+
+  [[nodiscard]] int execute() const;
+};
+
+struct RunCommand {
+  std::string model;
+  std::string connect;
+  std::vector<std::string> inputs;
+  std::string output_dir;
+  std::vector<std::string> disabled;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
+struct CheckCommand {
+  std::vector<std::string> folders;
+  std::vector<std::string> disabled;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
+struct BenchCommand {
+  std::string model;
+  std::string connect;
+  std::string data;
+  std::vector<std::string> shapes;
+  std::vector<std::string> disabled;
+  double seconds = 2;
+  bool json = false;
+  bool profile = false;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
+struct MixCommand {
+  std::string high;
+  std::string low;
+  double every_seconds = 0;
+  double seconds = 5;
+  bool json = false;
+  bool caller_thread = false;
+  bool thread_per_model = false;
+  bool whole_jobs = false;
+  std::string trace;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
+struct ServeCommand {
+  std::vector<std::string> models;
+  std::string socket;
+  std::string group;
+  weft::burst::Limits limits;
+  weft::Index max_clients = 64;
+  double poll_seconds = 200e-6;
+  std::vector<std::string> disabled;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
+}  // namespace tools
