@@ -60,7 +60,7 @@ class NearMiss(ToolCase):
         (path.parent / name).unlink()
         self.expect_cause(f'external data "{name}": no such file', path)
 
-    def test_opsets(self) -> None:
+    def test_loweringets(self) -> None:
         path = self.model(["Add"], {"x": [1], "y": [1]})
         model = onnx.load(str(path))
         for version, cause in {6: "opset 6 is too old", 99: "opset 99 is too new"}.items():

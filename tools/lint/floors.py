@@ -11,7 +11,7 @@ FLOORS = [
     ["sync", "kernels", "graph"],
     ["sched", "onnx"],
     ["compute", "async", "plan", "memory"],
-    ["ops", "burst"],
+    ["lowering", "burst"],
     ["passes"],
     ["runtime"],
     ["serve", "interop", "operators"],

@@ -1,7 +1,7 @@
 // The activation functions: Relu, Sigmoid, Gelu, Clip and their kin.
 #pragma once
 
-#include "weft/ops/elementwise/rules.hpp"
+#include "weft/lowering/elementwise/rules.hpp"
 #include "weft/passes/recognize_activations.hpp"
 
 namespace weft {

@@ -1,7 +1,7 @@
 // Arithmetic, comparisons, logic and Where, with broadcasting.
 #pragma once
 
-#include "weft/ops/elementwise/chain.hpp"
+#include "weft/lowering/elementwise/chain.hpp"
 #include "weft/passes/chain_elementwise.hpp"
 
 namespace weft {

@@ -1,8 +1,8 @@
 // The operators that run graphs of their own.
 #pragma once
 
-#include "weft/ops/control/branch.hpp"
-#include "weft/ops/control/loop.hpp"
+#include "weft/lowering/control/branch.hpp"
+#include "weft/lowering/control/loop.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

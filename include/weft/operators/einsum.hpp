@@ -1,7 +1,7 @@
 // The operator that writes sums of products as an equation.
 #pragma once
 
-#include "weft/ops/einsum.hpp"
+#include "weft/lowering/einsum.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

@@ -1,9 +1,9 @@
 // The operators that resize images and pick out detections.
 #pragma once
 
-#include "weft/ops/image/non_zero.hpp"
-#include "weft/ops/image/resize.hpp"
-#include "weft/ops/image/suppression.hpp"
+#include "weft/lowering/image/non_zero.hpp"
+#include "weft/lowering/image/resize.hpp"
+#include "weft/lowering/image/suppression.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

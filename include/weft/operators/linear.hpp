@@ -1,8 +1,8 @@
 // Convolutions and matrix products, and the passes that fuse their neighbours into them.
 #pragma once
 
-#include "weft/ops/linear/conv_transpose.hpp"
-#include "weft/ops/linear/matmul.hpp"
+#include "weft/lowering/linear/conv_transpose.hpp"
+#include "weft/lowering/linear/matmul.hpp"
 #include "weft/passes/fold_into_weights.hpp"
 #include "weft/passes/fold_padding.hpp"
 #include "weft/passes/fuse_epilogues.hpp"

@@ -1,12 +1,12 @@
 // The operators that move elements without computing on them.
 #pragma once
 
-#include "weft/ops/movement/gather.hpp"
-#include "weft/ops/movement/pad.hpp"
-#include "weft/ops/movement/patterns.hpp"
-#include "weft/ops/movement/rearrange.hpp"
-#include "weft/ops/movement/scatter.hpp"
-#include "weft/ops/movement/views.hpp"
+#include "weft/lowering/movement/gather.hpp"
+#include "weft/lowering/movement/pad.hpp"
+#include "weft/lowering/movement/patterns.hpp"
+#include "weft/lowering/movement/rearrange.hpp"
+#include "weft/lowering/movement/scatter.hpp"
+#include "weft/lowering/movement/views.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

@@ -1,9 +1,9 @@
 // Softmax, and the operators that normalize by a mean and variance or by a norm.
 #pragma once
 
-#include "weft/ops/normalization/norms.hpp"
-#include "weft/ops/normalization/softmax.hpp"
-#include "weft/ops/normalization/standardize.hpp"
+#include "weft/lowering/normalization/norms.hpp"
+#include "weft/lowering/normalization/softmax.hpp"
+#include "weft/lowering/normalization/standardize.hpp"
 #include "weft/passes/recognize_normalizations.hpp"
 
 namespace weft {

@@ -1,7 +1,7 @@
 // Pooling over a sliding window. The global pools are among the reductions.
 #pragma once
 
-#include "weft/ops/pooling.hpp"
+#include "weft/lowering/pooling.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

@@ -1,11 +1,11 @@
 // The operators of quantized models, and the passes that put such models on the 8-bit kernels.
 #pragma once
 
-#include "weft/ops/quantized/conv_transpose.hpp"
-#include "weft/ops/quantized/elementwise.hpp"
-#include "weft/ops/quantized/matmul.hpp"
-#include "weft/ops/quantized/pooling.hpp"
-#include "weft/ops/quantized/quantize.hpp"
+#include "weft/lowering/quantized/conv_transpose.hpp"
+#include "weft/lowering/quantized/elementwise.hpp"
+#include "weft/lowering/quantized/matmul.hpp"
+#include "weft/lowering/quantized/pooling.hpp"
+#include "weft/lowering/quantized/quantize.hpp"
 #include "weft/passes/quantized/fuse.hpp"
 #include "weft/passes/quantized/sink.hpp"
 #include "weft/passes/quantized/tabulate.hpp"

@@ -1,7 +1,7 @@
 // The operators that carry a state through a sequence.
 #pragma once
 
-#include "weft/ops/recurrent/recurrent.hpp"
+#include "weft/lowering/recurrent/recurrent.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

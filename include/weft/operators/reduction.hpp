@@ -1,10 +1,10 @@
 // The Reduce operators, global pooling, ArgMax, ArgMin, TopK and CumSum.
 #pragma once
 
-#include "weft/ops/reduction/arg_extreme.hpp"
-#include "weft/ops/reduction/reduce_operators.hpp"
-#include "weft/ops/reduction/scan.hpp"
-#include "weft/ops/reduction/top_k.hpp"
+#include "weft/lowering/reduction/arg_extreme.hpp"
+#include "weft/lowering/reduction/reduce_operators.hpp"
+#include "weft/lowering/reduction/scan.hpp"
+#include "weft/lowering/reduction/top_k.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

@@ -1,8 +1,8 @@
 // The operators that make constants, tell shapes and change them.
 #pragma once
 
-#include "weft/ops/shape/constants.hpp"
-#include "weft/ops/shape/reshape.hpp"
+#include "weft/lowering/shape/constants.hpp"
+#include "weft/lowering/shape/reshape.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {

@@ -1,8 +1,8 @@
 // The functions of one element, and conversion between element types.
 #pragma once
 
-#include "weft/ops/cast.hpp"
-#include "weft/ops/elementwise/rules.hpp"
+#include "weft/lowering/cast.hpp"
+#include "weft/lowering/elementwise/rules.hpp"
 
 namespace weft {
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "weft/ops/elementwise/chain.hpp"
+#include "weft/lowering/elementwise/chain.hpp"
 #include "weft/passes/rewriter.hpp"
 
 namespace weft::detail {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "weft/ops/activation.hpp"
+#include "weft/lowering/activation.hpp"
 #include "weft/passes/rewriter.hpp"
 
 namespace weft::detail {

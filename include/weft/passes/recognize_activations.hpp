@@ -5,7 +5,7 @@
 #include <numbers>
 #include <optional>
 
-#include "weft/ops/activation.hpp"
+#include "weft/lowering/activation.hpp"
 #include "weft/passes/polynomial.hpp"
 
 namespace weft::detail {

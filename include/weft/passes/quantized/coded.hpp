@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "weft/ops/quantized/coding.hpp"
+#include "weft/lowering/quantized/coding.hpp"
 #include "weft/passes/rewriter.hpp"
 
 namespace weft::detail {

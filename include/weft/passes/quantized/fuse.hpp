@@ -2,7 +2,7 @@
 // the sequence that dynamic quantizers write behind ConvInteger and MatMulInteger.
 #pragma once
 
-#include "weft/ops/activation.hpp"
+#include "weft/lowering/activation.hpp"
 #include "weft/passes/quantized/coded.hpp"
 
 namespace weft::detail {

@@ -1,0 +1,81 @@
+// The operator that a connected group of element-wise nodes becomes: their formulas, joined.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weft/lowering/elementwise/rules.hpp"
+#include "weft/lowering/normalization/standardize.hpp"
+
+namespace weft::detail {
+
+/// Null unless the node can be part of a chain.
+inline const Rule* rule_of(const Node& node) {
+  static constexpr Rule batch_rules[] = {{"BatchNormalization", batch_normalized, {5}}};
+  if (node.outputs.size() != 1) return nullptr;
+  for (const auto& [name, value] : node.attributes) {
+    const auto* setting = std::get_if<Index>(&value);
+    const bool is_off = setting != nullptr && *setting == 0;
+    if ((name == "broadcast" || name == "training_mode") && !is_off) return nullptr;
+  }
+  for (const auto rules : std::initializer_list<std::span<const Rule>>{
+           formula::binary_rules, formula::activation_rules, formula::unary_rules, batch_rules}) {
+    for (const Rule& rule : rules) {
+      if (rule.op == node.op) return &rule;
+    }
+  }
+  return nullptr;
+}
+
+/// Its attribute "body" is a graph with the node's inputs, whose last node gives the result.
+class ElementwiseChain {
+ public:
+  explicit ElementwiseChain(Setup& setup) : body_(setup.attributes().get<Subgraph>("body")) {
+    require(!body_->nodes.empty() && body_->inputs.size() == setup.node().inputs.size(),
+            "the body does not fit the node");
+    Strings names{""};
+    for (const ValueInfo& input : body_->inputs) names.push_back(input.name);
+    for (const Node& node : body_->nodes) {
+      Link link{&node, rule_of(node), {}};
+      require(link.rule != nullptr, node, " is not element-wise");
+      for (const std::string& name : node.inputs) {
+        link.inputs.push_back(to_size(std::find(names.begin(), names.end(), name) - names.begin()));
+        require(link.inputs.back() < names.size(), node, " reads an unknown value");
+      }
+      links_.push_back(std::move(link));
+      names.push_back(node.outputs.front());
+    }
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    std::vector<Term> values(1);
+    for (const Operand& input : in) values.emplace_back(planner, input);
+    for (const Link& link : links_) {
+      Use use{*link.node};
+      for (const std::size_t value : link.inputs) use.inputs.push_back(values[value]);
+      try {
+        for (Index i = 0; i < link.rule->inputs.least; ++i) {
+          require(static_cast<bool>(use[to_size(i)]), "input ", i, " cannot be left out");
+        }
+        values.push_back(link.rule->formula(use));
+      } catch (const Error& error) {
+        throw error.within(to_string(*link.node));
+      }
+    }
+    return values.back().operand();
+  }
+
+ private:
+  struct Link {
+    const Node* node;
+    const Rule* rule;
+    std::vector<std::size_t> inputs;  ///< 0 is absent; then come the inputs, then the results.
+  };
+
+  Subgraph body_;
+  std::vector<Link> links_;
+};
+
+}  // namespace weft::detail

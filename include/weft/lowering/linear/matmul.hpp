@@ -1,0 +1,119 @@
+// MatMul and Gemm, and "weft.MatMul" and "weft.Gemm", which passes make of them. All four are
+// activation(alpha A B + beta C + D), where C and D are optional and broadcast.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "weft/lowering/linear/fused_tail.hpp"
+#include "weft/lowering/linear/matrix_product.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+enum class ProductForm : std::uint8_t {
+  matmul,  ///< Any ranks, as in NumPy.
+  gemm,    ///< Two matrices, either of which may be transposed.
+};
+
+class MatMul {
+ public:
+  MatMul(Setup& setup, ProductForm form)
+      : form_(form),
+        transposes_a_(form == ProductForm::gemm && setup.attributes().flag("transA")),
+        transposes_b_(form == ProductForm::gemm && setup.attributes().flag("transB")),
+        alpha_(setup.attributes().get<float>("alpha", 1)),
+        beta_(setup.attributes().get<float>("beta", 1)),
+        activation_(get_activation(setup.attributes())) {
+    if (const Operand b = setup.constant(1)) {
+      constant_.emplace(right(b));
+      // One column is multiplied as the vector that it is.
+      if (constant_->matrix.shape.back() > 1) constant_->matrix.pack(setup.planner());
+      setup.release_input(1);
+    }
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Right b = constant_ ? *constant_ : right(in[1]);
+    check_rank(in[0]);
+    const bool a_is_vector = in[0].rank() == 1;
+    const Operand a = a_is_vector     ? in[0].unsqueezed(0)
+                      : transposes_a_ ? in[0].transposed({1, 0})
+                                      : in[0];
+    const Shape shape = product_shape(a.shape(), b.matrix.shape);
+    std::vector<Operand> addends = {in[2] && beta_ != 0 ? scaled(planner, in[2], beta_) : Operand(),
+                                    in[3]};
+
+    // The kernel takes what fits its epilogue, and the activation if nothing else is left.
+    ProductEpilogue tail;
+    const bool has_epilogue = a.type() == DataType::f32;
+    bool takes_all = has_epilogue;
+    for (Operand& addend : addends) {
+      if (addend && has_epilogue && !a_is_vector && !b.is_vector && take(tail, addend, shape))
+        addend = {};
+      takes_all = takes_all && !addend;
+    }
+    if (has_epilogue) tail.alpha = alpha_;
+    if (takes_all) tail.activation = activation_;
+
+    Operand result = matrix_product(planner, a, b.matrix, tail);
+    if (a_is_vector) result = result.selected(result.rank() - 2, 0);
+    if (b.is_vector) result = result.selected(result.rank() - 1, 0);
+    if (!has_epilogue) result = scaled(planner, result, alpha_);
+    return takes_all ? result : finish_separately(planner, result, addends, activation_);
+  }
+
+ private:
+  struct Right {
+    RightMatrix matrix;
+    bool is_vector;
+  };
+
+  void check_rank(const Operand& operand) const {
+    if (form_ == ProductForm::gemm)
+      require(operand.rank() == 2, "a matrix is needed, not ", operand);
+    require(operand.rank() > 0, "cannot multiply a scalar as a matrix");
+  }
+
+  [[nodiscard]] Right right(const Operand& b) const {
+    check_rank(b);
+    if (b.rank() == 1) return {RightMatrix(b.unsqueezed(1)), true};
+    return {RightMatrix(transposes_b_ ? b.transposed({1, 0}) : b), false};
+  }
+
+  static bool take(ProductEpilogue& tail, const Operand& addend, const Shape& shape) {
+    if (addend.type() != DataType::f32 || broadcast_shape(addend.shape(), shape) != shape)
+      return false;
+    if (!tail.bias && addend.rank() > 0 && addend.elements() == shape.back() &&
+        addend.shape().back() == shape.back()) {
+      tail.bias = addend.restrided({shape.back()}, {addend.strides().back()});
+      return true;
+    }
+    if (tail.residual) return false;
+    tail.residual = addend.broadcast_to(shape);
+    return true;
+  }
+
+  static Operand scaled(Planner& planner, const Operand& operand, float factor) {
+    if (factor == 1) return operand;
+    const bool is_whole = std::abs(factor) < 1e9F && factor == std::trunc(factor);
+    if (!is_floating(operand.type()) && !is_whole) {
+      fail_unsupported("integer matrices need whole numbers for alpha and beta");
+    }
+    const Tensor scalar = visit_type(operand.type(), [&]<class T>(std::type_identity<T>) {
+      using Via = std::conditional_t<std::is_integral_v<T>, Index, float>;
+      return Tensor::scalar(static_cast<T>(static_cast<Via>(factor)));
+    });
+    return lower_binary(planner, Binary::multiply, operand, Operand(scalar));
+  }
+
+  ProductForm form_;
+  bool transposes_a_;
+  bool transposes_b_;
+  float alpha_;
+  float beta_;
+  Activation activation_;
+  std::optional<Right> constant_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,147 @@
+// ScatterElements and ScatterND.
+#pragma once
+
+#include <cmath>
+#include <type_traits>
+
+#include "weft/lowering/movement/assemble.hpp"
+#include "weft/lowering/movement/indexing.hpp"
+#include "weft/lowering/shape/arguments.hpp"
+
+namespace weft::detail {
+
+/// What an update does to the element that it lands on.
+class ScatterRule {
+ public:
+  explicit ScatterRule(const Setup& setup)
+      : kind_(static_cast<Kind>(
+            choice_of(setup, "reduction", {"none", "add", "mul", "max", "min"}))) {}
+
+  [[nodiscard]] bool replaces() const noexcept { return kind_ == Kind::none; }
+
+  /// `views.indexed` holds a copy of the data.
+  void apply(Planner& planner, IndexedViews views, const Operand& updates) const {
+    const DataType type = views.indexed.type();
+    require(updates.type() == type && updates.shape() == views.indexed.shape(), "updates must be ",
+            views.indexed, ", but they are ", updates);
+    views.walked = updates;
+    add_indexed_step(planner, views, kernel(type), true);
+  }
+
+ private:
+  enum class Kind : std::uint8_t { none, add, mul, max, min };
+
+  template <Kind How, class T>
+  static T combine(T old, T update) noexcept {
+    if constexpr (std::is_same_v<T, Float16>) {
+      return T(combine<How>(static_cast<float>(old), static_cast<float>(update)));
+    } else if constexpr (How == Kind::add || How == Kind::mul) {
+      using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+      const auto a = static_cast<Wrapping>(old);
+      const auto b = static_cast<Wrapping>(update);
+      return static_cast<T>(How == Kind::add ? a + b : a * b);
+    } else {
+      if constexpr (std::is_floating_point_v<T>) {
+        if (std::isnan(update)) return update;
+      }
+      return (How == Kind::max ? update > old : update < old) ? update : old;
+    }
+  }
+
+  template <Kind How, class T>
+  static void reduce_row(std::byte* to, const std::byte* from, IndexedRow row) noexcept {
+    auto* out = static_cast<T*>(static_cast<void*>(to));
+    const auto* in = static_cast<const T*>(static_cast<const void*>(from));
+    for (Index i = 0; i < row.count; ++i) {
+      T& element = out[row.indexed(i)];
+      element = combine<How>(element, in[row.walked(i)]);
+    }
+  }
+
+  [[nodiscard]] IndexedKernel kernel(DataType type) const noexcept {
+    if (replaces()) return indexed_move_kernel<true>(type);
+    if (type == DataType::boolean) {  // as bytes, since an input may hold any
+      const bool is_or = kind_ == Kind::add || kind_ == Kind::max;
+      return is_or ? reduce_row<Kind::max, std::uint8_t> : reduce_row<Kind::min, std::uint8_t>;
+    }
+    return visit_type(type, [&]<class T>(std::type_identity<T>) -> IndexedKernel {
+      if (kind_ == Kind::add) return reduce_row<Kind::add, T>;
+      if (kind_ == Kind::mul) return reduce_row<Kind::mul, T>;
+      return kind_ == Kind::max ? reduce_row<Kind::max, T> : reduce_row<Kind::min, T>;
+    });
+  }
+
+  Kind kind_;
+};
+
+class ScatterElementsOp {
+ public:
+  explicit ScatterElementsOp(const Setup& setup)
+      : rule_(setup), axis_(setup.attributes().get<Index>("axis", 0)) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Index axis = resolve_axis(axis_, in[0].rank());
+    const Operand result = allocate_like(planner, in[0], in[0].shape());
+    copy(planner, in[0], result);
+    rule_.apply(planner, elements_at(planner, result, in[1], axis), in[2]);
+    return result;
+  }
+
+ private:
+  ScatterRule rule_;
+  Index axis_;
+};
+
+class ScatterNdOp {
+ public:
+  explicit ScatterNdOp(const Setup& setup) : rule_(setup) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Operand& data = in[0];
+    const Operand& indices = in[1];
+    require_indices(indices);
+    require(indices.rank() > 0 && indices.shape().back() <= data.rank(), "indices ",
+            indices.shape(), " do not name axes of data ", data.shape());
+    const Operand result = allocate_like(planner, data, data.shape());
+    if (rule_.replaces() && replace_box(planner, data, indices, in[2], result)) return result;
+    copy(planner, data, result);
+    const Operand offsets = locate(planner, indices, result, 0);
+    rule_.apply(planner, slices_at(result, offsets, 0, indices.shape().back(), 0), in[2]);
+    return result;
+  }
+
+ private:
+  /// Exporters write an assignment to a slice as constant indices that fill a box. Plain copies do
+  /// that, and write each element once. Returns false if the indices are of another kind.
+  static bool replace_box(Planner& planner, const Operand& data, const Operand& indices,
+                          const Operand& updates, const Operand& result) {
+    const Index own = indices.rank() - 1;
+    const Index depth = indices.shape().back();
+    const Shape shape = spliced(data.shape(), 0, depth, indices.shape().slice(0, own));
+    if (updates.type() != data.type() || updates.shape() != shape) return false;
+    Shape corner = Shape::filled(data.rank(), 0);
+    Shape box = data.shape();
+    Shape strides = spliced(result.strides(), 0, depth, Shape::filled(own, 0));
+    for (Index axis = 0; axis < depth; ++axis) {
+      const auto even = as_even_indices(indices, axis, data.shape()[axis]);
+      if (!even) return false;
+      corner[axis] = even->first;
+      box[axis] = 1;
+      for (Index i = 0; i < own; ++i) {
+        if (even->steps[i] == 0) continue;
+        if (even->steps[i] != 1 || box[axis] != 1 || strides[i] != 0) return false;
+        box[axis] = shape[i];
+        strides[i] = result.strides()[axis];
+      }
+    }
+    if (box.elements() != shape.elements()) return false;
+    CopyStep step(planner);
+    step.add(updates, copy_around(step, data, result, corner, box).restrided(shape, strides));
+    step.finish();
+    return true;
+  }
+
+  ScatterRule rule_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,86 @@
+// The operators Softmax and LogSoftmax.
+#pragma once
+
+#include <algorithm>
+
+#include "weft/kernels/normalize.hpp"
+#include "weft/lowering/reduction/reduce.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+/// The most elements that a normalizing kernel gets in one piece. Longer lines would make long
+/// tiles, and go through the reduction driver instead.
+inline Index longest_kernel_line() { return count_in_item({.flops = 20, .bytes = 4}); }
+
+inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet axes,
+                                   bool logarithmic) {
+  // Lines side by side must fill a vector, and a strip of them must make a short tile.
+  constexpr Index strip = 16;
+  // Each row of a strip is a jump in the input and in the output.
+  const Index jump_bytes = axes.beside(x) > strip ? 2 * bytes_per_jump(span_bytes(x)) : 0;
+  const Index longest = count_in_item({.flops = strip * 20, .bytes = strip * 4 + jump_bytes});
+  const bool in_place = axes.beside(x) >= 4 && axes.line(x.shape()).elements() <= longest;
+  const Lines lines(planner, x, axes, in_place ? Lines::Place::anywhere : Lines::Place::innermost);
+  Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
+  const Index length = lines.length;
+  const Index inner = lines.inner;
+  const Index strips = ceil_div(inner, strip);
+  const Index each = length * std::min(inner, strip);
+  const auto kernel = normalize_kernels().softmax;
+  const auto from = planner.read<float>(lines.data);
+  const auto to = planner.write<float>(y);
+  const Work work{.items = lines.outer * strips,
+                  .flops = each * 20,
+                  .scalars = inner == 1 ? 8 : 60,
+                  .bytes = each * 8 + (strips > 1 ? length * jump_bytes : 0)};
+  planner.add_step("softmax", work, [=](const Tile& tile) {
+    if (inner == 1) {
+      const Index at = tile.begin * length;
+      return kernel(
+          {tile[from] + at, tile[to] + at, tile.end - tile.begin, length, 1, logarithmic});
+    }
+    for (Index item = tile.begin; item < tile.end; ++item) {
+      const Index column = item % strips * strip;
+      const Index at = item / strips * length * inner + column;
+      kernel({tile[from] + at, tile[to] + at, std::min(strip, inner - column), length, inner,
+              logarithmic});
+    }
+  });
+  return y;
+}
+
+inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic = false) {
+  require_floats(x.type());
+  if (x.elements() == 0) return x;
+  if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
+    return softmax_in_one_step(planner, x, axes, logarithmic);
+  }
+  const Term input(planner, x);
+  const Term shifted = input - reduce(Reduction::max, input, axes);
+  const Term powers = real::exp(shifted);
+  const Term sum = reduce(Reduction::sum, powers, axes);
+  return (logarithmic ? shifted - real::log(sum) : powers / sum).operand();
+}
+
+/// Before opset 13, a line covers `axis` and all the axes after it.
+class Softmax {
+ public:
+  Softmax(Setup& setup, bool logarithmic)
+      : flattens_(setup.opset() < 13),
+        logarithmic_(logarithmic),
+        axis_(setup.attributes().get<Index>("axis", flattens_ ? 1 : -1)) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Index axis = resolve_axis(axis_, in[0].rank());
+    return softmax(planner, in[0], AxisSet::range(axis, flattens_ ? in[0].rank() : axis + 1),
+                   logarithmic_);
+  }
+
+ private:
+  bool flattens_;
+  bool logarithmic_;
+  Index axis_;
+};
+
+}  // namespace weft::detail

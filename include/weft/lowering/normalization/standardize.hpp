@@ -1,0 +1,262 @@
+// Layer, RMS, instance, group and batch normalization. Each is
+// (x - mean) / sqrt(variance + epsilon) * scale + bias, over axes of its own.
+#pragma once
+
+#include <vector>
+
+#include "weft/lowering/elementwise/rules.hpp"
+#include "weft/lowering/normalization/softmax.hpp"
+
+namespace weft::detail {
+
+struct Standardization {
+  AxisSet axes;
+  float epsilon;
+  bool centered = true;  ///< If not, the mean counts as 0.
+};
+
+struct Moments {
+  Moments(const Term& x, const Standardization& how)
+      : mean(how.centered ? reduce(Reduction::mean, x, how.axes) : Term()),
+        deviation(how.centered ? x - mean : x),
+        variance(reduce(Reduction::sum_square, deviation, how.axes) /
+                 static_cast<double>(how.axes.line(x.shape()).elements())),
+        inverse_spread(reciprocal(real::sqrt(variance + how.epsilon))) {}
+
+  /// `scale` and `bias` may be absent.
+  [[nodiscard]] Term standardized(const Term& scale, const Term& bias) const {
+    Term y = deviation * inverse_spread;
+    if (scale) {
+      const Index factors = broadcast_shape(inverse_spread.shape(), scale.shape()).elements();
+      y = factors < y.shape().elements() ? deviation * (inverse_spread * scale) : y * scale;
+    }
+    return bias ? y + bias : y;
+  }
+
+  Term mean;
+  Term deviation;
+  Term variance;
+  Term inverse_spread;
+};
+
+/// `scale` and `bias` vary only within a line or, with `per_line`, only between the lines.
+inline Operand standardize_in_one_step(const Term& x, const Standardization& how, const Term& scale,
+                                       const Term& bias, bool per_line) {
+  Planner& planner = x.planner();
+  const Lines lines(planner, x.operand(), how.axes, Lines::Place::innermost);
+  const Shape factors = per_line ? how.axes.collapsed(x.shape()) : how.axes.line(x.shape());
+  const auto as_line = [&](const Term& given, double fallback) {
+    const Operand values = (given ? given : x.number(fallback)).operand();
+    return dense(planner, values.broadcast_to(factors), lines.order);
+  };
+  const Operand scale_line = as_line(scale, 1);
+  const Operand bias_line = as_line(bias, 0);
+  Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
+  const auto kernel = normalize_kernels().standardize;
+  const auto from = planner.read<float>(lines.data);
+  const auto scales = planner.read<float>(scale_line);
+  const auto biases = planner.read<float>(bias_line);
+  const auto to = planner.write<float>(y);
+  const Index length = lines.length;
+  const Work work{.items = lines.outer, .flops = length * 6, .scalars = 12, .bytes = length * 8};
+  planner.add_step("standardize", work, [=](const Tile& tile) {
+    const Index at = tile.begin * length;
+    const Index skipped = per_line ? tile.begin : 0;
+    kernel({tile[from] + at, tile[to] + at, tile.end - tile.begin, length, tile[scales] + skipped,
+            tile[biases] + skipped, how.epsilon, how.centered, per_line});
+  });
+  return y;
+}
+
+/// `scale` and `bias` broadcast with `x`, and may be absent.
+inline Term standardize(const Term& x, const Standardization& how, const Term& scale,
+                        const Term& bias) {
+  require_floats(x.type());
+  const Shape line = how.axes.line(x.shape());
+  Shape factors;
+  for (const Term* factor : {&scale, &bias}) {
+    if (!*factor) continue;
+    require_same(x.type(), factor->type());
+    factors = broadcast_shape(factors, factor->shape());
+  }
+  if (x.type() == DataType::f32 && x.shape().elements() > 0 &&
+      line.elements() <= longest_kernel_line() &&
+      broadcast_shape(x.shape(), factors) == x.shape()) {
+    const Shape collapsed = how.axes.collapsed(x.shape());
+    const bool per_place = broadcast_shape(line, factors) == line;
+    const bool per_line =
+        broadcast_shape(collapsed, factors) == collapsed && how.axes.beside(x.operand()) == 1;
+    if (per_place || per_line) {
+      return {x.planner(), standardize_in_one_step(x, how, scale, bias, !per_place)};
+    }
+  }
+  return Moments(x, how).standardized(scale, bias);
+}
+
+inline float epsilon_of(const Attributes& attributes) {
+  return attributes.get<float>("epsilon", 1e-5F);
+}
+
+/// LayerNormalization, and without centering RMSNormalization.
+class LayerNormalization {
+ public:
+  LayerNormalization(Setup& setup, bool centered)
+      : axis_(setup.attributes().get<Index>("axis", -1)),
+        epsilon_(epsilon_of(setup.attributes())),
+        centered_(centered),
+        wants_moments_(setup.wants_output(1) || setup.wants_output(2)) {
+    if (wants_moments_)
+      stash_ = from_onnx_type_number(setup.attributes().get<Index>("stash_type", 1));
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Term x(planner, in[0]);
+    require_floats(x.type());
+    for (const Index position : {1, 2}) {
+      if (!in[position]) continue;
+      require_floats(in[position].type());
+      require(broadcast_shape(x.shape(), in[position].shape()) == x.shape(),
+              position == 1 ? "the scale " : "the bias ", in[position].shape(),
+              " does not broadcast to the input ", x.shape());
+    }
+    const Term scale = cast(Term(planner, in[1]), x.type());
+    const Term bias(planner, in[2]);
+    const Standardization how{AxisSet::range(resolve_axis(axis_, x.rank()), x.rank()), epsilon_,
+                              centered_};
+    if (!wants_moments_) return cast(standardize(x, how, scale, bias), in[1].type()).operand();
+    const Moments moments(x, how);
+    return {moments.standardized(scale, bias).operand(),
+            cast(planner, moments.mean.operand(), stash_),
+            cast(planner, moments.inverse_spread.operand(), stash_)};
+  }
+
+ private:
+  Index axis_;
+  float epsilon_;
+  bool centered_;
+  bool wants_moments_;
+  DataType stash_ = DataType::f32;
+};
+
+/// What a spelled-out normalization becomes: any axes, and an optional scale and bias.
+class Standardize {
+ public:
+  explicit Standardize(Setup& setup)
+      : axes_(setup.attributes().get<Ints>("axes")),
+        epsilon_(epsilon_of(setup.attributes())),
+        centered_(setup.attributes().flag("centered")) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Standardization how{AxisSet::of(axes_, in[0].rank()), epsilon_, centered_};
+    return standardize({planner, in[0]}, how, {planner, in[1]}, {planner, in[2]}).operand();
+  }
+
+ private:
+  Ints axes_;
+  float epsilon_;
+  bool centered_;
+};
+
+/// `values`, which must be of the shape `expected`, viewed so that it broadcasts along axis 1 of
+/// `x` and with its type.
+inline Term per_channel(const Term& x, const Term& values, const Shape& expected,
+                        const char* what) {
+  require_floats(values.type());
+  require(values.shape() == expected, what, " must be ", expected, " for the input ", x.shape(),
+          ", but it is ", values.shape());
+  Shape shape = expected;
+  while (shape.rank() < x.rank() - 1) shape.push_back(1);
+  return cast(values.reshaped(shape), x.type());
+}
+
+/// GroupNormalization, and with a group for each channel InstanceNormalization.
+class GroupNormalization {
+ public:
+  GroupNormalization(Setup& setup, bool grouped)
+      : groups_(grouped ? setup.attributes().get<Index>("num_groups") : 0),
+        epsilon_(epsilon_of(setup.attributes())),
+        scales_groups_(grouped && setup.opset() < 21) {
+    require(!grouped || groups_ > 0, "num_groups must be positive, not ", groups_);
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Term x(planner, in[0]);
+    require(x.rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
+    const Index channels = x.shape()[1];
+    const Index groups = groups_ > 0 ? groups_ : std::max<Index>(channels, 1);
+    require(channels % groups == 0, channels, " channels do not divide into ", groups, " groups");
+    Shape split = x.shape();
+    split[1] = channels / groups;
+    split.insert(1, groups);
+    Shape factors = Shape::filled(x.rank(), 1);
+    factors[0] = groups;
+    factors[1] = scales_groups_ ? 1 : split[2];
+    const Shape expected{factors.elements()};
+    const Term scale = per_channel(x, {planner, in[1]}, expected, "the scale").reshaped(factors);
+    const Term bias = per_channel(x, {planner, in[2]}, expected, "the bias").reshaped(factors);
+    const Standardization how{AxisSet::range(2, split.rank()), epsilon_};
+    return standardize(x.reshaped(split), how, scale, bias).reshaped(x.shape()).operand();
+  }
+
+ private:
+  Index groups_;  ///< 0 means one for each channel.
+  float epsilon_;
+  bool scales_groups_;
+};
+
+/// Input `position` of a BatchNormalization, ready to broadcast.
+inline Term batch_parameter(const Use& use, std::size_t position) {
+  constexpr std::array<const char*, 4> names = {"the scale", "the bias", "the mean",
+                                                "the variance"};
+  const Term& x = use[0];
+  require_floats(x.type());
+  require(x.rank() >= 1, "the input must not be a scalar");
+  const Index last = use.node.attributes.flag("spatial", true) ? 2 : x.rank();
+  const Shape expected = x.rank() == 1 ? Shape{1} : x.shape().slice(1, last);
+  return per_channel(x, use[position], expected, names[position - 1]);
+}
+
+/// With the given mean and variance, it is an element-wise operator.
+inline Term batch_normalized(const Use& use) {
+  const Term spread = real::sqrt(batch_parameter(use, 4) + epsilon_of(use.node.attributes));
+  const Term factor = batch_parameter(use, 1) / spread;
+  const Term shift = batch_parameter(use, 3) * factor;
+  const Term offset = batch_parameter(use, 2) - shift;
+  return use[0] * factor + offset;
+}
+
+class BatchNormalization {
+ public:
+  explicit BatchNormalization(Setup& setup)
+      : node_(setup.node()), trains_(setup.attributes().flag("training_mode")) {
+    for (Index output = 1; output < 5; ++output) {
+      if (!setup.wants_output(output)) continue;
+      if (setup.opset() < 14) fail_unsupported("training before opset 14 is not supported");
+      require(trains_, "only training_mode gives more than one output");
+    }
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    Use use{node_};
+    for (const Operand& input : in) use.inputs.emplace_back(planner, input);
+    if (!trains_) return batch_normalized(use).operand();
+    const Term scale = batch_parameter(use, 1);
+    AxisSet axes = AxisSet::range(2, use[0].rank());
+    axes.insert(0);
+    const Moments moments(use[0], {axes, epsilon_of(node_.attributes)});
+    const double momentum = use.number("momentum", 0.9F);
+    const auto running = [&](std::size_t position, const Term& current) {
+      const Term kept = batch_parameter(use, position) * momentum;
+      const Term updated = cast(kept + current * (1 - momentum), use[position].type());
+      return updated.reshaped(use[position].shape()).operand();
+    };
+    return {moments.standardized(scale, batch_parameter(use, 2)).operand(),
+            running(3, moments.mean), running(4, moments.variance)};
+  }
+
+ private:
+  Node node_;
+  bool trains_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,170 @@
+// MaxPool and AveragePool.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "weft/kernels/quantized/pool.hpp"
+#include "weft/lowering/window_rows.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+enum class PoolKind : std::uint8_t { maximum, average };
+
+/// What an average divides by along one axis.
+inline Index counted_taps(WindowAxis axis, Index out, bool counts_padding) noexcept {
+  if (counts_padding) axis.input += std::exchange(axis.pad, 0) + axis.pad_end;
+  const auto [first, end] = axis.taps_inside(out);
+  return end - first;
+}
+
+/// Both are float32 volumes with contiguous channels.
+inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, bool counts_padding,
+                         const Operand& input, const Operand& output) {
+  const WindowRows rows(window, input, output, {.flops_per_output = 16});
+  const WindowKernels* kernels = &best_window_kernels();
+  const bool averages = kind == PoolKind::average;
+  const auto x = planner.read<float>(input);
+  const auto y = planner.write<float>(output);
+  const auto body = [=](const Tile& tile) {
+    const auto larger = [](float a, float b) { return b > a || std::isnan(b) ? b : a; };
+    rows.for_each(tile, tile[x], nullptr, tile[y], [&](const WindowRowCall& call, const auto& at) {
+      if (!averages) return WindowRows::run_round(tile, call, kernels->maximum, larger);
+      WindowRows::run_round(tile, call, kernels->sum, std::plus<float>());
+      if (!rows.is_last_round(tile)) return;
+      const Index row_count = counted_taps(window[0], at.depth, counts_padding) *
+                              counted_taps(window[1], at.height, counts_padding);
+      for (Index p = 0; p < call.out_pixels; ++p) {
+        const Index count = row_count * counted_taps(window[2], at.first + p, counts_padding);
+        kernels->divide(call.out + p * call.out_stride, call.channels, static_cast<float>(count));
+      }
+    });
+  };
+  planner.add_step(averages ? "average pool f32" : "max pool f32", rows.work(), body);
+}
+
+class Pool {
+ public:
+  Pool(Setup& setup, PoolKind kind)
+      : attributes_(setup.attributes()),
+        kind_(kind),
+        counts_padding_(setup.attributes().flag("count_include_pad")),
+        wants_indices_(setup.wants_output(1)),
+        column_major_(is_one(setup.attributes(), "storage_order")) {
+    require(!attributes_.kernel.empty(), "attribute \"kernel_shape\" is missing");
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Window window = attributes_.over(in[0].shape(), Shape(attributes_.kernel));
+    const Operand input = with_unit_stride(planner, as_volume(in[0]), 1);
+    const Shape shape = window.output_shape(input.shape()[0], input.shape()[1]);
+    const Operand output = planner.allocate(input.type(), shape, channels_last());
+    const Operand indices =
+        wants_indices_ ? planner.allocate(DataType::s64, shape, channels_last()) : Operand();
+    const bool is_8_bit = input.type() == DataType::s8 || input.type() == DataType::u8;
+    require(is_floating(input.type()) || (is_8_bit && kind_ == PoolKind::maximum), "cannot pool ",
+            input.type());
+    if (input.type() == DataType::f32 && !indices) {
+      add_f32_pool(planner, window, kind_, counts_padding_, input, output);
+    } else if (is_8_bit && !indices) {
+      add_byte_step(planner, window, input, output);
+    } else if (input.type() == DataType::f32) {
+      add_scalar_step<float>(planner, window, input, output, indices);
+    } else if (input.type() == DataType::f64) {
+      add_scalar_step<double>(planner, window, input, output, indices);
+    } else if (input.type() == DataType::s8) {
+      add_scalar_step<std::int8_t>(planner, window, input, output, indices);
+    } else {
+      add_scalar_step<std::uint8_t>(planner, window, input, output, indices);
+    }
+    return {with_rank(output, in[0].rank()), indices ? with_rank(indices, in[0].rank()) : indices};
+  }
+
+ private:
+  static void add_byte_step(Planner& planner, const Window& window, const Operand& input,
+                            const Operand& output) {
+    const WindowRows rows(window, input, output, {});
+    auto* const kernel = best_byte_pool_kernels().maximum;
+    const bool is_signed = input.type() == DataType::s8;
+    const auto x = planner.read<void>(input);
+    const auto y = planner.write<void>(output);
+    planner.add_step("max pool int8", rows.work(), [=](const Tile& tile) {
+      const auto pool = [&](const BytePoolCall& call) { kernel(call, is_signed); };
+      const auto larger = [flip = is_signed ? 128 : 0](std::uint8_t a, std::uint8_t b) {
+        return (b ^ flip) > (a ^ flip) ? b : a;
+      };
+      rows.for_each(tile, static_cast<const std::uint8_t*>(tile[x]), nullptr,
+                    static_cast<std::uint8_t*>(tile[y]),
+                    [&](const BytePoolCall& call, const auto&) {
+                      WindowRows::run_round(tile, call, pool, larger);
+                    });
+    });
+  }
+
+  /// One output at a time, for other types and for indices. Between rounds, the output holds the
+  /// best value or the sum so far, and the indices say whether there has been a value at all.
+  template <class T>
+  void add_scalar_step(Planner& planner, const Window& window, const Operand& input,
+                       const Operand& output, Operand indices) const {
+    const WindowParts parts(window);
+    if (!indices && parts.count() > 1) indices = planner.allocate(DataType::s64, output.shape());
+    const Shape strides = input.strides();
+    const Shape numbers =
+        dense_strides(input.shape(), column_major_ ? Shape{0, 1, 4, 3, 2} : natural_order(5));
+    const Shape shape = output.shape();
+    const auto x = planner.read<T>(input);
+    const auto y = planner.write<T>(output);
+    const auto found = planner.write<Index>(indices);
+    const bool averages = kind_ == PoolKind::average;
+    const Work work{.items = output.elements(),
+                    .rounds = parts.count(),
+                    .scalars = 10 * parts.largest_taps() + 100};
+    planner.add_step("pool scalar", work, [=, padded = counts_padding_](const Tile& tile) {
+      const Window part = parts[tile.round].window;
+      const bool is_last = tile.round + 1 == work.rounds;
+      for (Index i = tile.begin; i < tile.end; ++i) {
+        const Index channel = i % shape[1];
+        Index batch = i / shape[1];
+        std::array<WindowAxis::Range, 3> inside{};  // as positions in the input
+        Index count = 1;
+        for (std::size_t axis = 3; axis-- > 0; batch /= window[axis].output) {
+          const Index out = batch % window[axis].output;
+          const auto [first, end] = part[axis].taps_inside(out);
+          inside[axis] = {part[axis].position(out, first), part[axis].position(out, end)};
+          count *= counted_taps(window[axis], out, padded);
+        }
+        T best = tile.round > 0 ? tile[y][i] : std::numeric_limits<T>::lowest();
+        Index best_at = tile.round > 0 ? tile[found][i] : -1;
+        double sum = tile.round > 0 ? static_cast<double>(best) : 0;
+        for (Index d = inside[0].first; d < inside[0].end; d += window[0].dilation) {
+          for (Index h = inside[1].first; h < inside[1].end; h += window[1].dilation) {
+            for (Index w = inside[2].first; w < inside[2].end; w += window[2].dilation) {
+              const auto offset = [&](const Shape& by) {
+                return batch * by[0] + channel * by[1] + d * by[2] + h * by[3] + w * by[4];
+              };
+              const T value = tile[x][offset(strides)];
+              sum += value;
+              // NOLINTNEXTLINE(misc-redundant-expression): the first NaN wins.
+              if (best_at >= 0 && (value <= best || best != best)) continue;
+              best = value;
+              best_at = offset(numbers);
+            }
+          }
+        }
+        tile[y][i] =
+            averages ? static_cast<T>(is_last ? sum / static_cast<double>(count) : sum) : best;
+        if (tile[found] != nullptr) tile[found][i] = best_at;
+      }
+    });
+  }
+
+  WindowAttributes attributes_;
+  PoolKind kind_;
+  bool counts_padding_;
+  bool wants_indices_;
+  bool column_major_;
+};
+
+}  // namespace weft::detail

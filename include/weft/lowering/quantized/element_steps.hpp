@@ -1,0 +1,143 @@
+// The steps that quantize, dequantize and otherwise map 8-bit tensors element by element.
+#pragma once
+
+#include "weft/kernels/quantized/elements.hpp"
+#include "weft/lowering/quantized/coding.hpp"
+
+namespace weft::detail {
+
+/// `x` with contiguous runs in the innermost loop over `target`, which has its shape.
+inline Operand in_runs_of(Planner& planner, const Operand& x, const Operand& target) {
+  const LoopNest<2> nest(target.shape(), {target.strides(), x.strides()});
+  const auto& runs = nest.loop(0);
+  return runs.size <= 1 || runs.strides[1] == 1 ? x : dense(planner, x, target.order());
+}
+
+/// Runs an element kernel from `a`, and `b` if it has values, to `out`. All have one shape and one
+/// Coding each. The innermost axis of `out` is contiguous, and so is that of a source unless the
+/// kernel lets it repeat.
+inline void add_element_step(Planner& planner, const char* name, ElementKernels::Kernel kernel,
+                             const Quantized& a, const Quantized& b, const Quantized& out,
+                             const Activation& clamp = {}, const Operand& table = {}) {
+  const Operand& second = b.values ? b.values : a.values;
+  const LoopNest<3> nest(out.values.shape(),
+                         {out.values.strides(), a.values.strides(), second.strides()});
+  const Index in_size = size_of(a.values.type());
+  const Index out_size = size_of(out.values.type());
+  const CodingRef a_coding(planner, a);
+  const CodingRef b_coding(planner, second.type(), b.scale, b.zero);
+  const CodingRef coding(planner, out);
+  const auto x = planner.read<std::byte>(a.values);
+  const auto y = planner.read<std::byte>(table ? table : second);
+  const auto result = planner.write<std::byte>(out.values);
+  const bool has_second = static_cast<bool>(b.values);
+  // Rows shorter than a vector are loaded and stored byte by byte.
+  const bool is_narrow = nest.loop(0).size < vector_lanes();
+  const Work work{.items = nest.elements(),
+                  .flops = table ? 32 : 8,
+                  .scalars = is_narrow ? 8 + loop_scalars(nest, 60, 60)
+                                       : loop_scalars(nest, table ? 64 : 16, 60),
+                  .bytes = in_size + out_size + (has_second ? 1 : 0)};
+  planner.add_step(name, work, [=](const Tile& tile) {
+    const auto& columns = nest.loop(0).strides;
+    const auto& rows = nest.loop(1).strides;
+    ElementCall call{.a = {nullptr, rows[1], columns[1] == 0, a_coding(tile)},
+                     .b = {tile[y], rows[2], columns[2] == 0, b_coding(tile)},
+                     .out_stride = rows[0],
+                     .coding = coding(tile)};
+    std::tie(call.low, call.high) = byte_bounds(clamp, call.coding);
+    nest.for_each_block(tile.begin, tile.end,
+                        [&](const auto& at, Index row_count, Index column_count) {
+                          call.rows = row_count;
+                          call.columns = column_count;
+                          call.out = tile[result] + at[0] * out_size;
+                          call.a.data = tile[x] + at[1] * in_size;
+                          if (has_second) call.b.data = tile[y] + at[2];
+                          kernel(call);
+                        });
+  });
+}
+
+/// From float32 to bytes, from bytes to float32, or from bytes to bytes, with one Coding each.
+inline void recode(Planner& planner, Quantized from, const Quantized& to) {
+  from.values = in_runs_of(planner, from.values, to.values);
+  const ElementKernels& kernels = best_element_kernels();
+  if (!is_byte(from.values.type())) {
+    add_element_step(planner, "quantize", kernels.quantize, from, {}, to);
+  } else if (!is_byte(to.values.type())) {
+    add_element_step(planner, "dequantize", kernels.dequantize, from, {}, to);
+  } else {
+    add_element_step(planner, "requantize", kernels.requantize, from, {}, to);
+  }
+}
+
+/// Whether both are known to mean the same by each byte.
+inline bool have_same_coding(const Quantized& a, const Quantized& b) {
+  const auto same = [](const Operand& x, const Operand& y) {
+    const auto is_known = [](const Operand& z) { return !z || z.is_constant(); };
+    const auto number = [](const Operand& z) { return z ? z.doubles().front() : 0; };
+    return is_known(x) && is_known(y) && number(x) == number(y);
+  };
+  return a.values.type() == b.values.type() && same(a.scale, b.scale) && same(a.zero, b.zero);
+}
+
+/// For each byte of `x`, the one of 256 bytes of `table` that its bit pattern numbers.
+inline Operand look_up(Planner& planner, const Operand& x, const Operand& table) {
+  Operand result = planner.allocate(table.type(), x.shape(), x.order());
+  const Operand entries = dense(planner, table);
+  add_element_step(planner, "look up", best_element_kernels().look_up,
+                   {in_runs_of(planner, x, result)}, {}, {result}, {}, entries);
+  return result;
+}
+
+/// Applies an activation to float32 values without gaps, in place.
+inline Operand activate_reals(Planner& planner, Operand reals, const Activation& activation) {
+  auto* const kernel = WEFT_FOR_ISA(best_isa(), activate);
+  const auto from = planner.read<float>(reals);
+  const auto to = planner.write<float>(reals);
+  planner.add_step("activation", {.items = reals.elements(), .flops = 24, .bytes = 8},
+                   [=](const Tile& tile) {
+                     kernel(activation, tile[from] + tile.begin, tile[to] + tile.begin,
+                            tile.end - tile.begin, 1, 0);
+                   });
+  return reals;
+}
+
+/// As uint8, with the scale and zero point that just cover the values and 0.
+inline Quantized quantize_dynamically(Planner& planner, const Operand& given) {
+  require(given.type() == DataType::f32, "dynamic quantization needs float32, not ", given.type());
+  constexpr Index piece = 1 << 14;
+  const Operand x = dense(planner, given, given.order());
+  const Index count = x.elements();
+  const Index pieces = ceil_div(count, piece);
+  const Operand ranges = planner.allocate(DataType::f32, {pieces, 2});
+  const Quantized result{planner.allocate(DataType::u8, x.shape(), x.order()),
+                         planner.allocate(DataType::f32, {}), planner.allocate(DataType::u8, {})};
+  auto* const range_of = best_element_kernels().range;
+  if (pieces > 1) {
+    const auto values = planner.read<float>(x);
+    const auto found = planner.write<float>(ranges);
+    planner.add_step("range", {.items = pieces, .bytes = 4 * piece}, [=](const Tile& tile) {
+      for (Index i = tile.begin; i < tile.end; ++i) {
+        const auto [low, high] =
+            range_of(tile[values] + i * piece, std::min(piece, count - i * piece));
+        tile[found][2 * i] = low;
+        tile[found][2 * i + 1] = high;
+      }
+    });
+  }
+  const Operand& rest = pieces > 1 ? ranges : x;
+  const Index rest_count = rest.elements();
+  const auto values = planner.read<float>(rest);
+  const auto scale = planner.write<float>(result.scale);
+  const auto zero = planner.write<std::uint8_t>(result.zero);
+  planner.add_step("range", {.bytes = 4 * rest_count}, [=](const Tile& tile) {
+    const auto [low, high] = range_of(tile[values], rest_count);
+    *tile[scale] = high == low ? 1 : (high - low) / 255;
+    *tile[zero] = static_cast<std::uint8_t>(saturate(-low / *tile[scale], 0, 0, 255));
+  });
+  recode(planner, {x}, result);
+  return result;
+}
+
+}  // namespace weft::detail

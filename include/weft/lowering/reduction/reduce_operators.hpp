@@ -1,0 +1,85 @@
+// The Reduce operators, and global pooling.
+#pragma once
+
+#include <limits>
+
+#include "weft/lowering/reduction/reduce.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+using ReduceFormula = Term (*)(const Term&, AxisSet);
+
+namespace formula {
+
+template <Reduction kind>
+Term reduced(const Term& x, AxisSet axes) {
+  if (kind != Reduction::max && kind != Reduction::min) require_numbers(x.type());
+  return reduce(kind, x, axes);
+}
+
+inline Term l2_norm(const Term& x, AxisSet axes) {
+  return real::sqrt(reduce(Reduction::sum_square, x, axes));
+}
+
+inline Term log_sum(const Term& x, AxisSet axes) {
+  return real::log(reduce(Reduction::sum, x, axes));
+}
+
+/// The greatest element is taken out first, so that nothing overflows. It is made finite, so that
+/// infinities do not cancel to NaN.
+inline Term log_sum_exp(const Term& x, AxisSet axes) {
+  const double largest = x.type() == DataType::f64 ? std::numeric_limits<double>::max()
+                                                   : double{std::numeric_limits<float>::max()};
+  const Term peak = clip(reduce(Reduction::max, x, axes), x.number(-largest), x.number(largest));
+  const Term sum = log_sum(real::exp(x - peak), axes);
+  return sum + peak;
+}
+
+/// Integers are computed as float64, and the result is cut to an integer.
+template <ReduceFormula function>
+Term in_floats(const Term& x, AxisSet axes) {
+  require_numbers(x.type());
+  return cast(function(is_floating(x.type()) ? x : cast(x, DataType::f64), axes), x.type());
+}
+
+}  // namespace formula
+
+/// The axes are an attribute in early versions, and an input in later ones.
+class Reduce {
+ public:
+  Reduce(Setup& setup, ReduceFormula function)
+      : function_(function),
+        axes_(setup.attributes().get<Ints>("axes", {})),
+        keeps_axes_(setup.attributes().flag("keepdims", true)),
+        none_means_all_(!setup.attributes().flag("noop_with_empty_axes")) {
+    require(axes_.empty() || !setup.has_input(1),
+            "the axes are given both as an attribute and as an input");
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Ints listed = in[1] ? in[1].ints() : axes_;
+    const AxisSet axes = listed.empty() && none_means_all_ ? AxisSet::range(0, in[0].rank())
+                                                           : AxisSet::of(listed, in[0].rank());
+    const Operand result = function_(Term(planner, in[0]), axes).operand();
+    return keeps_axes_ ? result : axes.squeezed(result);
+  }
+
+ private:
+  ReduceFormula function_;
+  Ints axes_;
+  bool keeps_axes_;
+  bool none_means_all_;
+};
+
+struct GlobalPool {
+  Lowered plan(Planner& planner, const Operands& in) const {
+    require_floats(in[0].type());
+    require(in[0].rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
+    return reduce(kind, Term(planner, in[0]), AxisSet::range(2, in[0].rank())).operand();
+  }
+
+  Reduction kind;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,101 @@
+// The operator CumSum. A long line takes several rounds, and the output holds what one round leaves
+// to the next. Lines that lie side by side are summed together, a row of them at a time.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "weft/lowering/reduction/reduce.hpp"
+#include "weft/plan/operator.hpp"
+
+namespace weft::detail {
+
+class CumSum {
+ public:
+  explicit CumSum(Setup& setup)
+      : exclusive_(setup.attributes().flag("exclusive")),
+        reverse_(setup.attributes().flag("reverse")) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    require_numbers(in[0].type());
+    require(in[1].elements() == 1, "the axis must be one number, but it is ", in[1]);
+    const Index axis = resolve_axis(in[1].ints().front(), in[0].rank());
+    const DataType type = is_floating(in[0].type()) ? in[0].type() : DataType::u64;
+    const bool keeps_type = size_of(in[0].type()) == size_of(type);
+    const Lines lines(planner, keeps_type ? in[0] : cast(planner, in[0], DataType::s64),
+                      AxisSet::only(axis));
+    const Operand sums = planner.allocate(lines.data.type(), in[0].shape(), lines.order);
+    const auto kernel = for_ordering_type(type, accumulate<float>, accumulate<double>,
+                                          accumulate<std::uint64_t>, accumulate<std::uint64_t>);
+    if (sums.elements() > 0) add_sums(planner, lines, kernel, sums);
+    return cast(planner, sums, in[0].type());
+  }
+
+ private:
+  /// The positions from `first` up to `last` of `count` adjacent lines. Position 0 of the first
+  /// line is element `start`. The sum at a position reaches up to the element `lag` before it.
+  struct Stretch {
+    Index start;
+    Index stride;
+    Index count;
+    Index first;
+    Index last;
+    Index lag;
+  };
+
+  using Kernel = void (*)(const void* in, void* out, Stretch part) noexcept;
+
+  void add_sums(Planner& planner, const Lines& lines, Kernel kernel, const Operand& sums) const {
+    constexpr Index widest = 256;  // lines in an item: enough for whole runs of cache lines
+    const Index length = lines.length;
+    const Index inner = lines.inner;
+    const Index width = std::min(inner, widest);
+    const Index strips = ceil_div(inner, width);
+    const Work row{.scalars = 2 * width + 1,
+                   .bytes = 2 * (width * size_of(sums.type()) +
+                                 (strips > 1 ? bytes_per_jump(span_bytes(sums)) : 0))};
+    // Rounds change no sum here, so they may follow the speed of the core.
+    const Index rows = std::min({length, count_in_item(row), count_in_tile(row)});
+    const Work work{.items = lines.outer * strips,
+                    .rounds = ceil_div(length, rows),
+                    .scalars = rows * row.scalars + 16,
+                    .bytes = rows * row.bytes};
+    const auto from = planner.read<void>(lines.data);
+    const auto to = planner.write<void>(sums);
+    planner.add_step("cumulative sum", work, [=, *this](const Tile& tile) {
+      const Index first = tile.round * rows;
+      for (Index item = tile.begin; item < tile.end; ++item) {
+        const Index column = item % strips * width;
+        const Index start = (item / strips * length + (reverse_ ? length - 1 : 0)) * inner + column;
+        kernel(tile[from], tile[to],
+               {start, reverse_ ? -inner : inner, std::min(width, inner - column), first,
+                std::min(first + rows, length), exclusive_ ? 1 : 0});
+      }
+    });
+  }
+
+  template <class T>
+  static void accumulate(const void* in, void* out, Stretch part) noexcept {
+    const auto [start, stride, count, first, last, lag] = part;
+    const T* x = static_cast<const T*>(in) + start;
+    T* y = static_cast<T*>(out) + start;
+    if (count == 1) {  // The sum then stays in a register.
+      T sum = first == 0 ? 0 : y[(first - 1) * stride];
+      for (Index i = first; i < last; ++i) {
+        if (i >= lag) sum += x[(i - lag) * stride];
+        y[i * stride] = sum;
+      }
+      return;
+    }
+    for (Index i = first; i < last; ++i) {
+      for (Index at = i * stride; at < i * stride + count; ++at) {
+        y[at] = (i > 0 ? y[at - stride] : 0) + (i >= lag ? x[at - lag * stride] : 0);
+      }
+    }
+  }
+
+  bool exclusive_;
+  bool reverse_;
+};
+
+}  // namespace weft::detail

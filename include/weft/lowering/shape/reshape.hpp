@@ -1,0 +1,125 @@
+// The operators that keep the elements in their order: Identity, Dropout, Reshape, Flatten, Squeeze
+// and Unsqueeze.
+#pragma once
+
+#include <algorithm>
+
+#include "weft/lowering/shape/arguments.hpp"
+
+namespace weft::detail {
+
+struct IdentityOp {
+  static Lowered plan(Planner& /*planner*/, const Operands& in) { return in[0]; }
+};
+
+class DropoutOp {
+ public:
+  explicit DropoutOp(const Setup& setup) : has_boolean_mask_(setup.opset() >= 10) {}
+
+  Lowered plan(Planner& /*planner*/, const Operands& in) const {
+    const bool trains = in[2] && single_element(in[2], "training_mode").ints()[0] != 0;
+    if (trains && (!in[1] || single_element(in[1], "ratio").doubles()[0] != 0)) {
+      fail_unsupported("dropping elements at random, as in training, is not supported");
+    }
+    const Tensor kept = has_boolean_mask_               ? Tensor::scalar(true)
+                        : in[0].type() == DataType::f64 ? Tensor::scalar(1.0)
+                                                        : Tensor::scalar(1.0F);
+    return {in[0], Operand(kept).broadcast_to(in[0].shape())};
+  }
+
+ private:
+  bool has_boolean_mask_;
+};
+
+class ReshapeOp {
+ public:
+  explicit ReshapeOp(const Setup& setup) : allows_zero_(setup.attributes().flag("allowzero")) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Shape& old = in[0].shape();
+    const Shape asked(ListArgument::list_from(in[1], "shape"));
+    const auto check = [&](bool condition, const char* cause) {
+      require(condition, "cannot reshape ", old, " to ", asked, ": ", cause);
+    };
+    Shape shape = asked;
+    Index open_axis = -1;
+    for (Index axis = 0; axis < shape.rank(); ++axis) {
+      check(shape[axis] >= -1, "a size is less than -1");
+      if (shape[axis] == -1) {
+        check(open_axis < 0, "more than one size is -1");
+        open_axis = axis;
+        shape[axis] = 1;
+      } else if (shape[axis] == 0 && !allows_zero_) {
+        check(axis < old.rank(), "a 0 stands for an axis that the input lacks");
+        shape[axis] = old[axis];
+      }
+    }
+    if (open_axis >= 0) {
+      check(shape.elements() > 0, "beside a size of 0, -1 could be anything");
+      shape[open_axis] = old.elements() / shape.elements();
+    }
+    check(shape.elements() == old.elements(), "the numbers of elements differ");
+    return reshape(planner, in[0], shape);
+  }
+
+ private:
+  bool allows_zero_;
+};
+
+class FlattenOp {
+ public:
+  explicit FlattenOp(const Setup& setup) : axis_(setup.attributes().get<Index>("axis", 1)) {}
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Shape& shape = in[0].shape();
+    const Index axis = axis_ == shape.rank() ? axis_ : resolve_axis(axis_, shape.rank());
+    return reshape(planner, in[0],
+                   {shape.slice(0, axis).elements(), shape.slice(axis, shape.rank()).elements()});
+  }
+
+ private:
+  Index axis_;
+};
+
+class SqueezeOp {
+ public:
+  explicit SqueezeOp(const Setup& setup) : axes_(setup, "axes", 1, 13) {}
+
+  Lowered plan(Planner& /*planner*/, const Operands& in) const {
+    const Shape& shape = in[0].shape();
+    const Shape axes = axes_.is_given(in) ? distinct_axes(axes_.get(in), shape.rank()) : Shape();
+    for (const Index axis : axes) {
+      require(shape[axis] == 1, "axis ", axis, " of ", shape, " does not have size 1");
+    }
+    Operand result = in[0];
+    for (Index axis = shape.rank() - 1; axis >= 0; --axis) {
+      const bool is_named = axes.rank() == 0 || std::count(axes.begin(), axes.end(), axis) > 0;
+      if (is_named && shape[axis] == 1) result = result.selected(axis, 0);
+    }
+    return result;
+  }
+
+ private:
+  ListArgument axes_;
+};
+
+class UnsqueezeOp {
+ public:
+  explicit UnsqueezeOp(const Setup& setup) : axes_(setup, "axes", 1, 13) {}
+
+  Lowered plan(Planner& /*planner*/, const Operands& in) const {
+    const Ints given = axes_.get(in);
+    const Index rank = in[0].rank() + std::ssize(given);
+    const Shape axes = distinct_axes(given, rank);
+    Operand result = in[0];
+    for (Index axis = 0; axis < rank; ++axis) {
+      if (std::count(axes.begin(), axes.end(), axis) > 0) result = result.unsqueezed(axis);
+    }
+    return result;
+  }
+
+ private:
+  ListArgument axes_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,65 @@
+// docs/operators.md is generated from the registry. To rewrite it, run this test with
+// WEFT_WRITE_MANUAL set.
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "support/catch.hpp"
+#include "weft/linked_operators.hpp"
+#include "weft/plan/registry.hpp"
+
+namespace weft::test {
+namespace {
+
+std::string describe(const Arity& arity) {
+  if (arity.most == Arity::any) return detail::cat(arity.least, " or more");
+  return arity.most == arity.least ? detail::cat(arity.least)
+                                   : detail::cat(arity.least, "-", arity.most);
+}
+
+std::string manual(const OperatorRegistry& registry) {
+  std::string text = R"(# Operators
+
+Generated from the registry by `tests/lowering/manual_test.cpp`.
+
+Each operator follows its ONNX specification, in every version from opset 7 on, for float32, float16,
+float64, the 8- to 64-bit integers and bool, as far as the specification allows each. Float16 is
+computed in float32. Strings, sequences, optionals, bfloat16 and the 4- and 8-bit floats and 4-bit
+integers are refused as unsupported.
+
+A model has one plan for each value of the inputs under "Planned on" (counted from 0), unless they
+are constants or follow from shapes. See [models.md](models.md).
+
+| Operator | Inputs | Outputs | Planned on | Notes |
+|---|---|---|---|---|
+)";
+  for (const std::string& name : registry.names()) {
+    if (name.starts_with("weft.")) continue;
+    const OperatorTraits& traits = *registry.find(name);
+    std::string planned_on;
+    for (const Index input : traits.value_inputs)
+      planned_on += detail::cat(planned_on.empty() ? "" : ", ", input);
+    text += detail::cat("| ", name, " | ", describe(traits.inputs), " | ", describe(traits.outputs),
+                        " | ", planned_on, " | ", traits.note, " |\n");
+  }
+  text +=
+      "\n## Passes\n\nThese run in order when a model is loaded. `ModelOptions::disabled` turns "
+      "any of them off, as it does\n`fold_constants` and `winograd`.\n\n";
+  for (const Pass& pass : registry.passes()) text += detail::cat("- `", pass.name, "`\n");
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE("the manual lists the registry's operators") {
+  const std::filesystem::path page = WEFT_SOURCE_DIR "/docs/operators.md";
+  const std::string expected = manual(linked_operators());
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs.
+  if (std::getenv("WEFT_WRITE_MANUAL") != nullptr) std::ofstream(page) << expected;
+  std::ostringstream stored;
+  stored << std::ifstream(page).rdbuf();
+  CHECK(stored.str() == expected);
+}
+
+}  // namespace weft::test

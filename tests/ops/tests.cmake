@@ -1,1 +1,0 @@
-target_compile_definitions(test_ops.settings INTERFACE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
