@@ -4,8 +4,8 @@
 
 #include "burst/parts.hpp"
 #include "support/timing.hpp"
-#include "weft/burst/channel.hpp"
-#include "weft/burst/packets.hpp"
+#include "weft/burst/detail/channel.hpp"
+#include "weft/burst/detail/packets.hpp"
 #include "weft/platform/thread.hpp"
 
 namespace bench {

@@ -1,5 +1,5 @@
 // The channel alone, with no model, no executor and no socket.
-#include "weft/burst/channel.hpp"
+#include "weft/burst/detail/channel.hpp"
 
 #include <vector>
 

@@ -1,11 +1,11 @@
 // The packet formats, against the bytes that docs/burst.md specifies.
-#include "weft/burst/packets.hpp"
+#include "weft/burst/detail/packets.hpp"
 
 #include <string>
 #include <vector>
 
 #include "support/catch.hpp"
-#include "weft/burst/catalog.hpp"
+#include "weft/burst/detail/catalog.hpp"
 
 namespace weft::test {
 namespace {

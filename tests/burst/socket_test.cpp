@@ -7,8 +7,8 @@
 
 #include "support/catch.hpp"
 #include "support/child_process.hpp"
-#include "weft/burst/link.hpp"
-#include "weft/platform/socket_file.hpp"
+#include "weft/burst/detail/link.hpp"
+#include "weft/platform/detail/socket_file.hpp"
 
 namespace weft::test {
 namespace {

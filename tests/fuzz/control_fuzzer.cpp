@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "fuzz/verdict.hpp"
-#include "weft/burst/catalog.hpp"
-#include "weft/burst/control.hpp"
+#include "weft/burst/detail/catalog.hpp"
+#include "weft/burst/detail/control.hpp"
 
 namespace weft::test {
 namespace {

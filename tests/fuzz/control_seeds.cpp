@@ -1,7 +1,7 @@
 // A message of each kind, and a catalog.
 #include "fuzz/write_seed.hpp"
-#include "weft/burst/catalog.hpp"
-#include "weft/burst/control.hpp"
+#include "weft/burst/detail/catalog.hpp"
+#include "weft/burst/detail/control.hpp"
 
 int main(int /*argc*/, char** argv) {
   using namespace weft;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fuzz/verdict.hpp"
-#include "weft/serve/pool_table.hpp"
+#include "weft/serve/detail/pool_table.hpp"
 
 namespace weft::test {
 namespace {

@@ -1,6 +1,6 @@
 // A cancellation, and requests with each form of tensor.
 #include "fuzz/write_seed.hpp"
-#include "weft/burst/packets.hpp"
+#include "weft/burst/detail/packets.hpp"
 
 int main(int /*argc*/, char** argv) {
   using namespace weft;

@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "fuzz/verdict.hpp"
-#include "weft/burst/packets.hpp"
+#include "weft/burst/detail/packets.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace weft::detail::ipc;

@@ -1,6 +1,6 @@
 // Results with and without times, outputs and a message.
 #include "fuzz/write_seed.hpp"
-#include "weft/burst/packets.hpp"
+#include "weft/burst/detail/packets.hpp"
 
 int main(int /*argc*/, char** argv) {
   using namespace weft;

@@ -5,7 +5,7 @@
 
 #include "support/catch.hpp"
 #include "support/guarded_array.hpp"
-#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/kernels/quantized/depthwise.hpp"
 #include "weft/kernels/quantized/elements.hpp"
 #include "weft/kernels/quantized/pool.hpp"

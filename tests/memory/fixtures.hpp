@@ -10,7 +10,7 @@
 
 #include "memory/heap.hpp"
 #include "runtime/toy_operators.hpp"
-#include "weft/sched/cleanup.hpp"
+#include "weft/sched/detail/cleanup.hpp"
 
 namespace weft::test {
 

@@ -7,7 +7,7 @@
 #include <atomic>
 
 #include "support/counting_allocator.hpp"
-#include "weft/platform/pages.hpp"
+#include "weft/platform/detail/pages.hpp"
 
 namespace weft::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "support/catch.hpp"
 #include "support/numbers.hpp"
-#include "weft/graph/order.hpp"
+#include "weft/graph/detail/order.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft::test {

@@ -1,5 +1,5 @@
 // The sparse array whose copies share their contents, beside a map that is copied whole.
-#include "weft/plan/persistent_array.hpp"
+#include "weft/plan/detail/persistent_array.hpp"
 
 #include <map>
 #include <random>

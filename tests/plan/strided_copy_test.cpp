@@ -1,5 +1,5 @@
 // Every copy kernel and the walk over blocks, against a loop over single elements.
-#include "weft/plan/strided_copy.hpp"
+#include "weft/plan/detail/strided_copy.hpp"
 
 #include <random>
 #include <vector>

@@ -1,5 +1,5 @@
 // The feature bits, against the compiler's and the C library's own names for them.
-#include "weft/platform/cpu_features.hpp"
+#include "weft/platform/detail/cpu_features.hpp"
 
 #include <array>
 #include <string>

@@ -8,8 +8,8 @@
 #include <map>
 
 #include "support/catch.hpp"
-#include "weft/platform/cpu_allowance.hpp"
-#include "weft/platform/float_mode.hpp"
+#include "weft/platform/detail/cpu_allowance.hpp"
+#include "weft/platform/detail/float_mode.hpp"
 
 namespace weft::detail {
 namespace {

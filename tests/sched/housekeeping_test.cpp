@@ -4,7 +4,7 @@
 
 #include "sched/fixtures.hpp"
 #include "support/catch.hpp"
-#include "weft/sched/cleanup.hpp"
+#include "weft/sched/detail/cleanup.hpp"
 
 namespace weft::test {
 namespace {

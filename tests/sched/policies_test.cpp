@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "support/catch.hpp"
+#include "weft/sched/detail/run_queue.hpp"
 #include "weft/sched/parallel_for.hpp"
-#include "weft/sched/run_queue.hpp"
 #include "weft/sched/stats.hpp"
 
 namespace weft {

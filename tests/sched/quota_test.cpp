@@ -5,7 +5,7 @@
 
 #include "sched/fixtures.hpp"
 #include "support/catch.hpp"
-#include "weft/sched/quota_pacer.hpp"
+#include "weft/sched/detail/quota_pacer.hpp"
 
 namespace weft::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "serve/fixture.hpp"
 #include "support/catch.hpp"
-#include "weft/platform/socket_file.hpp"
+#include "weft/platform/detail/socket_file.hpp"
 
 namespace weft::test {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "shortage/replacements.hpp"
 #include "support/catch.hpp"
-#include "weft/platform/descriptor.hpp"
+#include "weft/platform/detail/descriptor.hpp"
 
 namespace weft::test {
 namespace {

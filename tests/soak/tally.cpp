@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "weft/platform/descriptor.hpp"
+#include "weft/platform/detail/descriptor.hpp"
 
 namespace weft::soak {
 

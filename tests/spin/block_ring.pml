@@ -1,4 +1,4 @@
-/* sync/block_ring.hpp under the cursors and the blocking calls of sync/ping_pong.hpp.
+/* sync/detail/block_ring.hpp under the cursors and the blocking calls of sync/ping_pong.hpp.
  *
  * Safety: a use sees every part of its own block,
  * from its start to its end. Liveness: every thread returns, with every use done. Each WITHOUT_
@@ -16,7 +16,7 @@ byte count[BUFFERS];
 byte written[BUFFERS * PARTS] = 255;
 
 byte fills, uses, uses_done;
-byte sleepers; /* sync/event_count.hpp, as a bit for each thread */
+byte sleepers; /* sync/detail/event_count.hpp, as a bit for each thread */
 
 #define SLOT (block % BUFFERS)
 #define IS_WHOLE (written[SLOT * PARTS] == block && written[SLOT * PARTS + 1] == block)

@@ -1,4 +1,4 @@
-/* sched/job_gate.hpp, as sched/runner.hpp and sched/run_queue.hpp use it.
+/* sched/detail/job_gate.hpp, as sched/detail/runner.hpp and sched/detail/run_queue.hpp use it.
  *
  * One gate serves two runs of a job, and the first may be cancelled at any moment. The job is
  * steps of two tiles. Thread 0 may be bound to its run, and the others may go elsewhere for good.

@@ -1,4 +1,4 @@
-/* The sleep and wake protocol of sync/parking.hpp, sched/dispatcher.hpp and sched/worker_loop.hpp.
+/* The sleep and wake protocol of sync/detail/parking.hpp, sched/detail/dispatcher.hpp and sched/detail/worker_loop.hpp.
  *
  * Two tasks are submitted, the second perhaps for a timed release. Whichever starts first blocks
  * until the other has started, so each needs a worker of its own and a lost wake-up is a deadlock.

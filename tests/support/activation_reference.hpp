@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "weft/kernels/activation.hpp"
+#include "weft/core/activation.hpp"
 
 namespace weft::test {
 

@@ -17,7 +17,7 @@
 #include <string>
 #include <utility>
 
-#include "weft/platform/descriptor.hpp"
+#include "weft/platform/detail/descriptor.hpp"
 
 namespace weft::test {
 

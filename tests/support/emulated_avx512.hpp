@@ -105,7 +105,7 @@ void store_bytes(void* to, uint64_t mask, Register v) {
 #define WEFT_BEGIN_AVX512_BF16 WEFT_BEGIN_AVX2
 
 #define cpu_features real_cpu_features
-#include "weft/platform/cpu_features.hpp"
+#include "weft/platform/detail/cpu_features.hpp"
 #undef cpu_features
 
 namespace weft::detail {

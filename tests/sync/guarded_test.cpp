@@ -1,5 +1,5 @@
 // A lock that a forked child can take, whoever held it at the fork.
-#include "weft/sync/guarded.hpp"
+#include "weft/sync/detail/guarded.hpp"
 
 #include <latch>
 #include <thread>

@@ -1,5 +1,5 @@
 // Objects that come back, also after their recycler has gone.
-#include "weft/sync/recycler.hpp"
+#include "weft/sync/detail/recycler.hpp"
 
 #include <optional>
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <utility>
 
-#include "weft/async/async_request.hpp"
-#include "weft/async/job_launcher.hpp"
+#include "weft/async/detail/async_request.hpp"
+#include "weft/async/detail/job_launcher.hpp"
 #include "weft/sched/parallel_for.hpp"
 
 namespace weft {

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "weft/async/async_request.hpp"
-#include "weft/async/kept_tensors.hpp"
+#include "weft/async/detail/async_request.hpp"
+#include "weft/async/detail/kept_tensors.hpp"
 #include "weft/burst/client.hpp"
 
 namespace weft::burst {

@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/burst/connection.hpp"
+#include "weft/burst/detail/connection.hpp"
 
 namespace weft::detail::ipc {
 struct ClientAccess;

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/burst/packets.hpp"
-#include "weft/platform/shared_memory.hpp"
-#include "weft/sync/mutex.hpp"
+#include "weft/burst/detail/packets.hpp"
+#include "weft/platform/detail/shared_memory.hpp"
+#include "weft/sync/detail/mutex.hpp"
 
 namespace weft::detail::ipc {
 

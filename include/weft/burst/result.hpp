@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/burst/catalog.hpp"
+#include "weft/burst/detail/catalog.hpp"
 #include "weft/graph/io.hpp"
 #include "weft/sched/request_options.hpp"
 

@@ -9,8 +9,8 @@
 #include <span>
 #include <utility>
 
-#include "weft/core/aligned_buffer.hpp"
 #include "weft/core/data_type.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/core/shape.hpp"
 
 namespace weft {

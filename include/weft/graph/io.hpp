@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/access.hpp"
+#include "weft/core/detail/access.hpp"
 #include "weft/core/tensor.hpp"
 #include "weft/graph/value_info.hpp"
 

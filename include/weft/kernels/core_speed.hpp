@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "weft/kernels/simd.hpp"
-#include "weft/platform/slowdown.hpp"
+#include "weft/platform/detail/slowdown.hpp"
 
 #define WEFT_ISA_BODY "weft/kernels/core_speed.inl"
 #include "weft/kernels/simd/for_each_isa.inl"

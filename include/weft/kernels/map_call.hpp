@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "weft/core/activation.hpp"
 #include "weft/core/arithmetic.hpp"
-#include "weft/kernels/activation.hpp"
 
 namespace weft::detail {
 

@@ -26,7 +26,7 @@
 #include <limits>
 #include <utility>
 
-#include "weft/kernels/activation.hpp"
+#include "weft/core/activation.hpp"
 #include "weft/kernels/simd/avx2.hpp"
 #include "weft/kernels/simd/avx512.hpp"
 #include "weft/kernels/simd/neon.hpp"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "weft/core/activation.hpp"
 #include "weft/graph/graph.hpp"
-#include "weft/kernels/activation.hpp"
 
 namespace weft::detail {
 

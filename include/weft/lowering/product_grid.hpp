@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "weft/kernels/gemm/microkernel.hpp"
-#include "weft/plan/tiling.hpp"
-#include "weft/platform/caches.hpp"
+#include "weft/plan/detail/tiling.hpp"
+#include "weft/platform/detail/caches.hpp"
 
 namespace weft::detail {
 

@@ -4,7 +4,7 @@
 
 #include "weft/kernels/window/rows.hpp"
 #include "weft/lowering/window_parts.hpp"
-#include "weft/platform/caches.hpp"
+#include "weft/platform/detail/caches.hpp"
 
 namespace weft::detail {
 

@@ -20,8 +20,8 @@
 #include "weft/memory/disposal.hpp"
 #include "weft/memory/habit.hpp"
 #include "weft/memory/sweep.hpp"
-#include "weft/sched/intrusive_list.hpp"
-#include "weft/sync/guarded.hpp"
+#include "weft/sched/detail/intrusive_list.hpp"
+#include "weft/sync/detail/guarded.hpp"
 
 namespace weft::detail {
 

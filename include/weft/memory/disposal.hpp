@@ -14,10 +14,10 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/aligned_buffer.hpp"
-#include "weft/platform/allocator.hpp"
-#include "weft/platform/pages.hpp"
-#include "weft/sched/cleanup.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
+#include "weft/platform/detail/allocator.hpp"
+#include "weft/platform/detail/pages.hpp"
+#include "weft/sched/detail/cleanup.hpp"
 
 namespace weft::detail {
 

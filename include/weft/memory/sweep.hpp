@@ -6,8 +6,8 @@
 #include <memory>
 #include <utility>
 
-#include "weft/platform/fork.hpp"
-#include "weft/sched/cleanup.hpp"
+#include "weft/platform/detail/fork.hpp"
+#include "weft/sched/detail/cleanup.hpp"
 
 namespace weft::detail {
 

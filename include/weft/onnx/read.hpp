@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "weft/graph/graph.hpp"
-#include "weft/onnx/model_reader.hpp"
+#include "weft/onnx/detail/model_reader.hpp"
 #include "weft/onnx/options.hpp"
 
 namespace weft {

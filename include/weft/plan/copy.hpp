@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/plan/detail/strided_copy.hpp"
 #include "weft/plan/planner.hpp"
-#include "weft/plan/strided_copy.hpp"
 
 namespace weft {
 namespace detail {

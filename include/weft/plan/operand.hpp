@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "weft/core/tensor.hpp"
-#include "weft/plan/axes.hpp"
+#include "weft/plan/detail/axes.hpp"
 #include "weft/plan/read_once.hpp"
 
 namespace weft {

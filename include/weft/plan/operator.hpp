@@ -17,10 +17,10 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/access.hpp"
+#include "weft/core/detail/access.hpp"
 #include "weft/graph/graph.hpp"
+#include "weft/plan/detail/subgraph.hpp"
 #include "weft/plan/layout.hpp"
-#include "weft/plan/subgraph.hpp"
 
 namespace weft {
 

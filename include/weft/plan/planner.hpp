@@ -18,9 +18,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/plan/budget.hpp"
-#include "weft/plan/segment.hpp"
-#include "weft/plan/tiling.hpp"
+#include "weft/plan/detail/budget.hpp"
+#include "weft/plan/detail/segment.hpp"
+#include "weft/plan/detail/tiling.hpp"
 #include "weft/sched/run_inline.hpp"
 
 namespace weft {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "weft/core/error.hpp"
-#include "weft/platform/cpu_features.hpp"
+#include "weft/platform/detail/cpu_features.hpp"
 
 namespace weft {
 

@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "weft/core/error.hpp"
-#include "weft/platform/cpu_allowance.hpp"
+#include "weft/platform/detail/cpu_allowance.hpp"
 
 namespace weft {
 

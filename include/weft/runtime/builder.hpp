@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/runtime/shape_probe.hpp"
+#include "weft/runtime/detail/shape_probe.hpp"
 
 namespace weft {
 

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "weft/platform/caches.hpp"
-#include "weft/runtime/compiler.hpp"
+#include "weft/platform/detail/caches.hpp"
+#include "weft/runtime/detail/compiler.hpp"
+#include "weft/runtime/detail/pooled_model.hpp"
 #include "weft/runtime/model.hpp"
-#include "weft/runtime/pooled_model.hpp"
 
 namespace weft {
 namespace detail {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/runtime/model_core.hpp"
+#include "weft/runtime/detail/model_core.hpp"
 
 namespace weft {
 namespace detail {

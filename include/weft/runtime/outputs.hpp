@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/runtime/model_core.hpp"
+#include "weft/runtime/detail/model_core.hpp"
 #include "weft/sched/request_options.hpp"
 
 namespace weft {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/runtime/stream_core.hpp"
-#include "weft/sched/sequence_access.hpp"
+#include "weft/runtime/detail/stream_core.hpp"
+#include "weft/sched/detail/sequence_access.hpp"
 
 namespace weft {
 

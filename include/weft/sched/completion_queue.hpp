@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "weft/sched/request.hpp"
-#include "weft/sync/event_count.hpp"
-#include "weft/sync/mutex.hpp"
+#include "weft/sync/detail/event_count.hpp"
+#include "weft/sync/detail/mutex.hpp"
 
 namespace weft {
 namespace detail {

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "weft/sched/engine.hpp"
+#include "weft/sched/detail/engine.hpp"
 #include "weft/sched/executor_base.hpp"
 #include "weft/sched/executor_options.hpp"
 #include "weft/sched/policies.hpp"

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/core/status.hpp"
 
 namespace weft {

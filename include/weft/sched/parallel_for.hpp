@@ -9,10 +9,10 @@
 #include <memory>
 #include <utility>
 
-#include "weft/platform/float_mode.hpp"
+#include "weft/platform/detail/float_mode.hpp"
+#include "weft/sched/detail/leftovers.hpp"
 #include "weft/sched/executor_base.hpp"
-#include "weft/sched/leftovers.hpp"
-#include "weft/sync/recycler.hpp"
+#include "weft/sync/detail/recycler.hpp"
 
 namespace weft {
 

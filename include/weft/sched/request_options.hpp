@@ -8,8 +8,8 @@
 #include "weft/core/arithmetic.hpp"
 #include "weft/core/status.hpp"
 #include "weft/platform/clock.hpp"
+#include "weft/sched/detail/unique_function.hpp"
 #include "weft/sched/priority.hpp"
-#include "weft/sched/unique_function.hpp"
 
 namespace weft {
 

@@ -10,13 +10,13 @@
 #include <stop_token>
 #include <utility>
 
-#include "weft/platform/fork.hpp"
-#include "weft/sched/intrusive_list.hpp"
-#include "weft/sched/job_gate.hpp"
+#include "weft/platform/detail/fork.hpp"
+#include "weft/sched/detail/intrusive_list.hpp"
+#include "weft/sched/detail/job_gate.hpp"
 #include "weft/sched/request_options.hpp"
 #include "weft/sched/source.hpp"
-#include "weft/sync/free_list.hpp"
-#include "weft/sync/lookahead.hpp"
+#include "weft/sync/detail/free_list.hpp"
+#include "weft/sync/detail/lookahead.hpp"
 
 namespace weft {
 enum class Shutdown : std::uint8_t;

@@ -1,8 +1,8 @@
 // Runs a job on the calling thread alone, with no executor.
 #pragma once
 
+#include "weft/sched/detail/scratch_lease.hpp"
 #include "weft/sched/job.hpp"
-#include "weft/sched/scratch_lease.hpp"
 
 namespace weft {
 namespace detail {

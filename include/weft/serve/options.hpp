@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "weft/burst/catalog.hpp"
+#include "weft/burst/detail/catalog.hpp"
 #include "weft/runtime/model.hpp"
 
 namespace weft::burst {

@@ -14,8 +14,8 @@
 
 #include <boost/system/system_error.hpp>
 
-#include "weft/platform/start_thread.hpp"
-#include "weft/serve/reception.hpp"
+#include "weft/platform/detail/start_thread.hpp"
+#include "weft/serve/detail/reception.hpp"
 
 namespace weft::burst {
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "weft/core/error.hpp"
-#include "weft/sync/block_ring.hpp"
-#include "weft/sync/event_count.hpp"
+#include "weft/sync/detail/block_ring.hpp"
+#include "weft/sync/detail/event_count.hpp"
 #include "weft/sync/sharing.hpp"
 
 namespace weft {

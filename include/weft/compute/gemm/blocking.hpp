@@ -10,7 +10,7 @@
 
 #include "weft/compute/gemm/problem.hpp"
 #include "weft/kernels/core_speed.hpp"
-#include "weft/platform/caches.hpp"
+#include "weft/platform/detail/caches.hpp"
 
 namespace weft {
 

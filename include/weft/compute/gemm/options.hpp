@@ -8,7 +8,7 @@
 #include <span>
 
 #include "weft/compute/gemm/blocking.hpp"
-#include "weft/core/access.hpp"
+#include "weft/core/detail/access.hpp"
 
 namespace weft {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/core/matrix_view.hpp"
 #include "weft/kernels/gemm/conversion.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"

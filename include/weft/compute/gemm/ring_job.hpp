@@ -11,7 +11,7 @@
 #include <optional>
 
 #include "weft/compute/gemm/tile.hpp"
-#include "weft/sync/block_ring.hpp"
+#include "weft/sync/detail/block_ring.hpp"
 
 namespace weft::detail {
 

@@ -9,8 +9,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "weft/core/activation.hpp"
 #include "weft/core/arithmetic.hpp"
-#include "weft/kernels/activation.hpp"
 #include "weft/kernels/gemm/prefetch.hpp"
 #include "weft/platform/isa.hpp"
 

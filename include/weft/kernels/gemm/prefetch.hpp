@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
 
 namespace weft::detail {
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "weft/compute/gemm/plan.hpp"
+#include "weft/compute/gemm/job.hpp"
 #include "weft/kernels/gemm/f32.hpp"
 #include "weft/plan/planner.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "weft/kernels/winograd.hpp"
 #include "weft/lowering/shared_work.hpp"
-#include "weft/platform/float_mode.hpp"
+#include "weft/platform/detail/float_mode.hpp"
 
 namespace weft::detail {
 

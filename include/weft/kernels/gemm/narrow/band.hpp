@@ -18,7 +18,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "weft/core/aligned_buffer.hpp"
+#include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/kernels/gemm/conversion.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
 #include "weft/kernels/simd/target.hpp"

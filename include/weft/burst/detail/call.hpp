@@ -1,0 +1,120 @@
+// One request as the client keeps it: from the caller's arguments to a packet, and from a packet to
+// the caller's result. Calls are recycled, so that they stop allocating.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include "weft/burst/detail/link.hpp"
+#include "weft/burst/options.hpp"
+#include "weft/burst/result.hpp"
+
+namespace weft::detail::ipc {
+
+class Call : public OutputSet {
+ public:
+  /// Finds each argument's place in the model and in a pool. Throws if it has none; the server
+  /// checks types and shapes.
+  void bind(Link& link, const Inputs& inputs, const OutputBuffers& buffers) {
+    packet.inputs.assign(model->inputs.size(), {});
+    packet.outputs.assign(model->outputs.size(), {});
+    buffers_.assign(model->outputs.size(), nullptr);
+    outputs.reserve(model->outputs.size());  // so that the answer needs no memory
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const GivenInput input = given_at(inputs, i);
+      const std::size_t at = find_value(model->inputs, input.name, i, "input");
+      place(link, input.view, "input ", model->inputs[at].name, packet.inputs[at]);
+    }
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      const GivenBuffer buffer = given_at(buffers, i);
+      if (!buffer.is_given) continue;
+      const std::size_t at = find_value(model->outputs, buffer.name, i, "output");
+      const DataType type = buffer.type.value_or(DataType::u8);
+      const TensorView flat(type, {std::ssize(buffer.bytes) / size_of(type)}, buffer.bytes.data());
+      place(link, flat, "the buffer for output ", model->outputs[at].name, packet.outputs[at]);
+      if (!buffer.type) packet.outputs[at].form = TensorRecord::Form::untyped;
+      buffers_[at] = buffer.bytes.data();
+    }
+  }
+
+  /// Throws if the server's answer does not go with the request.
+  void accept(const ResultPacket& answer) {
+    const bool has_outputs =
+        answer.status == StatusCode::ok || answer.status == StatusCode::output_too_small;
+    require(answer.outputs.size() == (has_outputs ? buffers_.size() : 0), "it has ",
+            answer.outputs.size(), " outputs");
+    for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
+      const auto& [fits, type, shape] = answer.outputs[i];
+      const std::byte* const data = fits ? buffers_[i] : nullptr;
+      require(data == nullptr ||
+                  (size_of(type, shape) <= packet.outputs[i].length && is_aligned(data, type)),
+              "output ", i, " cannot be in its buffer");
+      outputs.push_back({{type, shape, data}, fits});
+    }
+    outcome.status = answer.message.empty() ? answer.status : Status(answer.status, answer.message);
+    outcome.delivery = answer.status == StatusCode::rejected ? burst::Delivery::never_sent
+                                                             : burst::Delivery::answered;
+    if (!answer.timing) return;
+    outcome.submitted = outcome.due = sent;
+    outcome.received = answer.timing->received;
+    outcome.started = answer.timing->started;
+    outcome.ended = answer.timing->ended;
+  }
+
+  /// Pairs with the release in `Connection::finish` or `start`.
+  [[nodiscard]] bool is_done() const noexcept { return done.load(std::memory_order_acquire); }
+
+  /// It may free a pool, so no lock of the connection may be held.
+  void recycle() noexcept {
+    on_stop.reset();
+    pools_.clear();
+    outputs.clear();
+    outcome = {};
+    done.store(false, std::memory_order_relaxed);
+    give_up.store(never, std::memory_order_relaxed);
+    is_cancelled = false;
+    position.reset();
+  }
+
+  RequestPacket packet;
+  TimePoint sent;
+  std::optional<std::stop_callback<UniqueFunction<>>> on_stop;
+
+  // The connection's lock guards the writing of the rest.
+  burst::Result outcome;  ///< Without its outputs, which would own this call.
+  burst::Callback callback;
+  std::atomic<bool> done{false};
+  std::atomic<TimePoint> give_up{never};  ///< When it ends without an answer.
+  bool is_cancelled = false;
+  std::optional<std::uint64_t> position;  ///< In the request ring, once it has been there.
+
+ private:
+  void place(Link& link, const TensorView& view, const char* role, const std::string& name,
+             TensorRecord& record) {
+    if (record.form != TensorRecord::Form::absent)
+      fail_invalid(role, quote(name), " is given twice");
+    const Bytes bytes = view.bytes();
+    record = {TensorRecord::Form::typed, view.type(), {}, 0, std::ssize(bytes), view.shape()};
+    if (bytes.empty()) return;
+    std::shared_ptr<PoolMemory> pool = link.locate(bytes, record);
+    if (!pool) fail_invalid(role, quote(name), " is not in a pool that this client has shared");
+    if (std::ranges::find(pools_, pool) == pools_.end()) pools_.push_back(std::move(pool));
+  }
+
+  std::vector<std::shared_ptr<PoolMemory>> pools_;
+  std::vector<const std::byte*> buffers_;
+};
+
+/// Of a call that is done.
+inline burst::Result result_of(const std::shared_ptr<Call>& call) noexcept {
+  burst::Result result = call->outcome;
+  if (!call->outputs.empty()) result.outputs = burst::Outputs(call);
+  return result;
+}
+
+}  // namespace weft::detail::ipc

@@ -1,0 +1,165 @@
+// One end of a request ring and a result ring in shared memory, with a doorbell for each. It moves
+// packets and knows nothing of what they mean.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+#include "weft/burst/detail/placement.hpp"
+#include "weft/burst/detail/wire.hpp"
+#include "weft/core/status.hpp"
+#include "weft/platform/detail/shared_memory.hpp"
+#include "weft/sync/detail/doorbell.hpp"
+#include "weft/sync/detail/packet_ring.hpp"
+
+namespace weft::detail::ipc {
+
+/// The size of each of a channel's rings.
+struct Geometry {
+  static constexpr Index most_slots = Index{1} << 16;
+  static constexpr Index most_slot_bytes = Index{1} << 24;
+
+  /// Room for that many packets of that many bytes, or more.
+  static Geometry fitting(Index packets, Index packet_bytes) {
+    // With an odd number of lines, the slots' first lines fall in all sets of a cache.
+    const Index lines = ceil_div(packet_bytes + Index{sizeof(RingLayout::Slot)}, cache_line) | 1;
+    require(packets >= 1 && packets <= most_slots && lines * cache_line <= most_slot_bytes,
+            "a ring cannot hold ", packets, " packets of ", packet_bytes, " bytes");
+    return {std::bit_ceil(static_cast<std::uint32_t>(packets)),
+            static_cast<std::uint32_t>(lines * cache_line)};
+  }
+
+  /// Of a doorbell and its ring.
+  [[nodiscard]] Index direction_bytes() const noexcept {
+    return Index{sizeof(Doorbell)} + RingLayout::bytes(slots, slot_bytes);
+  }
+
+  [[nodiscard]] Index channel_bytes() const noexcept { return cache_line + 2 * direction_bytes(); }
+
+  std::uint32_t slots = 0;
+  std::uint32_t slot_bytes = 0;
+};
+
+enum class End : std::uint8_t { client, server };
+
+/// At any time, one thread may write and one may read. Any number may ring, glance and wait.
+class Channel {
+ public:
+  /// The memory of a new channel, for both ends to open.
+  static Descriptor create(Geometry geometry) {
+    Descriptor memory = make_sealed_memory("weft-channel", geometry.channel_bytes());
+    WireWriter header;
+    header.put_version();
+    header.put(geometry.slots, geometry.slot_bytes);
+    std::ranges::copy(header.bytes(), SharedMapping(memory, cache_line).bytes().begin());
+    return memory;
+  }
+
+  /// Throws if the memory is no channel, or one of another version.
+  Channel(const Descriptor& memory, End end)
+      : memory_(memory),
+        geometry_(read_header(memory_)),
+        own_bell_(bell_of(end)),
+        peer_bell_(bell_of(opposite(end))),
+        writer_(ring_of(opposite(end))),
+        reader_(ring_of(end)) {}
+
+  /// Publishes the whole packet, or else says why not. `ring` should follow.
+  [[nodiscard]] Status write(Bytes packet) {
+    const Written written = writer_.write(packet);
+    return written == Written::whole ? Status() : refusal(written, packet.size());
+  }
+
+  /// Wakes the peer if it sleeps, and says whether it did.
+  bool ring() noexcept { return peer_bell_->ring(); }
+
+  [[nodiscard]] Status send(Bytes packet) {
+    Status status = write(packet);
+    if (status.ok()) ring();
+    return status;
+  }
+
+  [[nodiscard]] bool has_packet() const noexcept { return reader_.has_packet(); }
+
+  /// A copy of the next packet, valid until the next call. Throws if the ring is corrupt.
+  std::optional<Bytes> receive() { return reader_.read(); }
+
+  /// Polls until `poll_end` and then sleeps, and returns true once `ready(is_last_look)` does, or
+  /// false at `until`. Only the last look before a sleep has to be exact.
+  template <class Ready>
+  bool wait(Ready ready, TimePoint poll_end, TimePoint until) {
+    for (TimePoint now = Clock::now(); now < until; now = Clock::now()) {
+      if (now < poll_end) {
+        for (int glance = 0; glance < 32; ++glance, cpu_relax()) {
+          if (ready(false)) return true;
+        }
+      } else if (own_bell_->listen_unless([&] { return ready(true); }, until) || ready(false)) {
+        return true;
+      }
+    }
+    return ready(true);
+  }
+
+  /// The one that the peer rings.
+  [[nodiscard]] Doorbell& doorbell() const noexcept { return *own_bell_; }
+
+  /// It is in the second half of the header's cache line.
+  [[nodiscard]] Placement& placement() const noexcept {
+    return *reinterpret_cast<Placement*>(memory_.bytes().data() + cache_line / 2);
+  }
+
+  [[nodiscard]] RingWriter& writer() noexcept { return writer_; }
+  [[nodiscard]] Geometry geometry() const noexcept { return geometry_; }
+
+ private:
+  static constexpr End opposite(End end) noexcept {
+    return end == End::client ? End::server : End::client;
+  }
+
+  static Geometry read_header(const SharedMapping& memory) {
+    WireReader in(memory.bytes());
+    in.get_version();
+    const Geometry geometry{in.get<std::uint32_t>(), in.get<std::uint32_t>()};
+    require(std::has_single_bit(geometry.slots) && geometry.slots <= Geometry::most_slots &&
+                geometry.slot_bytes > 0 && geometry.slot_bytes % cache_line == 0 &&
+                geometry.slot_bytes <= Geometry::most_slot_bytes &&
+                geometry.channel_bytes() == memory.size(),
+            "a channel of ", memory.size(), " bytes cannot have ", geometry.slots, " slots of ",
+            geometry.slot_bytes, " bytes");
+    return geometry;
+  }
+
+  [[nodiscard]] std::byte* direction_to(End reader) const noexcept {
+    return memory_.bytes().data() + cache_line +
+           (reader == End::server ? 0 : geometry_.direction_bytes());
+  }
+
+  [[nodiscard]] Doorbell* bell_of(End reader) const noexcept {
+    return reinterpret_cast<Doorbell*>(direction_to(reader));
+  }
+
+  [[nodiscard]] RingLayout ring_of(End reader) const noexcept {
+    return {direction_to(reader) + sizeof(Doorbell), geometry_.slots, geometry_.slot_bytes};
+  }
+
+  [[gnu::cold, nodiscard]] Status refusal(Written written, std::size_t bytes) const {
+    if (written == Written::ring_full) {
+      return {StatusCode::rejected,
+              cat("the ring is full: ", geometry_.slots, " packets have not been read")};
+    }
+    return {StatusCode::invalid, cat("the packet is oversized: it has ", bytes,
+                                     " bytes, but a slot holds ", writer_.max_packet())};
+  }
+
+  SharedMapping memory_;
+  Geometry geometry_;
+  Doorbell* own_bell_;
+  Doorbell* peer_bell_;
+  alignas(cache_line) RingWriter writer_;
+  alignas(cache_line) RingReader reader_;
+};
+
+}  // namespace weft::detail::ipc

@@ -1,0 +1,131 @@
+// The matrix product, as a reusable job and as one call.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "weft/compute/gemm/layered_job.hpp"
+#include "weft/compute/gemm/options.hpp"
+#include "weft/compute/gemm/ring_job.hpp"
+#include "weft/platform/detail/float_mode.hpp"
+#include "weft/sched/run_inline.hpp"
+
+namespace weft {
+
+/// C = activation(alpha A B + beta C + bias + residual), as a Job: `bind` it, and then give it to
+/// an executor or to `run_inline`. It may be run and bound again and again, one run at a time, and
+/// allocates only for the first product that needs the ring, and the first whose partial sums C
+/// cannot hold.
+///
+/// A run that is cancelled leaves C partly written. Results are the same for any number of workers.
+class GemmPlan final : public Job {
+ public:
+  /// Throws an `invalid` Error, and has then written nothing, if sizes or strides do not match, if
+  /// C overlaps an input, or if K can overflow integer sums. The memory must outlive the runs.
+  template <class A, class B, class C, class L = std::remove_const_t<A>,
+            class R = std::remove_const_t<B>>
+    requires GemmTypes<L, R, C>
+  GemmPlan& bind(const MatrixView<A>& a, const MatrixView<B>& b, const MatrixView<C>& c,
+                 const GemmOptions<GemmSum<L, R>>& options = {}) {
+    detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
+    problem.kernel = &detail::choose_kernel<L, R>(options.isa, options.precision);
+    problem.b = detail::AnyMatrix(b);
+    return accept(problem, nullptr);
+  }
+
+  /// The same with packed B, which the plan keeps alive.
+  template <class A, class R, class C, class L>
+    requires GemmTypes<std::remove_const_t<A>, R, C>
+  GemmPlan& bind(const MatrixView<A>& a, const PackedMatrix<R, L>& b, const MatrixView<C>& c,
+                 const GemmOptions<GemmSum<std::remove_const_t<A>, R>>& options = {}) {
+    static_assert(std::is_same_v<std::remove_const_t<A>, L>,
+                  "B was packed for another type of A. Name both: PackedMatrix<B, A>");
+    detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
+    problem.packed = detail::state_of(b).get();
+    problem.kernel = problem.packed->kernel;
+    problem.b = detail::AnyMatrix(MatrixView<const R>{
+        .rows = b.rows(), .columns = b.columns(), .multis = problem.packed->multis});
+    return accept(problem, detail::state_of(b));
+  }
+
+  /// Forgets the product and lets go of its packed B. A run then does nothing.
+  void unbind() noexcept {
+    problem_.kernel = nullptr;
+    packed_ = nullptr;
+  }
+
+  /// The kernel and the blocks for a run on that many workers.
+  [[nodiscard]] GemmInfo info(unsigned workers = 1) const {
+    return problem_.kernel != nullptr ? detail::choose_blocking(problem_, std::max(workers, 1U))
+                                      : GemmInfo{};
+  }
+
+  void begin(unsigned workers) noexcept override {
+    running_ = nullptr;
+    if (problem_.kernel == nullptr || problem_.c.is_empty()) return;
+    blocks_ = info(workers);
+    running_ = blocks_.source == GemmSource::ring ? static_cast<Job*>(&ring_) : &layered_;
+    running_->begin(workers);
+  }
+
+  Progress advance(Worker& worker) noexcept override {
+    const detail::FlushDenormals mode(problem_.flushes_denormals);
+    return running_ != nullptr ? running_->advance(worker) : Progress::finished;
+  }
+
+ private:
+  GemmPlan& accept(detail::GemmProblem& problem,
+                   std::shared_ptr<const detail::PackedPanels> packed) {
+    detail::check(problem);
+    detail::prefer_contiguous_rows(problem);
+    static_cast<void>(detail::core_speed());  // measured now, so that no run has to
+    if (detail::choose_source(problem) == GemmSource::ring) ring_.reserve();
+    if (!problem.sums_in_c() && !problem.c.is_empty() &&
+        detail::LayeredGemm::keeps_sums(problem, detail::choose_blocking(problem, 1))) {
+      layered_.reserve();
+    }
+    problem_ = problem;
+    packed_ = std::move(packed);
+    return *this;
+  }
+
+  detail::GemmProblem problem_;
+  std::shared_ptr<const detail::PackedPanels> packed_;
+  GemmInfo blocks_;
+  Job* running_ = nullptr;
+  detail::LayeredGemm layered_{problem_, blocks_};
+  detail::RingGemm ring_{problem_, blocks_};
+};
+
+namespace detail {
+
+inline GemmPlan& thread_gemm_plan() {
+  thread_local GemmPlan plan;
+  return plan;
+}
+
+template <class B>
+struct ElementOfRight;
+template <class B>
+struct ElementOfRight<MatrixView<B>> : std::remove_const<B> {};
+template <class B, class A>
+struct ElementOfRight<PackedMatrix<B, A>> : std::type_identity<B> {};
+
+template <class A, class Right>
+using GemmOptionsFor =
+    GemmOptions<GemmSum<std::remove_const_t<A>, typename ElementOfRight<Right>::type>>;
+
+}  // namespace detail
+
+/// Multiplies on the calling thread. `b` is a MatrixView or a PackedMatrix. Throws as
+/// `GemmPlan::bind` does. Only a thread's first calls allocate.
+template <class A, class Right, class C>
+  requires GemmTypes<std::remove_const_t<A>, typename detail::ElementOfRight<Right>::type, C>
+void gemm(const MatrixView<A>& a, const Right& b, const MatrixView<C>& c,
+          const detail::GemmOptionsFor<A, Right>& options = {}) {
+  GemmPlan& plan = detail::thread_gemm_plan();
+  run_inline(plan.bind(a, b, c, options));
+  plan.unbind();
+}
+
+}  // namespace weft

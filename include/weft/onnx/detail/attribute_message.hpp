@@ -1,0 +1,138 @@
+// Reads an AttributeProto, and the tensor that a Constant node stands for.
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "weft/graph/graph.hpp"
+#include "weft/onnx/detail/tensor_message.hpp"
+
+namespace weft::detail::onnx {
+
+class AttributeMessage {
+ public:
+  explicit AttributeMessage(std::string_view message) : message_(message) {
+    // The oldest files state no type, and writers leave out a value that is zero or empty.
+    std::optional<AttributeField> stated;
+    for (Fields field(message); field.next();) {
+      const auto number = field.number<AttributeField>();
+      if (number == AttributeField::name) name_ = field.bytes();
+      if (number == AttributeField::reference) reference_ = field.bytes();
+      if (number == AttributeField::type && field.integer() != 0)
+        stated = field_of(field.integer());
+      if (number >= AttributeField::real && number <= AttributeField::strings) holder_ = number;
+    }
+    holder_ = stated.value_or(holder_);
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return name_; }
+
+  /// In a function's body, the attribute of the call that this one stands for. Otherwise empty.
+  [[nodiscard]] std::string_view reference() const noexcept { return reference_; }
+
+  [[nodiscard]] bool is_graph() const noexcept { return holder_ == AttributeField::graph; }
+
+  /// The string, tensor or graph.
+  [[nodiscard]] std::string_view bytes() const {
+    std::string_view last;
+    for_each_value([&](const Fields& field) { last = field.bytes(); });
+    return last;
+  }
+
+  /// The value, unless it is a graph.
+  Attribute::Value read(Reading& reading) const {
+    switch (holder_) {
+      case AttributeField::real: return last_or_zero(reals());
+      case AttributeField::reals: return reals();
+      case AttributeField::integer: return last_or_zero(integers());
+      case AttributeField::integers: return integers();
+      case AttributeField::string: return std::string(bytes());
+      case AttributeField::strings: return strings();
+      case AttributeField::tensor: return TensorMessage(bytes()).read(reading);
+      case AttributeField::sparse_tensor: return SparseTensorMessage(bytes()).read(reading);
+      default: fail_unsupported("attribute ", quote(name_), " is of a kind that is not supported");
+    }
+  }
+
+ private:
+  /// The field that holds an attribute of that type. Lists of tensors, of graphs and types have
+  /// none.
+  static AttributeField field_of(Index type) noexcept {
+    constexpr Index list_of_strings = 8;
+    constexpr Index sparse_tensor = 11;
+    if (type >= 1 && type <= list_of_strings) return static_cast<AttributeField>(type + 1);
+    return type == sparse_tensor ? AttributeField::sparse_tensor : AttributeField{};
+  }
+
+  template <class T>
+  static T last_or_zero(const std::vector<T>& values) noexcept {
+    return values.empty() ? T{} : values.back();
+  }
+
+  template <class Take>
+  void for_each_value(Take take) const {
+    for (Fields field(message_); field.next();) {
+      if (field.number<AttributeField>() == holder_) take(field);
+    }
+  }
+
+  [[nodiscard]] Floats reals() const {
+    std::string raw;
+    for_each_value([&](const Fields& field) { raw += field.reals<float>(); });
+    Floats values(raw.size() / sizeof(float));
+    if (!raw.empty()) std::memcpy(values.data(), raw.data(), raw.size());
+    return values;
+  }
+
+  [[nodiscard]] Ints integers() const {
+    Ints values;
+    for_each_value([&](const Fields& field) {
+      field.for_each_integer([&](Index value) { values.push_back(value); });
+    });
+    return values;
+  }
+
+  [[nodiscard]] Strings strings() const {
+    Strings values;
+    for_each_value([&](const Fields& field) { values.emplace_back(field.bytes()); });
+    return values;
+  }
+
+  std::string_view message_;
+  std::string_view name_;
+  std::string_view reference_;
+  AttributeField holder_{};
+};
+
+/// The memory that one more copy of `value` takes. Copies share tensors and graphs.
+inline Index copy_size(const Attribute::Value& value) noexcept {
+  std::size_t bytes = sizeof(Attribute);
+  if (const auto* text = std::get_if<std::string>(&value)) bytes += text->size();
+  if (const auto* integers = std::get_if<Ints>(&value)) bytes += integers->size() * sizeof(Index);
+  if (const auto* reals = std::get_if<Floats>(&value)) bytes += reals->size() * sizeof(float);
+  if (const auto* strings = std::get_if<Strings>(&value)) {
+    for (const std::string& text : *strings) bytes += sizeof(std::string) + text.size();
+  }
+  return static_cast<Index>(bytes);
+}
+
+inline Tensor value_of_constant(const Attributes& attributes) {
+  for (const std::string_view name : {"value", "sparse_value"}) {
+    if (const auto* tensor = attributes.find<Tensor>(name)) return *tensor;
+  }
+  if (const auto* real = attributes.find<float>("value_float")) return Tensor::scalar(*real);
+  if (const auto* integer = attributes.find<Index>("value_int")) return Tensor::scalar(*integer);
+  if (const auto* reals = attributes.find<Floats>("value_floats")) {
+    return Tensor({std::ssize(*reals)}, *reals);
+  }
+  if (const auto* integers = attributes.find<Ints>("value_ints")) {
+    return Tensor({std::ssize(*integers)}, *integers);
+  }
+  require(attributes.contains("value_string") || attributes.contains("value_strings"),
+          "it has no value");
+  fail_unsupported("element type string is not supported");
+}
+
+}  // namespace weft::detail::onnx

@@ -1,0 +1,81 @@
+// Finds the bytes of a tensor that lie in another file, which must be inside the model's folder.
+#pragma once
+
+#include <charconv>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "weft/core/tensor.hpp"
+#include "weft/onnx/detail/reading.hpp"
+
+namespace weft::detail::onnx {
+
+class ExternalData {
+ public:
+  /// Takes in one `external_data` entry of a tensor.
+  void add_entry(std::string_view message) {
+    std::string_view key;
+    std::string_view value;
+    for (Fields field(message); field.next();) {
+      if (field.number<EntryField>() == EntryField::key) key = field.bytes();
+      if (field.number<EntryField>() == EntryField::value) value = field.bytes();
+    }
+    if (key == "location") location_ = value;
+    if (key == "offset") offset_ = parse_count(key, value);
+    if (key == "length") length_ = parse_count(key, value);
+  }
+
+  Tensor read(DataType type, const Shape& shape, Reading& reading) const {
+    try {
+      const Index bytes = size_of(type, shape);
+      require(length_.value_or(bytes) == bytes, "its length is ", length_.value_or(0),
+              " bytes, but ", type, " ", shape, " takes ", bytes);
+      File file(locate(reading));
+      require(offset_ <= file.size() - bytes, "the file is cut off: it has ", file.size(),
+              " bytes, but the tensor takes ", bytes, " from offset ", offset_);
+      reading.count_bytes(bytes);
+      Tensor tensor = Tensor::uninitialized(type, shape);
+      file.read(offset_, tensor.bytes());
+      return tensor;
+    } catch (const Error& error) {
+      throw error.within(cat("external data ", quote(location_)));
+    }
+  }
+
+ private:
+  static Index parse_count(std::string_view key, std::string_view text) {
+    Index count = -1;
+    const auto parsed = std::from_chars(text.begin(), text.end(), count);
+    require(parsed.ptr == text.end() && count >= 0, "the ", key, " of its external data is ",
+            quote(text), ", not a number of bytes");
+    return count;
+  }
+
+  std::filesystem::path locate(Reading& reading) const {
+    namespace fs = std::filesystem;
+    const fs::path& model = reading.source().path();
+    const fs::path& chosen = reading.options().data_folder;
+    require(!model.empty() || !chosen.empty(),
+            "a model in memory has no folder; set OnnxOptions::data_folder");
+    require(!location_.empty() && location_.find('\0') == std::string_view::npos,
+            "this is no file name");
+
+    const fs::path folder = chosen.empty() ? model.parent_path() / "." : chosen;
+    fs::path path = folder / location_;
+    // Download caches keep a model and its data as links into one other folder.
+    std::error_code ignored;
+    const bool inside =
+        lies_inside(path, folder) ||
+        (chosen.empty() && lies_inside(path, fs::canonical(model, ignored).parent_path()));
+    require(inside && fs::path(location_).is_relative(),
+            "it must be a relative path that stays inside the model's folder, links included");
+    return path;
+  }
+
+  std::string_view location_;
+  Index offset_ = 0;
+  std::optional<Index> length_;
+};
+
+}  // namespace weft::detail::onnx

@@ -1,0 +1,261 @@
+// Turns a ModelProto into a Graph. Constant nodes become constants and functions are inlined; the
+// order of the nodes, their names and their meaning are for the Model to check.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/graph.hpp"
+#include "weft/onnx/detail/attribute_message.hpp"
+#include "weft/onnx/detail/function.hpp"
+#include "weft/onnx/detail/reading.hpp"
+#include "weft/onnx/detail/value_info.hpp"
+
+namespace weft::detail::onnx {
+
+/// A graph that is complete unless the file has things that Weft lacks.
+struct ReadModel {
+  Graph graph;
+  std::vector<std::string> lacks;
+};
+
+class ModelReader {
+ public:
+  ModelReader(MessageSource source, const OnnxOptions& options)
+      : reading_(std::move(source), options) {}
+
+  ReadModel read() && {
+    std::string_view graph;
+    for (Fields field(reading_.source().bytes()); field.next();) {
+      switch (field.number<ModelField>()) {
+        case ModelField::ir_version: ir_version_ = field.integer(); break;
+        case ModelField::graph: graph = field.bytes(); break;
+        case ModelField::opset_import: opsets_.add(field.bytes()); break;
+        case ModelField::function: define_function(field.bytes()); break;
+      }
+    }
+    require(!graph.empty(), "there is no graph: the file is cut off, or is no ONNX model");
+
+    ReadModel model{.graph = read_graph(graph, Scope{.opsets = &opsets_}), .lacks = {}};
+    if (newest_used_ > newest_opset) {
+      reading_.note_lack(cat("opset ", newest_used_, " is too new; export the model with opset ",
+                             newest_opset, " or an earlier one"));
+    }
+    model.lacks = reading_.take_lacks();
+    return model;
+  }
+
+ private:
+  /// Counts one level of nesting while it lives.
+  class Level {
+   public:
+    explicit Level(ModelReader& reader) : depth_(&reader.depth_) {
+      Reading::check_limit(*depth_, reader.reading_.options().max_nesting,
+                           "levels of subgraphs and functions", "max_nesting");
+      ++*depth_;
+    }
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --*depth_; }
+
+   private:
+    Index* depth_;
+  };
+
+  void define_function(std::string_view message) {
+    reading_.count_bytes(Index{sizeof(Function)} + std::ssize(message));
+    const Function function = read_function(message);
+    require(functions_.emplace(function.id, function).second, "function ",
+            quote(std::get<1>(function.id)), " is defined twice");
+  }
+
+  std::string resolve(std::string_view name, const Scope& scope) {
+    std::string resolved = scope.resolve(name);
+    reading_.count_bytes(Index{sizeof(std::string)} + std::ssize(resolved));
+    return resolved;
+  }
+
+  Graph read_graph(std::string_view message, const Scope& scope) {
+    const Level level(*this);
+    Graph graph;
+    for (Fields field(message); field.next();) {
+      const auto number = field.number<GraphField>();
+      if (number == GraphField::initializer) {
+        add_initializer(TensorMessage(field.bytes()), scope, graph);
+      } else if (number == GraphField::sparse_initializer) {
+        add_initializer(SparseTensorMessage(field.bytes()), scope, graph);
+      }
+    }
+    for (Fields field(message); field.next();) {
+      const bool is_input = field.number<GraphField>() == GraphField::input;
+      if (!is_input && field.number<GraphField>() != GraphField::output) continue;
+      ValueInfo info = read_value_info(field.bytes(), is_input ? "input" : "output", reading_);
+      info.name = resolve(info.name, scope);
+      if (is_input && graph.constants.contains(info.name)) continue;
+      (is_input ? graph.inputs : graph.outputs).push_back(std::move(info));
+    }
+    for (Fields field(message); field.next();) {
+      if (field.number<GraphField>() == GraphField::node) add_node(field.bytes(), scope, graph);
+    }
+    return graph;
+  }
+
+  static Tensor& new_constant(const std::string& name, Graph& graph) {
+    const auto [constant, is_new] = graph.constants.try_emplace(name);
+    if (!is_new) fail_invalid("value ", quote(name), " is defined twice");
+    return constant->second;
+  }
+
+  template <class TensorKind>
+  void add_initializer(const TensorKind& message, const Scope& scope, Graph& graph) {
+    Tensor& constant = new_constant(resolve(message.name(), scope), graph);
+    reading_.within([&] { return cat("weight ", quote(message.name())); },
+                    [&] { constant = message.read(reading_); });
+  }
+
+  /// Passes write such operators and attributes, and those trust them.
+  static void refuse_internal(std::string_view name) {
+    if (name.starts_with("weft.")) fail_invalid("the name ", quote(name), " is reserved");
+  }
+
+  void add_node(std::string_view message, const Scope& scope, Graph& graph) {
+    reading_.count_node();
+    Node node;
+    FunctionId id;
+    auto& [domain, op, overload] = id;
+    std::vector<std::string_view> attributes;
+    for (Fields field(message); field.next();) {
+      switch (field.number<NodeField>()) {
+        case NodeField::input: node.inputs.push_back(resolve(field.bytes(), scope)); break;
+        case NodeField::output: node.outputs.push_back(resolve(field.bytes(), scope)); break;
+        case NodeField::name: node.name = resolve(field.bytes(), scope); break;
+        case NodeField::op_type: op = field.bytes(); break;
+        case NodeField::attribute: attributes.push_back(field.bytes()); break;
+        case NodeField::domain: domain = plain_domain(field.bytes()); break;
+        case NodeField::overload: overload = field.bytes(); break;
+      }
+    }
+    node.op = domain.empty() ? std::string(op) : cat(domain, ".", op);
+    node.opset = opset_of(domain, scope);
+
+    const auto function = functions_.find(id);
+    const bool is_call = function != functions_.end();
+    const bool is_constant = !is_call && node.op == "Constant";
+    reading_.within([&] { return to_string(node); },
+                    [&] {
+                      if (!is_call) refuse_internal(node.op);
+                      set_attributes(attributes, scope, node.attributes);
+                      if (is_call) {
+                        inline_call(function->second, node, graph);
+                      } else if (is_constant) {
+                        require(node.outputs.size() == 1, "it must have one output");
+                        new_constant(node.outputs[0], graph) = value_of_constant(node.attributes);
+                      } else {
+                        refuse_outdated(node);
+                        refuse_misplaced_arguments(node);
+                      }
+                    });
+    if (!is_call && !is_constant) graph.nodes.push_back(std::move(node));
+  }
+
+  int opset_of(std::string_view domain, const Scope& scope) {
+    int version = scope.opsets->version_of(domain);
+    if (version == 0) version = opsets_.version_of(domain);
+    if (domain.empty()) {
+      constexpr Index first_ir_with_opsets = 3;
+      require(version > 0 || ir_version_ < first_ir_with_opsets,
+              "the model imports no ONNX opset: the file may be cut off");
+      newest_used_ = std::max(newest_used_, version);
+    }
+    return std::max(version, 1);
+  }
+
+  void set_attributes(const std::vector<std::string_view>& messages, const Scope& scope,
+                      Attributes& attributes) {
+    Reading::check_limit(std::ssize(messages), reading_.options().max_attributes,
+                         "attributes on a node", "max_attributes");
+    for (const std::string_view message : messages) {
+      const AttributeMessage attribute(message);
+      refuse_internal(attribute.name());
+      const auto set = [&](Attribute::Value value) {
+        if (attributes.contains(attribute.name())) {
+          fail_invalid("attribute ", quote(attribute.name()), " is given twice");
+        }
+        reading_.count_bytes(copy_size(value));
+        attributes.set(attribute.name(), std::move(value));
+      };
+      if (!attribute.reference().empty()) {
+        if (scope.prefix.empty()) {
+          fail_invalid("attribute ", quote(attribute.name()),
+                       " refers to another outside a function");
+        }
+        const auto given =
+            std::ranges::find(scope.attributes, attribute.reference(), &Attribute::name);
+        if (given == scope.attributes.end()) continue;
+        if (const auto* graph = std::get_if<Subgraph>(&given->value)) {
+          reading_.count_again(subgraph_sizes_.at(graph->get()));
+        }
+        set(given->value);
+      } else if (attribute.is_graph()) {
+        const Reading::Counts before = reading_.counts();
+        const Subgraph graph = std::make_shared<const Graph>(read_graph(attribute.bytes(), scope));
+        subgraph_sizes_[graph.get()] = {reading_.counts().nodes - before.nodes,
+                                        reading_.counts().bytes - before.bytes};
+        set(graph);
+      } else {
+        set(attribute.read(reading_));
+      }
+    }
+  }
+
+  void inline_call(Function& function, const Node& call, Graph& graph) {
+    require(!function.is_being_inlined, "the function calls itself");
+    require(call.inputs.size() <= function.inputs.size() &&
+                call.outputs.size() <= function.outputs.size(),
+            "the function has only ", function.inputs.size(), " inputs and ",
+            function.outputs.size(), " outputs");
+    const Level level(*this);
+    reading_.count_bytes(function.bytes);
+
+    Scope scope{.opsets = &function.opsets,
+                .prefix = cat(std::get<1>(function.id), "#", ++calls_, "/")};
+    for (std::size_t i = 0; i < function.inputs.size(); ++i) {
+      scope.arguments[function.inputs[i]] = i < call.inputs.size() ? call.inputs[i] : "";
+    }
+    for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+      if (call.outputs[i].empty()) continue;
+      const auto [known, is_new] = scope.arguments.emplace(function.outputs[i], call.outputs[i]);
+      if (is_new) continue;
+      // The function hands back one of its inputs, or one value twice.
+      reading_.count_node();
+      graph.nodes.push_back({.op = "Identity",
+                             .inputs = {resolve(known->first, scope)},
+                             .outputs = {call.outputs[i]}});
+    }
+    Attributes attributes;
+    set_attributes(function.default_attributes, scope, attributes);
+    for (const Attribute& given : call.attributes) attributes.set(given.name, given.value);
+    scope.attributes = std::move(attributes);
+
+    function.is_being_inlined = true;
+    for (const std::string_view node : function.nodes) add_node(node, scope, graph);
+    function.is_being_inlined = false;
+  }
+
+  Reading reading_;
+  Index ir_version_ = 0;
+  Opsets opsets_;
+  std::map<FunctionId, Function> functions_;
+  /// A subgraph that is handed to a function is compiled once for each use.
+  std::map<const Graph*, Reading::Counts> subgraph_sizes_;
+  int newest_used_ = 0;
+  Index depth_ = 0;
+  Index calls_ = 0;
+};
+
+}  // namespace weft::detail::onnx

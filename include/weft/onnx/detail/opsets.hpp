@@ -1,0 +1,92 @@
+// The operator sets that a model or a function imports, and which of them Weft understands.
+#pragma once
+
+#include <array>
+#include <limits>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "weft/graph/graph.hpp"
+#include "weft/onnx/detail/schema.hpp"
+#include "weft/onnx/detail/wire.hpp"
+
+namespace weft::detail::onnx {
+
+/// The domain of ONNX itself has two spellings. This gives the empty one.
+constexpr std::string_view plain_domain(std::string_view domain) noexcept {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+class Opsets {
+ public:
+  /// Takes in one `opset_import`.
+  void add(std::string_view message) {
+    std::string_view domain;
+    Index version = 0;
+    for (Fields field(message); field.next();) {
+      switch (field.number<OpsetField>()) {
+        case OpsetField::domain: domain = plain_domain(field.bytes()); break;
+        case OpsetField::version: version = field.integer(); break;
+      }
+    }
+    int& known = versions_[domain];
+    known = static_cast<int>(std::clamp<Index>(version, known, std::numeric_limits<int>::max()));
+  }
+
+  /// Zero if the domain is not imported.
+  [[nodiscard]] int version_of(std::string_view domain) const {
+    const auto found = versions_.find(domain);
+    return found == versions_.end() ? 0 : found->second;
+  }
+
+ private:
+  std::map<std::string_view, int> versions_;
+};
+
+/// Weft's operators mean what they have meant since opset 7. An older file works too, unless it has
+/// an operator whose inputs or attributes changed on the way there.
+inline void refuse_outdated(const Node& node) {
+  constexpr int oldest_opset = 7;
+  static constexpr std::array<std::pair<std::string_view, int>, 25> last_changes = {{
+      {"Add", 7},     {"And", 7},     {"BatchNormalization", 7},
+      {"Cast", 6},    {"Concat", 4},  {"Div", 7},
+      {"Dropout", 7}, {"Equal", 7},   {"GRU", 7},
+      {"Gemm", 7},    {"Greater", 7}, {"LSTM", 7},
+      {"Less", 7},    {"Mul", 7},     {"Or", 7},
+      {"PRelu", 7},   {"Pad", 2},     {"Pow", 7},
+      {"RNN", 7},     {"Reshape", 5}, {"Split", 2},
+      {"Sub", 7},     {"Tile", 6},    {"Upsample", 7},
+      {"Xor", 7},
+  }};
+  if (node.opset >= oldest_opset) return;
+  for (const auto& [op, changed] : last_changes) {
+    if (node.op != op || node.opset >= changed) continue;
+    fail_unsupported("opset ", node.opset, " is too old; convert the model to opset ", oldest_opset,
+                     " or later with onnx.version_converter");
+  }
+}
+
+/// An attribute that an operator does not have is ignored, except for these: their writer expects
+/// them to count, or the code that the operator shares with another would let them.
+inline void refuse_misplaced_arguments(const Node& node) {
+  struct Misplaced {
+    std::string_view op;
+    std::string_view attribute;
+    int since = 1;
+  };
+  static constexpr Misplaced all[] = {
+      {"Clip", "min", 11},   {"Clip", "max", 11},          {"Pad", "value", 11},
+      {"Conv", "ceil_mode"}, {"ConvInteger", "ceil_mode"}, {"QLinearConv", "ceil_mode"},
+      {"MatMul", "alpha"},   {"MatMulInteger", "alpha"},   {"QLinearMatMul", "alpha"},
+      {"MatMul", "beta"},
+  };
+  for (const auto& [op, attribute, since] : all) {
+    if (node.op != op || node.opset < since || !node.attributes.contains(attribute)) continue;
+    fail_invalid("it has no attribute ", quote(attribute), " in opset ", node.opset);
+  }
+  require(node.op != "Clip" || node.opset >= 11 || node.inputs.size() <= 1,
+          "min and max are attributes before opset 11, not inputs");
+}
+
+}  // namespace weft::detail::onnx

@@ -1,0 +1,78 @@
+// What one reading of a file keeps track of: its limits, and what it met that Weft lacks.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/onnx/detail/source.hpp"
+#include "weft/onnx/options.hpp"
+
+namespace weft::detail::onnx {
+
+class Reading {
+ public:
+  Reading(MessageSource source, OnnxOptions options)
+      : source_(std::move(source)), options_(std::move(options)) {}
+
+  MessageSource& source() noexcept { return source_; }
+  [[nodiscard]] const OnnxOptions& options() const noexcept { return options_; }
+
+  /// Throws a `limit` error that names the option if `count` exceeds `limit`.
+  static void check_limit(Index count, Index limit, const char* unit, const char* option) {
+    if (count <= limit) return;
+    fail(ErrorKind::limit, "the model has more than ", limit, " ", unit, "; OnnxOptions::", option,
+         " sets this limit");
+  }
+
+  /// Call before taking that much memory.
+  void count_bytes(Index bytes) {
+    bytes_ = checked_sum(bytes_, bytes);
+    check_limit(bytes_, options_.max_bytes, "bytes", "max_bytes");
+  }
+
+  void count_node() { count_again({1, 0}); }
+
+  struct Counts {
+    Index nodes = 0;
+    Index bytes = 0;
+  };
+
+  [[nodiscard]] Counts counts() const noexcept { return {nodes_, bytes_}; }
+
+  /// For another use of something that has been read.
+  void count_again(const Counts& more) {
+    nodes_ = checked_sum(nodes_, more.nodes);
+    check_limit(nodes_, options_.max_nodes, "nodes", "max_nodes");
+    count_bytes(more.bytes);
+  }
+
+  /// Calls `read`, and puts `place()` in front of its error. An `unsupported` one is only noted, so
+  /// that the user learns of everything that is lacking at once.
+  template <class Place, class Read>
+  void within(Place place, Read read) {
+    try {
+      read();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unsupported) throw error.within(place());
+      note_lack(cat(place(), ": ", error.what()));
+    }
+  }
+
+  void note_lack(std::string lack) {
+    count_bytes(std::ssize(lack));
+    lacks_.push_back(std::move(lack));
+  }
+
+  std::vector<std::string> take_lacks() noexcept { return std::move(lacks_); }
+
+ private:
+  MessageSource source_;
+  OnnxOptions options_;
+  Index bytes_ = 0;
+  Index nodes_ = 0;
+  std::vector<std::string> lacks_;
+};
+
+}  // namespace weft::detail::onnx

@@ -1,0 +1,186 @@
+// Turns a TensorProto or a SparseTensorProto into a Tensor. No memory is taken for a dense tensor
+// until its data is known to match its shape.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+#include "weft/graph/attributes.hpp"
+#include "weft/onnx/detail/external_data.hpp"
+#include "weft/onnx/detail/reading.hpp"
+
+namespace weft::detail::onnx {
+
+/// The element type with that ONNX number. Names those that Weft lacks.
+inline DataType element_type(Index number) {
+  static constexpr std::array<std::pair<Index, std::string_view>, 14> lacking = {{
+      {8, "string"},
+      {14, "complex64"},
+      {15, "complex128"},
+      {16, "bfloat16"},
+      {17, "float8e4m3fn"},
+      {18, "float8e4m3fnuz"},
+      {19, "float8e5m2"},
+      {20, "float8e5m2fnuz"},
+      {21, "uint4"},
+      {22, "int4"},
+      {23, "float4e2m1"},
+      {24, "float8e8m0"},
+      {25, "uint2"},
+      {26, "int2"},
+  }};
+  for (const auto& [known, name] : lacking) {
+    if (number == known) fail_unsupported("element type ", name, " is not supported");
+  }
+  return from_onnx_type_number(number);
+}
+
+/// Appends the sizes in `field`. Those beside a zero must not overflow either: they make strides.
+inline void read_sizes(const Fields& field, Shape& shape) {
+  field.for_each_integer([&](Index size) {
+    require(size >= 0, "a tensor has the negative size ", size);
+    shape.push_back(size);
+  });
+  Index extent = sizeof(double);
+  for (const Index size : shape) extent = checked_product(extent, std::max<Index>(size, 1));
+}
+
+class TensorMessage {
+ public:
+  explicit TensorMessage(std::string_view message) : message_(message) {
+    for (Fields field(message); field.next();) {
+      switch (field.number<TensorField>()) {
+        case TensorField::dims: read_sizes(field, shape_); break;
+        case TensorField::data_type: type_number_ = field.integer(); break;
+        case TensorField::segment: is_segment_ = true; break;
+        case TensorField::name: name_ = field.bytes(); break;
+        case TensorField::raw_data: raw_ = field.bytes(); break;
+        case TensorField::external_data: external_.add_entry(field.bytes()); break;
+        case TensorField::data_location: is_external_ = field.integer() == 1; break;
+        default: break;
+      }
+    }
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return name_; }
+
+  Tensor read(Reading& reading) const {
+    if (is_segment_) fail_unsupported("a tensor in segments is not supported");
+    const DataType type = element_type(type_number_);
+    reading.count_bytes(Index{sizeof(Tensor)} + cache_line);
+    Tensor tensor = read_data(type, reading);
+    if (type == DataType::boolean) {
+      for (std::byte& value : tensor.bytes()) value = std::byte{value != std::byte{0}};
+    }
+    return tensor;
+  }
+
+ private:
+  static TensorField typed_field(DataType type) noexcept {
+    switch (type) {
+      case DataType::f32: return TensorField::float_data;
+      case DataType::f64: return TensorField::double_data;
+      case DataType::s64: return TensorField::int64_data;
+      case DataType::u32:
+      case DataType::u64: return TensorField::uint64_data;
+      default: return TensorField::int32_data;
+    }
+  }
+
+  /// Calls `take(data, bytes)` for each run of elements in the field that is meant for `type`.
+  template <class Take>
+  void for_each_typed_run(DataType type, Take take) const {
+    const std::size_t width = to_size(size_of(type));
+    for (Fields field(message_); field.next();) {
+      if (field.number<TensorField>() != typed_field(type)) continue;
+      if (type == DataType::f32 || type == DataType::f64) {
+        const auto run = type == DataType::f32 ? field.reals<float>() : field.reals<double>();
+        take(run.data(), run.size());
+      } else {
+        field.for_each_integer([&](Index value) { take(&value, width); });
+      }
+    }
+  }
+
+  Tensor read_data(DataType type, Reading& reading) const {
+    if (is_external_) return external_.read(type, shape_, reading);
+
+    std::size_t present = raw_.size();
+    if (raw_.empty()) for_each_typed_run(type, [&](const void*, std::size_t n) { present += n; });
+    const Index needed = size_of(type, shape_);
+    require(static_cast<Index>(present) == needed, type, " ", shape_, " takes ", needed,
+            " bytes, but the data has ", present);
+
+    reading.count_bytes(needed);
+    Tensor tensor = Tensor::uninitialized(type, shape_);
+    if (raw_.empty()) {
+      std::byte* to = tensor.bytes().data();
+      for_each_typed_run(type, [&](const void* run, std::size_t bytes) {
+        to = std::copy_n(static_cast<const std::byte*>(run), bytes, to);
+      });
+    } else {
+      reading.source().copy(raw_, tensor.bytes());
+    }
+    return tensor;
+  }
+
+  std::string_view message_;
+  std::string_view name_;
+  Index type_number_ = 0;
+  Shape shape_;
+  std::string_view raw_;
+  ExternalData external_;
+  bool is_external_ = false;
+  bool is_segment_ = false;
+};
+
+class SparseTensorMessage {
+ public:
+  explicit SparseTensorMessage(std::string_view message) {
+    for (Fields field(message); field.next();) {
+      switch (field.number<SparseTensorField>()) {
+        case SparseTensorField::values: values_ = field.bytes(); break;
+        case SparseTensorField::indices: indices_ = field.bytes(); break;
+        case SparseTensorField::dims: read_sizes(field, shape_); break;
+      }
+    }
+  }
+
+  [[nodiscard]] std::string_view name() const { return TensorMessage(values_).name(); }
+
+  /// The dense form.
+  Tensor read(Reading& reading) const {
+    const Tensor values = TensorMessage(values_).read(reading);
+    const Tensor indices = TensorMessage(indices_).read(reading);
+    const Index count = values.shape().elements();
+    // A value has either one flat index or one index for each axis.
+    const bool is_flat = indices.shape() == Shape{count};
+    require(is_flat || indices.shape() == Shape{count, shape_.rank()}, "indices ", indices.shape(),
+            " do not fit ", count, " values in a sparse tensor ", shape_);
+    const Shape sizes = is_flat ? Shape{shape_.elements()} : shape_;
+
+    reading.count_bytes(size_of(values.type(), shape_));
+    Tensor dense(values.type(), shape_);
+    const Index width = size_of(values.type());
+    const Index* index = indices.values<Index>().data();
+    for (Index i = 0; i < count; ++i) {
+      Index place = 0;
+      for (const Index size : sizes) {
+        require(*index >= 0 && *index < size, "sparse index ", *index, " lies outside ", shape_);
+        place = (place * size) + *index++;
+      }
+      std::copy_n(values.bytes().data() + (i * width), width,
+                  dense.bytes().data() + (place * width));
+    }
+    return dense;
+  }
+
+ private:
+  std::string_view values_;
+  std::string_view indices_;
+  Shape shape_;
+};
+
+}  // namespace weft::detail::onnx

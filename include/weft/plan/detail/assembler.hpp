@@ -1,0 +1,232 @@
+// The runtime's side of a Planner: it takes each node's steps, runs those that depend on constants
+// alone, and closes the rest into a segment.
+//
+// Whatever may take long comes in pieces, so that a request can look for urgent work between them.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/plan/detail/folder.hpp"
+#include "weft/plan/detail/segment_finisher.hpp"
+#include "weft/plan/planner.hpp"
+#include "weft/sched/detail/scratch_lease.hpp"
+
+namespace weft::detail {
+
+class PlanAssembler {
+ public:
+  /// `arena` is as the segments before this one have left it.
+  PlanAssembler(Index first_slot, const FoldBudget& budget, const PlanSize& size,
+                ArenaState arena = {})
+      : planner_(first_slot, size), budget_(budget), arena_(std::move(arena)) {}
+
+  /// What is left of it.
+  [[nodiscard]] const FoldBudget& budget() const noexcept { return budget_; }
+  [[nodiscard]] const PlanSize& size() const noexcept { return planner_.size_; }
+
+  /// Whether any step so far is left to requests.
+  [[nodiscard]] bool has_steps() const noexcept { return !planner_.draft_.steps.empty(); }
+
+  /// An operand for memory that a request supplies in `slot`.
+  static Operand input(Index slot, DataType type, const Shape& shape) {
+    return Planner::input(slot, type, shape);
+  }
+
+  /// `label` outlives the plan.
+  Planner& begin_node(const std::string& label) {
+    planner_.node_ = &label;
+    first_step_ = std::ssize(draft().steps);
+    first_slot_ = std::ssize(draft().slots);
+    return planner_;
+  }
+
+  /// Does a piece of ending the node, which folds what it can. Returns true once it has ended.
+  /// Throws if a folded step fails.
+  bool advance_end_of_node(Scratch& scratch) {
+    if (deferred_.empty()) choose_what_to_fold();
+    if (!folder_.advance(scratch)) return false;
+    keep_deferred_steps();
+    deferred_.clear();
+    return true;
+  }
+
+  /// All pieces at once.
+  void end_node() {
+    const ScratchLease scratch;
+    while (!advance_end_of_node(scratch.get())) {
+    }
+  }
+
+  /// Before `end_node`: the size of all that was allocated and that an Operand still refers to.
+  [[nodiscard]] Index retained_bytes() const noexcept {
+    Index bytes = 0;
+    for (const Slot& slot : planner_.draft_.slots) {
+      if (slot.storage.use_count() > 1) bytes = saturating_sum(bytes, slot.bytes);
+    }
+    return bytes;
+  }
+
+  /// Has `operand` computed straight into the buffer of the model's output `position`, if it can.
+  bool place_in_output(const Operand& operand, Index position) {
+    Slot* slot = planner_.own_slot(operand);
+    if (slot == nullptr || slot->output >= 0) return false;
+    slot->output = position;
+    return true;
+  }
+
+  /// @name Between nodes: the graph's live values, which tell when a survivor's memory is free.
+  /// @{
+
+  void hold(const Operand& value) { count_holder(Planner::slot_of(value), 1); }
+  void release(const Operand& value) { count_holder(Planner::slot_of(value), -1); }
+
+  /// Says that the last pause's question and continuation are no longer needed.
+  void release_pinned() {
+    for (const Index slot : std::exchange(arena_.pinned, {})) count_holder(slot, -1);
+  }
+
+  /// @}
+
+  /// Does a piece of closing the segment, and returns it once it is complete. With `goes_on`,
+  /// whatever an Operand still refers to survives for later segments.
+  std::optional<Segment> advance_finish(bool goes_on) {
+    if (!finisher_) finisher_.emplace(draft(), vacancies_, arena_, goes_on);
+    if (!finisher_->advance()) return std::nullopt;
+    return std::move(finisher_->segment);
+  }
+
+  /// Once the segment is complete.
+  [[nodiscard]] const ArenaState& arena() const noexcept { return arena_; }
+
+  /// For destroying it in pieces: calls `shed` on each long list in turn until that returns true.
+  template <class Shed>
+  bool shed_lists(const Shed& shed) noexcept {
+    return shed(draft().steps) || shed(draft().slots) || shed(draft().constants) ||
+           (finisher_ && shed(finisher_->segment.steps));
+  }
+
+ private:
+  Draft& draft() noexcept { return planner_.draft_; }
+  [[nodiscard]] std::size_t local(Index step) const noexcept { return to_size(step - first_step_); }
+
+  void count_holder(Index slot, Index change) {
+    if (slot < 0) return;
+    if (slot >= draft().first_slot) {
+      draft().slots[to_size(slot - draft().first_slot)].holders += change;
+      return;
+    }
+    const ArenaState::Survivor* survivor = arena_.survivors.find(to_size(slot));
+    if (survivor == nullptr) return;  // an input, or empty
+    if (survivor->holders + change > 0) {
+      arena_.survivors.set(to_size(slot), {survivor->extent, survivor->holders + change});
+    } else {
+      vacancies_.push_back({std::ssize(draft().steps), survivor->extent});
+      arena_.survivors.erase(to_size(slot));
+    }
+  }
+
+  void choose_what_to_fold() {
+    find_deferred_steps();
+    if (!try_pay_for_folding()) {
+      deferred_.assign(deferred_.size(), true);
+      return;
+    }
+    for (std::size_t i = 0; i < late_.size(); ++i) {
+      if (!late_[i]) folder_.add_result(*draft().slots[to_size(first_slot_) + i].storage);
+    }
+    for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
+      const PlanStep& planned = draft().steps[to_size(step)];
+      if (!deferred_[local(step)] && !Planner::is_idle(planned)) folder_.add_step(planned);
+    }
+  }
+
+  /// Marks the node's steps that must wait for a request, and in `late_` the memory they write.
+  void find_deferred_steps() {
+    deferred_.assign(local(std::ssize(draft().steps)) + 1, false);
+    for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
+      deferred_[local(step)] = draft().steps[to_size(step)].runner != nullptr;
+    }
+    late_.clear();
+    for (auto slot = to_size(first_slot_); slot < draft().slots.size(); ++slot) {
+      const Slot& memory = draft().slots[slot];
+      late_.push_back(memory.bytes > budget_.result_bytes || memory.output >= 0);
+    }
+    for (bool changed = true; changed;) {
+      changed = false;
+      std::vector<bool> read_late(late_.size());  // by a deferred step, so not to be changed now
+      for (const auto [step, slot, writes] : planner_.accesses_) {
+        const bool is_new = slot >= first_slot_;
+        const auto at = to_size(is_new ? slot - first_slot_ : 0);
+        const bool must_wait = !is_new || late_[at] || (writes && read_late[at]);
+        if (must_wait && !deferred_[local(step)]) changed = deferred_[local(step)] = true;
+        if (!is_new || !deferred_[local(step)]) continue;
+        if (writes && !late_[at]) changed = late_[at] = true;
+        read_late[at] = true;
+      }
+    }
+  }
+
+  bool try_pay_for_folding() {
+    Index bytes = 0;
+    for (std::size_t i = 0; i < late_.size(); ++i) {
+      if (!late_[i]) bytes = saturating_sum(bytes, draft().slots[to_size(first_slot_) + i].bytes);
+    }
+    double time = 0;
+    for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
+      const PlanStep& planned = draft().steps[to_size(step)];
+      if (deferred_[local(step)] || Planner::is_idle(planned)) continue;
+      time += estimated_nanoseconds(planned.work) * static_cast<double>(planned.work.rounds);
+    }
+    return budget_.try_spend(bytes, time);
+  }
+
+  /// Drops the node's other steps, and notes what these read and write.
+  void keep_deferred_steps() {
+    std::deque<PlanStep>& steps = draft().steps;
+    std::vector<Index> new_number;  // of each of the node's steps, or -1 if it is gone
+    Index kept = first_step_;
+    for (Index step = first_step_; step < std::ssize(steps); ++step) {
+      const bool keep = deferred_[local(step)] && !Planner::is_idle(steps[to_size(step)]);
+      new_number.push_back(keep ? kept : -1);
+      if (keep) std::swap(steps[to_size(kept++)], steps[to_size(step)]);
+    }
+    new_number.push_back(-1);  // for Refs that no step followed
+    while (std::ssize(steps) > kept) steps.pop_back();
+
+    for (const Planner::Access& access : std::exchange(planner_.accesses_, {})) {
+      const Index step = new_number[local(access.step)];
+      if (step < 0 || access.slot < 0) continue;
+      Slot& slot = draft().slots[to_size(access.slot)];
+      if (slot.first_step < 0) slot.first_step = step;
+      slot.last_step = step;
+      if (slot.storage->constant) draft().constants.push_back(slot.storage);
+    }
+    for (auto& [step, storage] : std::exchange(planner_.constants_read_, {})) {
+      if (new_number[local(step)] >= 0) draft().constants.push_back(std::move(storage));
+    }
+    for (auto i = to_size(first_slot_); i < draft().slots.size(); ++i) {
+      Slot& slot = draft().slots[i];
+      if (slot.storage->constant && slot.first_step < 0) slot.storage = nullptr;
+    }
+  }
+
+  Planner planner_;
+  FoldBudget budget_;
+  Folder folder_;
+  ArenaState arena_;
+  std::deque<Vacancy> vacancies_;
+  std::optional<SegmentFinisher> finisher_;
+
+  // Where the current node's steps and slots begin, and which of them are left to a request.
+  Index first_step_ = 0;
+  Index first_slot_ = 0;
+  std::vector<bool> deferred_;  ///< Empty until the node begins to end.
+  std::vector<bool> late_;
+};
+
+}  // namespace weft::detail

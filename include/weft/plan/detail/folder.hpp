@@ -1,0 +1,94 @@
+// Runs the steps of one node that read only constants, while it is planned, a tile at a time.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include "weft/plan/operand.hpp"
+#include "weft/plan/step.hpp"
+#include "weft/platform/detail/pages.hpp"
+
+namespace weft::detail {
+
+class Folder {
+ public:
+  /// Makes `storage` a constant, whose contents the steps will write. Slots come in rising order.
+  void add_result(Storage& storage) {
+    Tensor& memory =
+        storage.constant.emplace(Tensor::uninitialized(storage.type, {storage.elements}));
+    results_.push_back({storage.slot, memory.bytes()});
+  }
+
+  /// `step` stays where it is until it has run.
+  void add_step(const PlanStep& step) { steps_.push_back(&step); }
+
+  /// Does about a tile's work, or returns true if that was the last. Throws if a step fails.
+  bool advance(Scratch& scratch) {
+    if (!steps_.empty() && (!prepare_results() || !run_tiles(scratch))) return false;
+    results_.clear();
+    steps_.clear();
+    at_ = {};
+    return true;
+  }
+
+ private:
+  struct Result {
+    Index slot;
+    std::span<std::byte> memory;
+  };
+
+  /// Gives the results their addresses and their pages. Returns true once all have them.
+  bool prepare_results() {
+    if (at_.result == 0 && !results_.empty()) {
+      // Folded steps refer to no other slots, so the rest of the table may hold anything.
+      const Index needed = (results_.back().slot + 1) * Index{sizeof(std::byte*)};
+      if (needed > addresses_.size()) addresses_.reserve(2 * needed);
+    }
+    for (Index room = touched_bytes_per_tile; at_.result < results_.size(); ++at_.result) {
+      const auto [slot, memory] = results_[at_.result];
+      addresses_.data<std::byte*>()[slot] = memory.data();
+      const Index bytes = std::min<Index>(room, std::ssize(memory) - at_.touched);
+      touch_pages(memory.data() + at_.touched, bytes);
+      at_.touched += bytes;
+      room -= bytes;
+      if (room == 0) return false;
+      at_.touched = 0;
+    }
+    return true;
+  }
+
+  /// Returns true once all have run.
+  bool run_tiles(Scratch& scratch) {
+    // Arithmetic on shapes is many tiny steps, which need no look for urgent work after each.
+    constexpr std::chrono::microseconds enough(5);
+    const Frame frame(addresses_.data<std::byte*>());
+    for (std::chrono::nanoseconds spent{0}; at_.step < steps_.size() && spent < enough;) {
+      const PlanStep& step = *steps_[at_.step];
+      if (const char* cause = step.run(at_.tile, at_.round, frame, scratch)) fail_invalid(cause);
+      spent += step.tile_time;
+      if (++at_.tile < step.tiles) continue;
+      at_.tile = 0;
+      if (++at_.round < step.work.rounds) continue;
+      at_.round = 0;
+      ++at_.step;
+    }
+    return at_.step == steps_.size();
+  }
+
+  struct Cursor {
+    std::size_t result = 0;
+    Index touched = 0;
+    std::size_t step = 0;
+    Index round = 0;
+    Index tile = 0;
+  };
+
+  std::vector<Result> results_;
+  std::vector<const PlanStep*> steps_;
+  AlignedBuffer addresses_;  ///< By slot.
+  Cursor at_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,199 @@
+// Turns a draft into a segment: it gives each slot a place in the arena, such that slots which are
+// alive together do not overlap. It works in short pieces, whatever the size of the draft.
+//
+// A value that survives a pause keeps its place. When a later segment is done with it, that place
+// becomes a gap like any other, so a model needs about as much memory with pauses as without.
+#pragma once
+
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include "weft/plan/detail/arena_layout.hpp"
+#include "weft/plan/detail/persistent_array.hpp"
+#include "weft/plan/detail/tiling.hpp"
+#include "weft/platform/detail/allocator.hpp"
+
+namespace weft::detail {
+
+/// What the segments so far have left in the arena. It is cheap to copy.
+struct ArenaState {
+  struct Survivor {
+    Extent extent;
+    Index holders = 0;
+  };
+
+  Index blocks = 0;  ///< How many numbers have been used.
+  Index bytes = 0;   ///< Of the blocks that a request holds.
+  PersistentArray<Index> block_bytes{};
+  PersistentArray<Survivor> survivors{};  ///< By slot.
+  /// Survivors that no value of the graph holds: a question, and what a continuation has captured.
+  /// This list holds each once.
+  std::vector<Index> pinned{};
+  std::vector<Extent> gaps{};
+};
+
+/// A survivor of an earlier segment that is dead once so many steps of this one have run.
+struct Vacancy {
+  Index steps;
+  Extent extent;
+};
+
+class SegmentFinisher {
+ public:
+  /// It empties `draft` and `vacancies`, and brings `state` up to date. With `goes_on`, whatever an
+  /// Operand still refers to survives for later segments.
+  SegmentFinisher(Draft& draft, std::deque<Vacancy>& vacancies, ArenaState& state, bool goes_on)
+      : draft_(&draft),
+        vacancies_(&vacancies),
+        state_(&state),
+        goes_on_(goes_on),
+        unlisted_(draft.slots.size()),
+        layout_(state.blocks) {
+    segment.first_slot = draft.first_slot;
+    segment.block = state.blocks;
+    segment.steps.reserve(draft.steps.size());
+    segment.slots.reserve(draft.slots.size());
+    for (const Extent& gap : state.gaps) {
+      layout_.give_back(gap);
+      if (gap.bytes == *state.block_bytes.find(to_size(gap.place.block))) {
+        idle_blocks_.push_back(gap.place.block);
+      }
+    }
+  }
+
+  /// Does one piece. Returns true once `segment` is complete.
+  bool advance() {
+    // Each turn takes a tenth of a microsecond or so, with its share of page faults.
+    constexpr int turns_per_piece = 128;
+    for (int turn = 0; turn < turns_per_piece; ++turn) {
+      if (!move_step() && !list_slot() && !lay_out_event() && !emit_slot()) {
+        conclude();
+        return true;
+      }
+    }
+    settle_allocator();
+    return false;
+  }
+
+  Segment segment;
+
+ private:
+  /// The slots whose lives begin and end at one step, in the order of their numbers.
+  struct Events {
+    Slot* births = nullptr;
+    Slot* deaths = nullptr;
+  };
+
+  static Index padded_bytes(const Slot& slot) {
+    return checked_sum(slot.bytes, cache_line - 1) / cache_line * cache_line;
+  }
+
+  static bool is_in_arena(const Slot& slot) noexcept {
+    return slot.storage && !slot.storage->constant && slot.first_step >= 0 && slot.output < 0 &&
+           slot.bytes > 0;
+  }
+
+  // Each of these four does one turn of its stage, or returns false if that stage is over.
+
+  bool move_step() {
+    if (draft_->steps.empty()) return false;
+    segment.steps.push_back(std::move(draft_->steps.front()));
+    draft_->steps.pop_front();
+    if (segment.steps.size() > 1) events_.emplace_back();
+    return true;
+  }
+
+  bool list_slot() {
+    if (unlisted_ == 0) return false;
+    Slot& slot = draft_->slots[--unlisted_];
+    slot.survives = goes_on_ && slot.storage.use_count() > 1;
+    if (slot.survives) slot.first_step = std::max<Index>(slot.first_step, 0);
+    if (!is_in_arena(slot)) return true;
+    slot.next_birth = std::exchange(events_[to_size(slot.first_step)].births, &slot);
+    if (!slot.survives) {
+      slot.next_death = std::exchange(events_[to_size(slot.last_step)].deaths, &slot);
+    }
+    return true;
+  }
+
+  bool lay_out_event() {
+    if (!vacancies_->empty() && vacancies_->front().steps <= steps_laid_out_) {
+      layout_.give_back(vacancies_->front().extent);
+      vacancies_->pop_front();
+      return true;
+    }
+    if (events_.empty()) return false;
+    if (Events& now = events_.front(); now.births != nullptr) {
+      Slot& slot = *std::exchange(now.births, now.births->next_birth);
+      slot.place = layout_.take(padded_bytes(slot));
+      std::erase(idle_blocks_, slot.place.block);
+    } else if (now.deaths != nullptr) {
+      const Slot& slot = *std::exchange(now.deaths, now.deaths->next_death);
+      layout_.give_back({slot.place, padded_bytes(slot)});
+    } else {
+      events_.pop_front();
+      ++steps_laid_out_;
+    }
+    return true;
+  }
+
+  bool emit_slot() {
+    if (draft_->slots.empty()) return false;
+    const Slot& slot = draft_->slots.front();
+    const Index number = segment.first_slot + std::ssize(segment.slots);
+    SlotAddress address{.output = slot.output, .place = slot.place};
+    if (slot.output < 0 && !is_in_arena(slot)) {
+      // Even an empty operand has an address, since null means one that was left out.
+      alignas(cache_line) static constexpr std::byte nowhere{};
+      const bool is_folded = slot.storage && slot.storage->constant;
+      address.constant = is_folded ? slot.storage->constant->bytes().data() : &nowhere;
+    } else if (slot.survives) {
+      if (slot.holders == 0) state_->pinned.push_back(number);
+      state_->survivors.set(to_size(number),
+                            {{slot.place, padded_bytes(slot)}, std::max<Index>(slot.holders, 1)});
+    }
+    segment.slots.push_back(address);
+    draft_->slots.pop_front();
+    return true;
+  }
+
+  void conclude() {
+    // A plan with more steps than this is not short.
+    if (segment.steps.size() <= 2048) keep_short_plan_together(segment.steps);
+    segment.constants.swap(draft_->constants);
+    segment.block_bytes = layout_.peak();
+
+    // Without this, tensors that grow from pause to pause would leave a trail of useless blocks.
+    const auto is_outgrown = [&](const Extent& gap) {
+      return gap.bytes < segment.block_bytes && std::erase(idle_blocks_, gap.place.block) > 0;
+    };
+    // Smaller gaps are forgotten, so that a pause has a bounded size.
+    constexpr std::size_t most_gaps = 32;
+    state_->gaps.clear();
+    for (const Extent& gap : layout_.gaps(most_gaps)) {
+      if (is_outgrown(gap)) {
+        segment.outgrown.push_back(gap.place.block);
+        state_->bytes -= gap.bytes;
+      } else {
+        state_->gaps.push_back(gap);
+      }
+    }
+    if (segment.block_bytes == 0) return;
+    state_->block_bytes.set(to_size(state_->blocks++), segment.block_bytes);
+    state_->bytes = checked_sum(state_->bytes, segment.block_bytes);
+  }
+
+  Draft* draft_;
+  std::deque<Vacancy>* vacancies_;
+  ArenaState* state_;
+  bool goes_on_;
+  std::size_t unlisted_;
+  /// One for each step that is not laid out yet, and one even if there is no step.
+  std::deque<Events> events_ = std::deque<Events>(1);
+  Index steps_laid_out_ = 0;
+  ArenaLayout layout_;
+  std::vector<Index> idle_blocks_;  ///< Those that were wholly free at the pause, and still are.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,235 @@
+// A copy between two layouts, worked out ahead of time: the kernel that suits two of its loops,
+// and the walk over the blocks that the other loops leave.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "weft/kernels/copy/half.hpp"
+#include "weft/kernels/copy/wide.hpp"
+#include "weft/plan/detail/loop_nest.hpp"
+#include "weft/plan/detail/tiling.hpp"
+
+namespace weft::detail {
+
+class StridedCopy {
+ public:
+  /// `nest` has the target first, and is not empty. Element sizes that differ stand for float16
+  /// and float32.
+  StridedCopy(const LoopNest<2>& nest, Index to_bytes, Index from_bytes, Isa isa = best_isa()) {
+    Index to_span = 0;
+    Index from_span = 0;
+    for (; depth_ < nest.depth(); ++depth_) {
+      const auto& [size, strides] = nest.loop(depth_);
+      levels_[depth_] = {size, strides[0] * to_bytes, strides[1] * from_bytes};
+      to_span += (size - 1) * std::abs(levels_[depth_].to);
+      from_span += (size - 1) * std::abs(levels_[depth_].from);
+    }
+    to_jump_ = bytes_per_jump(to_span);
+    from_jump_ = bytes_per_jump(from_span);
+    if (to_bytes != from_bytes) {
+      kernel_ = half_copy_kernel(isa, to_bytes > from_bytes);
+      cut(0, nearest_rows(0), to_bytes, false);
+    } else {
+      choose_kernel(to_bytes, WEFT_FOR_ISA(isa, wide_copy_kernels));
+    }
+  }
+
+  /// Each is independent of the others, and at most about `block_bytes` long.
+  [[nodiscard]] Index blocks() const noexcept { return blocks_; }
+
+  /// Whether it moves one element at a time.
+  [[nodiscard]] bool is_scalar() const noexcept { return is_scalar_; }
+
+  /// What a block costs beyond its own bytes, for starting runs that lie far apart.
+  [[nodiscard]] Index jump_bytes() const noexcept { return jump_bytes_; }
+
+  void run(std::byte* to, const std::byte* from, Index begin, Index end) const noexcept {
+    if (begin == end) return;
+    if (blocks_ == 1) return kernel_(to, from, rows_.total, columns_.total, strides_);
+    walk(to, from, begin, end);
+  }
+
+ private:
+  static constexpr Index block_bytes = 16384;
+  static constexpr Index worthwhile_loop = 8;
+  /// On each side of a block. As many cache misses take about ten microseconds.
+  static constexpr Index most_jumps = 512;
+
+  /// A level past all others, whose size stays 1.
+  static constexpr std::size_t no_level = Shape::max_rank;
+
+  /// Strides are in bytes.
+  struct Level {
+    Index size = 1;
+    Index to = 0;
+    Index from = 0;
+  };
+
+  /// One of the kernel's loops, and the level that steps through its pieces.
+  struct Side {
+    Index total = 1;
+    Index piece = 1;
+    std::size_t level = no_level;
+  };
+
+  void choose_kernel(Index size, const WideCopyKernels& wide) {
+    Level& first = levels_[0];
+    if (depth_ == 0 || (first.to == size && first.from == size)) {
+      size *= first.size;
+      if (depth_ < 2 || (size != 2 && size != 4 && size != 8)) {
+        kernel_ = wide.runs;
+        first = {size, 1, 1};
+        return cut(0, nearest_rows(0), 1, false);
+      }
+      remove(0);  // Such a run is one larger element.
+    }
+    const ShuffleKernels& kernels = shuffle_kernels(size);
+    if (first.to == size) {
+      for (std::size_t rows = 1; rows < depth_; ++rows) {
+        kernel_ = transposition(first, levels_[rows], size, wide);
+        if (kernel_ != nullptr) return cut(0, rows, size, true);
+      }
+      if (first.from == 0) kernel_ = kernels.fill;
+      if (first.from == 2 * size) kernel_ = kernels.take_evens;
+      if (kernel_ != nullptr && first.size * size >= 16)
+        return cut(0, nearest_rows(0), size, false);
+    }
+    kernel_ = kernels.elements;
+    is_scalar_ = true;
+    const std::size_t columns = first.size < worthwhile_loop ? nearest_rows(0) : 0;
+    const bool swaps = levels_[columns].size > first.size;
+    cut(swaps ? columns : 0, swaps ? 0 : nearest_rows(0), size, true);
+  }
+
+  /// Null unless a vector kernel fits.
+  static CopyKernel transposition(const Level& columns, const Level& rows, Index size,
+                                  const WideCopyKernels& wide) noexcept {
+    if (rows.from != size) return nullptr;
+    const ShuffleKernels& kernels = shuffle_kernels(size);
+    const bool long_rows = rows.size * size >= 16;
+    const bool long_columns = columns.size * size >= 16;
+    if (columns.size <= most_ways && rows.to == columns.size * size && long_rows) {
+      return kernels.interleave[to_size(columns.size)];
+    }
+    if (rows.size <= most_ways && columns.from == rows.size * size && long_columns) {
+      return kernels.deinterleave[to_size(rows.size)];
+    }
+    if (columns.from == 0 || !long_rows || !long_columns) return nullptr;
+    return size == 4 ? wide.transpose_words : kernels.transpose;
+  }
+
+  /// The innermost other loop that is long enough to pay for a call, or else the longest.
+  [[nodiscard]] std::size_t nearest_rows(std::size_t columns) const noexcept {
+    std::size_t best = no_level;
+    for (std::size_t level = 0; level < depth_ && levels_[best].size < worthwhile_loop; ++level) {
+      if (level != columns && levels_[level].size > levels_[best].size) best = level;
+    }
+    return best;
+  }
+
+  /// Gives two loops to the kernel. `squarish` blocks use whole cache lines on both sides.
+  void cut(std::size_t columns, std::size_t rows, Index size, bool squarish) {
+    const Level across = levels_[columns];
+    const Level down = levels_[rows];
+    strides_ = {down.to, across.to, down.from, across.from};
+    const Index budget = block_bytes / size;
+    const auto jumps = [&](Index column_count, Index row_count) {
+      const Index to = to_jump_ > 0 ? runs(across.to, column_count, down.to, row_count) : 0;
+      const Index from = from_jump_ > 0 ? runs(across.from, column_count, down.from, row_count) : 0;
+      return std::pair(to, from);
+    };
+    const auto is_too_scattered = [&](Index column_count, Index row_count) {
+      const auto [to, from] = jumps(column_count, row_count);
+      return std::max(to, from) > most_jumps;
+    };
+    Index widest = squarish ? std::max<Index>(64, budget / down.size) : budget;
+    if (is_too_scattered(std::min(widest, across.size), 1)) widest = most_jumps;
+    columns_ = {across.size, even_piece(across.size, widest)};
+    // The kernels for up to `most_ways` rows or columns take them all at once.
+    const Index least_rows = squarish ? most_ways : 1;
+    Index tallest = std::min(down.size, budget / columns_.piece);
+    while (tallest > least_rows && is_too_scattered(columns_.piece, tallest)) tallest /= 2;
+    rows_ = {down.size, even_piece(down.size, std::max(tallest, least_rows))};
+    const auto [to_jumps, from_jumps] = jumps(columns_.piece, rows_.piece);
+    jump_bytes_ = to_jumps * to_jump_ + from_jumps * from_jump_;
+
+    std::array<Level, no_level + 1> loops = std::exchange(levels_, {});
+    loops[columns] = pieces_of(across, columns_.piece);
+    loops[rows] = pieces_of(down, rows_.piece);
+    // The walk follows the target's memory.
+    for (depth_ = 0;; ++depth_) {
+      std::size_t next = no_level;
+      for (std::size_t i = 0; i < no_level; ++i) {
+        const bool is_nearer = next == no_level || std::abs(loops[i].to) < std::abs(loops[next].to);
+        if (loops[i].size > 1 && is_nearer) next = i;
+      }
+      if (next == no_level) return;
+      if (next == columns) columns_.level = depth_;
+      if (next == rows) rows_.level = depth_;
+      levels_[depth_] = std::exchange(loops[next], {});
+      blocks_ *= levels_[depth_].size;
+    }
+  }
+
+  /// How many separate runs of cache lines a block has on one side. Strides are in bytes.
+  static Index runs(Index across, Index columns, Index down, Index rows) noexcept {
+    if (std::abs(across) > cache_line)
+      return std::abs(down) > cache_line ? rows * columns : columns;
+    return std::abs(down) > std::abs(across) * columns + cache_line ? rows : 1;
+  }
+
+  static Index even_piece(Index total, Index most) noexcept {
+    const Index piece = ceil_div(total, ceil_div(total, most));
+    return std::min(total, most < 32 ? piece : round_up(piece, most < 1024 ? 16 : 64));
+  }
+
+  static Level pieces_of(const Level& level, Index piece) noexcept {
+    if (piece == level.size) return {};
+    return {ceil_div(level.size, piece), level.to * piece, level.from * piece};
+  }
+
+  void remove(std::size_t level) noexcept {
+    for (--depth_; level <= depth_; ++level) levels_[level] = levels_[level + 1];
+  }
+
+  [[gnu::noinline]] void walk(std::byte* to, const std::byte* from, Index begin,
+                              Index end) const noexcept {
+    std::array<Index, no_level + 1> at{};
+    Index rest = begin;
+    for (std::size_t level = 0; rest != 0; rest /= levels_[level++].size) {
+      at[level] = rest % levels_[level].size;
+      to += at[level] * levels_[level].to;
+      from += at[level] * levels_[level].from;
+    }
+    const auto length = [&](const Side& side) {
+      return std::min(side.piece, side.total - at[side.level] * side.piece);
+    };
+    for (;;) {
+      kernel_(to, from, length(rows_), length(columns_), strides_);
+      if (++begin == end) return;
+      std::size_t level = 0;
+      for (; at[level] + 1 == levels_[level].size; at[level++] = 0) {
+        to -= at[level] * levels_[level].to;
+        from -= at[level] * levels_[level].from;
+      }
+      ++at[level];
+      to += levels_[level].to;
+      from += levels_[level].from;
+    }
+  }
+
+  CopyKernel kernel_ = nullptr;
+  Index blocks_ = 1;
+  CopyStrides strides_;
+  Side rows_;
+  Side columns_;
+  std::array<Level, no_level + 1> levels_{};  ///< Innermost first.
+  std::size_t depth_ = 0;
+  bool is_scalar_ = false;
+  Index to_jump_ = 0;  ///< What one jump costs on that side, in bytes.
+  Index from_jump_ = 0;
+  Index jump_bytes_ = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,115 @@
+// The memory that a request needs only while it runs.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/memory/buffer.hpp"
+#include "weft/runtime/detail/bindings.hpp"
+
+namespace weft::detail {
+
+/// Serves one request at a time. Between requests it holds nothing that is borrowed from a pool.
+class Arena {
+ public:
+  /// Takes the memory for the request's next segment.
+  void open(const Segment& segment, BlockPool& pool, Chores& chores) {
+    // A runner's results are read in the segment after its own.
+    release_runners(older_runners_);
+    older_runners_ = busy_runners_.size();
+    for (const Index block : segment.outgrown) blocks_[to_size(block)].release();
+    if (segment.block_bytes > 0) {
+      if (std::ssize(blocks_) <= segment.block) blocks_.resize(to_size(segment.block) + 1);
+      block_count_ = to_size(segment.block) + 1;
+      blocks_[block_count_ - 1].reserve(segment.block_bytes, Tenure::run, pool, chores);
+    }
+    const std::size_t slots = to_size(segment.first_slot) + segment.slots.size();
+    if (slots > addresses_.capacity()) addresses_.reserve(slots + addresses_.size());
+  }
+
+  /// After `open`: gives some slots their addresses. Returns true once all have one.
+  bool set_some_addresses(const Segment& segment, const Bindings& bindings) noexcept {
+    // A few microseconds' worth, when the plan has to come from memory.
+    constexpr std::size_t slots_per_piece = 2048;
+    while (addresses_.size() < bindings.input_count()) {
+      addresses_.push_back(writable(bindings.input(addresses_.size()).data()));
+    }
+    const std::size_t done = addresses_.size() - to_size(segment.first_slot);
+    const std::size_t end = std::min(segment.slots.size(), done + slots_per_piece);
+    for (std::size_t i = done; i < end; ++i) {
+      addresses_.push_back(writable(address_of(segment.slots[i], bindings)));
+    }
+    return end == segment.slots.size();
+  }
+
+  /// Ends the request. The blocks go back in reverse, so that the next request gets the same ones.
+  void release() noexcept {
+    release_runners(busy_runners_.size());
+    older_runners_ = 0;
+    while (block_count_ > 0) blocks_[--block_count_].release();
+    addresses_.clear();
+  }
+
+  [[nodiscard]] Frame frame() const noexcept { return Frame(addresses_.data()); }
+
+  /// This arena's instance of a step's runner.
+  StepRunner& runner(const std::shared_ptr<const StepRunnerFactory>& factory, Chores& chores) {
+    // Requests meet the runners in the same order each time, so the search starts after the last.
+    for (std::size_t tried = 0; tried < runners_.size(); ++tried) {
+      if (++last_runner_ >= runners_.size()) last_runner_ = 0;
+      const Runner& known = runners_[last_runner_];
+      if (!known.factory.owner_before(factory) && !factory.owner_before(known.factory)) {
+        return *busy_runners_.emplace_back(known.instance.get());
+      }
+    }
+    drop_stale_runners(chores);
+    runners_.push_back({factory, (*factory)()});
+    return *busy_runners_.emplace_back(runners_.back().instance.get());
+  }
+
+ private:
+  struct Runner {
+    std::weak_ptr<const StepRunnerFactory> factory;  ///< Expires with its plan.
+    std::unique_ptr<StepRunner> instance;
+  };
+
+  /// Slots have one pointer type. A Ref to an input or a constant is const again.
+  static std::byte* writable(const void* address) noexcept {
+    return static_cast<std::byte*>(const_cast<void*>(address));
+  }
+
+  [[nodiscard]] const void* address_of(const SlotAddress& slot,
+                                       const Bindings& bindings) const noexcept {
+    if (slot.constant != nullptr) return slot.constant;
+    if (slot.output >= 0) return bindings.output(to_size(slot.output)).data();
+    return blocks_[to_size(slot.place.block)].data() + slot.place.offset;
+  }
+
+  void release_runners(std::size_t count) noexcept {
+    if (count == 0) return;
+    for (std::size_t i = 0; i < count; ++i) busy_runners_[i]->release();
+    busy_runners_.erase(busy_runners_.begin(),
+                        busy_runners_.begin() + static_cast<std::ptrdiff_t>(count));
+  }
+
+  /// Only a few, so that it is quick. That is still more than are added.
+  void drop_stale_runners(Chores& chores) noexcept {
+    const DisposalScope scope(&chores.disposals());
+    int room = 4;
+    std::erase_if(runners_,
+                  [&](const Runner& known) { return known.factory.expired() && room-- > 0; });
+  }
+
+  std::vector<Buffer> blocks_;
+  std::size_t block_count_ = 0;  ///< Those that the request has come to.
+  std::vector<std::byte*> addresses_;
+
+  std::vector<Runner> runners_;
+  std::size_t last_runner_ = 0;
+  std::vector<StepRunner*> busy_runners_;  ///< Those that may hold borrowed memory, oldest first.
+  std::size_t older_runners_ = 0;          ///< How many of them ran before the current segment.
+};
+
+}  // namespace weft::detail

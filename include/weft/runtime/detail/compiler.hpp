@@ -1,0 +1,371 @@
+// Turns a graph into a program: it checks the graph, folds its constants, runs the registry's
+// passes, and makes an operator for each node that is left.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/detail/order.hpp"
+#include "weft/runtime/detail/plan_builder.hpp"
+#include "weft/runtime/detail/subprogram.hpp"
+
+namespace weft::detail {
+
+inline bool has_fixed_shape(const ValueInfo& input) noexcept {
+  const auto is_open = [](Index size) { return size < 0; };
+  return input.shape && std::none_of(input.shape->begin(), input.shape->end(), is_open);
+}
+
+/// What the compilers of a graph and of its subgraphs share.
+struct Compilation {
+  const OperatorRegistry& registry;
+  const ModelOptions& options;
+  Index fold_budget = options.max_folded_bytes;
+  double fold_nanoseconds = folding_nanoseconds(options);
+  Index packing_budget = options.max_packed_bytes;
+  Index constant_bytes = 0;
+  std::vector<std::string> unsupported{};
+
+  [[nodiscard]] bool allows(std::string_view optimization) const {
+    return std::find(options.disabled.begin(), options.disabled.end(), optimization) ==
+           options.disabled.end();
+  }
+
+  /// For steps that must run now. `finish_packing` ends its node.
+  [[nodiscard]] PlanAssembler start_packing() const {
+    return {0, {.bytes = packing_budget}, PlanSize(options.max_plan_bytes)};
+  }
+
+  /// Returns the size of what is kept.
+  Index finish_packing(PlanAssembler& assembler) const {
+    const Index bytes = assembler.retained_bytes();
+    assembler.end_node();
+    if (assembler.has_steps() || bytes > packing_budget) {
+      fail(ErrorKind::limit, "the packed weights are too large: max_packed_bytes is ",
+           options.max_packed_bytes);
+    }
+    return bytes;
+  }
+
+  /// Throws the one error that lists every unsupported node, if there are any.
+  void report_unsupported() const {
+    if (unsupported.empty()) return;
+    if (unsupported.size() == 1) fail_unsupported(unsupported.front());
+    std::string text = cat(unsupported.size(), " nodes are not supported:");
+    for (const std::string& line : unsupported) text += "\n  " + line;
+    fail_unsupported(text);
+  }
+};
+
+// NOLINTBEGIN(misc-no-recursion): subgraphs nest no deeper than `max_nesting`.
+class Compiler {
+ public:
+  Compiler(Compilation& shared, Graph graph) : shared_(shared), graph_(std::move(graph)) {}
+
+  /// Incomplete if the compilation has met an unsupported node.
+  std::shared_ptr<CompiledProgram> compile() && {
+    for (Node& node : graph_.nodes) list_captures_as_inputs(node);
+    tidy();
+    for (const Node& node : graph_.nodes) check(node);
+    for (auto& [name, value] : graph_.constants) widen_if_half(name, value);
+    fold_constants(false);
+    for (const Pass& pass : shared_.registry.passes()) {
+      if (!shared_.unsupported.empty() || !shared_.allows(pass.name)) continue;
+      pass.run(graph_);
+      tidy();
+    }
+    fold_constants(true);
+    return emit();
+  }
+
+ private:
+  /// The attribute that holds the names under which a node's subgraphs know its last inputs.
+  static constexpr std::string_view captures_attribute = "weft.captures";
+
+  class NodeSetup final : public Setup {
+   public:
+    NodeSetup(Compiler& compiler, const Node& source, Planner& packer)
+        : compiler_(compiler),
+          source_(source),
+          node_(source),
+          captures_(source.attributes.get<Strings>(captures_attribute, {})),
+          planner_(packer) {
+      node_.inputs.resize(node_.inputs.size() - captures_.size());
+    }
+
+    [[nodiscard]] const Node& node() const noexcept override { return node_; }
+    [[nodiscard]] Operand constant(Index position) const override {
+      return has_input(position) ? compiler_.constant(node_.inputs[to_size(position)]) : Operand();
+    }
+    void release_input(Index position) override { released.push_back(position); }
+    Planner& planner() override { return planner_; }
+    [[nodiscard]] bool allows(std::string_view optimization) const override {
+      return compiler_.shared_.allows(optimization);
+    }
+
+    /// Captured constants become the subgraph's own, and other captures its last inputs.
+    std::shared_ptr<const CompiledSubgraph> subgraph(std::string_view attribute) override {
+      Compiler inner(compiler_.shared_, *attributes().get<Subgraph>(attribute));
+      for (ValueInfo& input : inner.graph_.inputs) input = {input.name};
+      std::vector<Index> positions;
+      for (const auto& name : names_from_outside(inner.graph_, inner.shared_.options.max_nesting)) {
+        const Index position = std::lower_bound(captures_.begin(), captures_.end(), name) -
+                               captures_.begin() + std::ssize(node_.inputs);
+        if (const Operand value = compiler_.constant(source_.inputs[to_size(position)])) {
+          inner.define(name, value);
+        } else {
+          inner.graph_.inputs.push_back({name});
+          positions.push_back(position);
+        }
+      }
+      std::shared_ptr<CompiledProgram> program = std::move(inner).compile();
+      program->code.is_subgraph = true;
+      return std::make_shared<Subprogram>(std::move(program), std::move(positions));
+    }
+
+    std::vector<Index> released;
+
+   private:
+    Compiler& compiler_;
+    const Node& source_;
+    Node node_;
+    Strings captures_;
+    Planner& planner_;
+  };
+
+  void list_captures_as_inputs(Node& node) const {
+    if (node.attributes.contains(captures_attribute)) {
+      fail_invalid(node, ": attribute ", quote(captures_attribute), " is reserved");
+    }
+    Strings names = captured_names(node, shared_.options.max_nesting);
+    if (names.empty()) return;
+    node.inputs.insert(node.inputs.end(), names.begin(), names.end());
+    node.attributes.set(captures_attribute, std::move(names));
+  }
+
+  void tidy() {
+    sort_nodes(graph_);
+    drop_unused(graph_);
+  }
+
+  void check(const Node& node) {
+    const OperatorEntry* entry = find_entry(shared_.registry, node.op);
+    if (entry == nullptr) {
+      shared_.unsupported.push_back(cat(node, ": the operator is not supported"));
+      return;
+    }
+    require(entry->traits.has_subgraphs || !has_subgraph(node), node,
+            ": the operator takes no graph as an attribute");
+    const auto check_count = [&](const Strings& names, std::size_t count, Arity arity,
+                                 const char* what) {
+      while (count > 0 && names[count - 1].empty()) --count;
+      const bool too_few = std::cmp_less(count, arity.least);
+      require(!too_few && std::cmp_less_equal(count, arity.most), node, ": it has ", count, what,
+              too_few ? ", but needs at least " : ", but may have at most ",
+              too_few ? arity.least : arity.most);
+    };
+    const std::size_t captures = node.attributes.get<Strings>(captures_attribute, {}).size();
+    check_count(node.inputs, node.inputs.size() - captures, entry->traits.inputs, " inputs");
+    check_count(node.outputs, node.outputs.size(), entry->traits.outputs, " outputs");
+    for (Index i = 0; i < entry->traits.inputs.least; ++i) {
+      require(!node.inputs[to_size(i)].empty(), node, ": input ", i, " cannot be left out");
+    }
+  }
+
+  /// Absent unless the value is a constant.
+  [[nodiscard]] Operand constant(const std::string& name) const {
+    const auto found = graph_.constants.find(name);
+    if (found == graph_.constants.end()) return {};
+    return Operand(found->second).standing_for_f16(halves_.contains(name));
+  }
+
+  void define(const std::string& name, const Operand& value) {
+    if (value.stands_for_f16()) halves_.insert(name);
+    widen_if_half(name, graph_.constants[name] = value.value());
+  }
+
+  void widen_if_half(const std::string& name, Tensor& value) {
+    if (value.type() != DataType::f16) return;
+    PlanAssembler assembler = shared_.start_packing();
+    const Operand wide = converted(assembler.begin_node(name), Operand(value), DataType::f32,
+                                   natural_order(value.shape().rank()));
+    shared_.packing_budget -= shared_.finish_packing(assembler);
+    value = wide.value();
+    halves_.insert(name);
+  }
+
+  /// Makes the node's operator, and takes the inputs that it releases off the node.
+  Instruction instantiate(Node& node, const OperatorEntry& entry) {
+    Instruction instruction{to_string(node), nullptr, entry.traits.value_inputs, entry.traits.half};
+    PlanAssembler assembler = shared_.start_packing();
+    NodeSetup setup(*this, node, assembler.begin_node(instruction.label));
+    instruction.op = entry.make(setup);
+    instruction.packed_bytes = shared_.finish_packing(assembler);
+    for (const Index position : setup.released) {
+      if (position < std::ssize(node.inputs)) node.inputs[to_size(position)].clear();
+    }
+    return instruction;
+  }
+
+  void count_reads() {
+    reads_left_.clear();
+    for (const Node& node : graph_.nodes) {
+      for (const std::string& name : node.inputs) ++reads_left_[name];
+    }
+    for (const ValueInfo& output : graph_.outputs) ++reads_left_[output.name];
+  }
+
+  /// Frees each constant as soon as its last reader has had it, to keep the peak of memory low.
+  void finish_reads(const Strings& names) {
+    for (const std::string& name : names) {
+      if (--reads_left_[name] == 0) graph_.constants.erase(name);
+    }
+  }
+
+  void fold_constants(bool after_passes) {
+    if (!shared_.allows("fold_constants")) return;
+    count_reads();
+    const auto is_known = [&](const std::string& name) {
+      return name.empty() || graph_.constants.contains(name);
+    };
+    for (Node& node : graph_.nodes) {
+      const OperatorEntry* entry = find_entry(shared_.registry, node.op);
+      if (entry == nullptr || (entry->traits.folds_after_passes && !after_passes)) continue;
+      if (std::all_of(node.inputs.begin(), node.inputs.end(), is_known) && fold(node, *entry)) {
+        finish_reads(node.inputs);
+        node = {};
+      }
+    }
+    drop_unused(graph_);
+  }
+
+  /// A node that cannot be folded is left alone, even a wrong one: it may be in a branch that no
+  /// request takes, and planning reports it otherwise.
+  bool fold(Node node, const OperatorEntry& entry) {
+    if (has_subgraph(node) || shared_.fold_nanoseconds <= 0) return false;
+    Index growth = 0;
+    for (const std::string& name : node.inputs) {
+      if (name.empty()) continue;
+      const Index bytes = std::ssize(graph_.constants[name].bytes());
+      if (reads_left_[name] == 1) growth -= bytes;
+      // Packing an input, or copying a part of it, is work too.
+      shared_.fold_nanoseconds -= estimated_nanoseconds({.bytes = bytes});
+    }
+    std::vector<Operand> results;
+    try {
+      results = evaluate(node, entry, saturating_sum(shared_.fold_budget, -growth));
+    } catch (const Error&) {
+      return false;
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i].empty()) continue;
+      if (i >= results.size() || !results[i] || !results[i].is_constant()) return false;
+      growth = saturating_sum(growth, size_of(results[i].type(), results[i].shape()));
+    }
+    if (growth > shared_.fold_budget) return false;
+    shared_.fold_budget =
+        growth < 0 ? saturating_sum(shared_.fold_budget, -growth) : shared_.fold_budget - growth;
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (!node.outputs[i].empty()) define(node.outputs[i], results[i]);
+    }
+    return true;
+  }
+
+  std::vector<Operand> evaluate(Node& node, const OperatorEntry& entry, Index limit) {
+    const Instruction instruction = instantiate(node, entry);
+    // A node's intermediate results may take a few times as much as those that it leaves.
+    const FoldBudget budget{.result_bytes = limit,
+                            .bytes = 4 * std::min(limit, INT64_MAX / 4),
+                            .nanoseconds = shared_.fold_nanoseconds};
+    PlanAssembler assembler(0, budget, PlanSize(shared_.options.max_plan_bytes));
+    Planner& planner = assembler.begin_node(instruction.label);
+    std::vector<Operand> inputs;
+    for (const std::string& name : node.inputs) inputs.push_back(constant(name));
+    const bool means_f16 = widen_halves(planner, inputs, instruction.half);
+    Lowered result = instruction.op->plan(planner, Operands(std::move(inputs)));
+    LoweredParts& lowered = state_of(result);
+    if (lowered.continuation) return {};
+    for (Operand& output : lowered.outputs) {
+      if (!output) continue;
+      check_extent(output.shape());
+      output = dense(planner, output).standing_for_f16(means_f16 || output.stands_for_f16());
+    }
+    try {
+      assembler.end_node();
+    } catch (const Error&) {
+      lowered.outputs.clear();  // The time is spent all the same.
+    }
+    shared_.fold_nanoseconds = assembler.budget().nanoseconds;
+    return std::move(lowered.outputs);
+  }
+
+  std::shared_ptr<CompiledProgram> emit() {
+    std::shared_ptr<CompiledProgram> program = make_owned<CompiledProgram>(shared_.options);
+    Code& code = program->code;
+    std::unordered_map<std::string, std::size_t> numbers = {{"", Instruction::no_value}};
+    const auto number_of = [&](const std::string& name) {
+      const auto [entry, is_new] = numbers.emplace(name, code.values.size());
+      if (is_new) code.values.push_back(constant(name));
+      return entry->second;
+    };
+    for (const ValueInfo& input : graph_.inputs) number_of(input.name);
+
+    count_reads();
+    for (Node& node : graph_.nodes) {
+      const OperatorEntry* entry = find_entry(shared_.registry, node.op);
+      if (entry == nullptr) continue;
+      const Strings reads = node.inputs;
+      try {
+        code.instructions.push_back(instantiate(node, *entry));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unsupported) throw error.within(to_string(node));
+        shared_.unsupported.push_back(cat(node, ": ", error.what()));
+        continue;
+      }
+      Instruction& instruction = code.instructions.back();
+      shared_.constant_bytes += instruction.packed_bytes;
+      shared_.packing_budget -= instruction.packed_bytes;
+      for (const std::string& name : node.inputs) instruction.inputs.push_back(number_of(name));
+      for (const std::string& name : node.outputs) instruction.outputs.push_back(number_of(name));
+      finish_reads(reads);
+      for (const Strings* names : {&reads, &std::as_const(node.outputs)}) {
+        for (const std::string& name : *names) {
+          const bool is_dead = !name.empty() && reads_left_[name] == 0 && numbers.contains(name);
+          if (is_dead) instruction.last_uses.push_back(numbers[name]);
+        }
+      }
+    }
+    for (const ValueInfo& output : graph_.outputs) code.results.push_back(number_of(output.name));
+    for (const Operand& value : code.values) {
+      if (value) shared_.constant_bytes += size_of(value.type(), value.shape());
+    }
+    program->constant_bytes = shared_.constant_bytes;
+    program->has_fixed_shapes =
+        std::all_of(graph_.inputs.begin(), graph_.inputs.end(), has_fixed_shape);
+    program->inputs = std::move(graph_.inputs);
+    program->outputs = std::move(graph_.outputs);
+    return program;
+  }
+
+  Compilation& shared_;
+  Graph graph_;
+  std::unordered_set<std::string> halves_;  ///< The constants that stand for float16.
+  std::unordered_map<std::string, Index> reads_left_;
+};
+// NOLINTEND(misc-no-recursion)
+
+inline std::shared_ptr<const CompiledProgram> compile_program(Graph graph,
+                                                              const OperatorRegistry& registry,
+                                                              const ModelOptions& options) {
+  Compilation shared{registry, options};
+  auto program = Compiler(shared, std::move(graph)).compile();
+  shared.report_unsupported();
+  return program;
+}
+
+}  // namespace weft::detail

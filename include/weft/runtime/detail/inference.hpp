@@ -1,0 +1,372 @@
+// One request as a job: it finds or makes the plans for its inputs and walks through their steps.
+//
+// All else that may take long is steps too: planning, freeing what the request has outgrown, and
+// the first touch of new memory. So urgent work can interrupt it anywhere.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/platform/detail/float_mode.hpp"
+#include "weft/runtime/detail/arena.hpp"
+#include "weft/runtime/detail/model_core.hpp"
+#include "weft/runtime/detail/profiler.hpp"
+#include "weft/sync/detail/recycler.hpp"
+
+namespace weft::detail {
+
+class Inference : public ModelJob {
+ public:
+  Inference(std::shared_ptr<const Program> program, std::shared_ptr<BlockPool> blocks)
+      : program_(std::move(program)),
+        blocks_(std::move(blocks)),
+        allowance_(program_->options.max_workspace_bytes) {}
+
+  void bind(const Inputs& inputs, const OutputBuffers& buffers) noexcept final {
+    try {
+      bindings_.bind(*program_, inputs, buffers);
+      mistake_ = {};
+    } catch (...) {
+      mistake_ = Status::from_current_exception();
+    }
+  }
+
+  void feed_back(std::size_t input, std::size_t output, const TensorView& state) noexcept final {
+    try {
+      if (mistake_.ok()) bindings_.feed_back(*program_, input, output, state);
+    } catch (...) {
+      mistake_ = Status::from_current_exception();
+    }
+  }
+
+  [[nodiscard]] const ModelSignature& signature() const noexcept final { return *program_; }
+  [[nodiscard]] std::size_t output_count() const noexcept final { return bindings_.output_count(); }
+  [[nodiscard]] const TensorView& output(std::size_t position) const noexcept final {
+    return bindings_.output(position);
+  }
+
+  Bindings& bindings() noexcept { return bindings_; }
+
+  /// For a subgraph, which gets the part of `max_workspace_bytes` that its request has left.
+  void nest(Index bytes) noexcept {
+    allowance_ = bytes;
+    is_nested_ = true;
+  }
+
+  /// By the plans and the runners of the last run.
+  [[nodiscard]] Index bytes_taken() const noexcept { return planned_bytes_ + runner_bytes_; }
+
+  void start_profile() final {
+    if (profiler_ == nullptr) profiler_ = std::make_unique<Profiler>();
+    profiler_->clear();
+  }
+
+  [[nodiscard]] std::span<const StepProfile> profile() const noexcept final {
+    return profiler_ ? profiler_->rows() : std::span<const StepProfile>();
+  }
+
+  void begin(unsigned workers) noexcept override {
+    StepJob::begin(workers);
+    stage_ = Stage::finding;
+    tile_ = TileKind::pause;
+    opened_ = 0;
+    planned_bytes_ = runner_bytes_ = 0;
+    runner_ = nullptr;
+    step_ = steps_end_ = nullptr;
+    if (profiler_ != nullptr) profiler_->rewind();
+    if (!mistake_.ok()) fail(mistake_);
+  }
+
+  Progress advance(Worker& worker) noexcept override {
+    const FlushDenormals mode(program_->options.flush_denormals);
+    return StepJob::advance(worker);
+  }
+
+  Status end(Status status) noexcept override {
+    status = StepJob::end(std::move(status));
+    if (status == StatusCode::out_of_memory) {
+      free_all_now();
+    } else {
+      let_go_of_run();
+    }
+    return status;
+  }
+
+ protected:
+  /// The memory for this run. It is asked for once, when the run opens its first plan.
+  virtual Arena& take_arena() = 0;
+
+  /// Called before each plan of the run takes any memory. Throwing fails the request.
+  virtual void will_open(const Plan& /*plan*/) {}
+
+  /// Call it once nobody can read the outputs any more.
+  void release_outputs() noexcept {
+    if (bindings_.release_outputs()) blocks_->note_result_dropped();
+  }
+
+ private:
+  /// Each plan of a run goes through the first five.
+  enum class Stage : std::uint8_t { finding, planning, opening, addressing, running, finished };
+
+  /// What the tiles of the current step do.
+  enum class TileKind : std::uint8_t { kernel, planning, chore, profile, pause };
+
+  Step next_step() noexcept override {
+    try {
+      if (runner_ != nullptr) runner_bytes_ += std::exchange(runner_, nullptr)->bytes_taken();
+      if (tile_ == TileKind::kernel && ++round_ >= step_->work.rounds) {
+        ++step_;
+        round_ = 0;
+      }
+      while (step_ == steps_end_) {
+        if (const std::optional<Step> step = next_step_between_plans()) return *step;
+      }
+      if (profiler_ != nullptr && round_ == 0) {
+        if (profiler_->is_full()) return own_step(TileKind::profile);
+        profiler_->start(*step_);
+      }
+      tile_ = TileKind::kernel;
+      if (step_->runner) {
+        runner_ = &arena_->runner(step_->runner, chores_);
+        runner_->allow(allowance_ - bytes_taken(), *blocks_);
+        return {.nested = &runner_->bind(frame_)};
+      }
+      return {.tiles = step_->tiles, .duration = step_->tile_time};
+    } catch (...) {
+      fail(Status::from_current_exception());
+      return {};
+    }
+  }
+
+  Step own_step(TileKind kind, Index tiles = 1) noexcept {
+    tile_ = kind;
+    return {.tiles = tiles};
+  }
+
+  /// Returns nothing if it has only moved on to the next stage.
+  std::optional<Step> next_step_between_plans() {
+    if (profiler_ != nullptr) profiler_->stop();
+    if (const Index tiles = chores_.next_step()) return own_step(TileKind::chore, tiles);
+    switch (stage_) {
+      case Stage::finding: stage_ = find_plan() ? Stage::opening : Stage::planning; break;
+      case Stage::planning: return own_step(TileKind::planning);
+      case Stage::opening:
+        if (!open_plan()) return Step{};
+        stage_ = Stage::addressing;
+        break;
+      case Stage::addressing:
+        if (!arena_->set_some_addresses(current_plan().segment, bindings_)) {
+          return own_step(TileKind::pause);
+        }
+        start_steps();
+        break;
+      case Stage::running:
+        if (current_plan().pause) {
+          stage_ = Stage::finding;
+          // Going from plan to plan takes time too, and a plan may have no steps at all.
+          tile_ = TileKind::pause;
+          return Step{.tiles = 1, .duration = std::chrono::nanoseconds(500)};
+        }
+        finish();
+        break;
+      case Stage::finished: return Step{};
+    }
+    return std::nullopt;
+  }
+
+  void run_tile(Index tile, Worker& worker) noexcept override {
+    if (tile_ != TileKind::kernel) {
+      run_own_tile(tile, worker);
+    } else if (const char* cause = step_->run(tile, round_, frame_, worker.scratch())) {
+      try {
+        fail({StatusCode::invalid, cat(*step_->node, ": ", cause)});
+      } catch (const std::bad_alloc&) {
+        fail(StatusCode::invalid);
+      }
+    }
+  }
+
+  void run_own_tile(Index tile, Worker& worker) noexcept {
+    try {
+      if (tile_ == TileKind::planning) plan_more(worker.scratch());
+      if (tile_ == TileKind::chore) chores_.run_tile(tile);
+      if (tile_ == TileKind::profile) profiler_->grow();
+    } catch (...) {
+      fail(Status::from_current_exception());
+    }
+  }
+
+  [[nodiscard]] const Plan& current_plan() const noexcept { return *plans_[opened_ - 1]; }
+
+  /// Puts the next plan in `plans_`, or else starts to make it.
+  bool find_plan() {
+    const Plan* previous = opened_ > 0 ? plans_[opened_ - 1].get() : nullptr;
+    TensorView answer;
+    key_.clear();
+    if (previous != nullptr) {
+      const auto& [type, shape] = previous->question_type;
+      answer = {type, shape, frame_[previous->question]};
+      append_to_key(key_, &previous->id, sizeof previous->id);
+      append_to_key(key_, answer.data(), answer.bytes().size());
+      // Another process may change an input meanwhile, and the plan must be the one for its key.
+      answer = {type, shape, key_.data() + sizeof previous->id};
+    } else {
+      for (std::size_t i = 0; i < bindings_.input_count(); ++i) {
+        append_to_key(key_, bindings_.input(i).type(), bindings_.input(i).shape());
+      }
+    }
+
+    if (plans_.size() == opened_) plans_.emplace_back();
+    std::shared_ptr<const Plan>& plan = plans_[opened_];
+    if (plan && plan->key == key_) return true;
+    // The cache may have evicted the plan that was here, and then this is its last reference.
+    const DisposalScope scope(&chores_.disposals());
+    plan = program_->cache(opened_ == 0).find(key_);
+    if (plan) return true;
+
+    if (previous != nullptr) {
+      planning_ = program_->resume_planning(*previous, Tensor(answer));
+      return false;
+    }
+    std::vector<TensorType> types;
+    types.reserve(bindings_.input_count());
+    for (std::size_t i = 0; i < bindings_.input_count(); ++i) {
+      types.push_back({bindings_.input(i).type(), bindings_.input(i).shape()});
+    }
+    planning_ = program_->start_planning(std::move(types));
+    return false;
+  }
+
+  void plan_more(Scratch& scratch) {
+    Owned<Plan> plan = planning_->plan_more(scratch);
+    if (!plan) return;
+    // The planner goes, and so may an evicted plan, or this one if another request was quicker.
+    const DisposalScope scope(&chores_.disposals());
+    planning_ = nullptr;
+    plan->key = key_;
+    plans_[opened_] = program_->cache(opened_ == 0).insert(std::move(plan));
+    stage_ = Stage::opening;
+  }
+
+  bool open_plan() {
+    const Plan& plan = *plans_[opened_];
+    if (plan.total_bytes > allowance_ - runner_bytes_) {
+      detail::fail(ErrorKind::limit,
+                   "with its loops, the request needs more memory than max_workspace_bytes");
+    }
+    planned_bytes_ = plan.total_bytes;
+    will_open(plan);
+    if (!plan.pause) {
+      Status status = bindings_.place_outputs(*program_, plan.outputs, *blocks_, chores_);
+      if (!status.ok()) {
+        fail(std::move(status));
+        return false;
+      }
+    }
+    if (opened_++ == 0) arena_ = &take_arena();
+    arena_->open(plan.segment, *blocks_, chores_);
+    return true;
+  }
+
+  void start_steps() noexcept {
+    const std::vector<PlanStep>& steps = current_plan().segment.steps;
+    frame_ = arena_->frame();
+    step_ = steps.data();
+    steps_end_ = step_ + steps.size();
+    round_ = 0;
+    stage_ = Stage::running;
+  }
+
+  void finish() noexcept {
+    std::exchange(arena_, nullptr)->release();
+    stage_ = Stage::finished;
+    if (is_nested_) return;
+    const bool is_always_so = program_->has_fixed_shapes && opened_ == 1;
+    blocks_->note_request(bytes_taken(), is_always_so, chores_.disposals());
+  }
+
+  void let_go_of_run() noexcept {
+    planning_ = nullptr;
+    chores_.abandon();
+    if (arena_ != nullptr) std::exchange(arena_, nullptr)->release();
+  }
+
+  /// Whatever runs next, of this model or another, must find the memory free. An urgent request
+  /// would overtake the executor's cleanups, so this does not leave the work to them.
+  void free_all_now() noexcept {
+    DisposalList doomed;
+    const DisposalScope scope(&doomed);
+    let_go_of_run();
+    bindings_.abandon_outputs();
+    blocks_->release_spares();
+    doomed.finish();
+  }
+
+  std::shared_ptr<const Program> program_;
+  std::shared_ptr<BlockPool> blocks_;
+  Bindings bindings_;
+  Status mistake_;
+  std::unique_ptr<Profiler> profiler_;
+  Chores chores_;
+  Arena* arena_ = nullptr;
+  bool is_nested_ = false;
+  Index allowance_;
+  Index planned_bytes_ = 0;
+  Index runner_bytes_ = 0;
+  StepRunner* runner_ = nullptr;  ///< Of the current step, if it has one.
+
+  /// The plans of this run, followed by those of the last, which spare it a look in the cache.
+  std::vector<std::shared_ptr<const Plan>> plans_;
+  std::size_t opened_ = 0;
+  std::string key_;
+  Owned<Planning> planning_;
+
+  Stage stage_ = Stage::finding;
+  TileKind tile_ = TileKind::pause;
+  Frame frame_{nullptr};
+  const PlanStep* step_ = nullptr;
+  const PlanStep* steps_end_ = nullptr;
+  Index round_ = 0;
+};
+
+/// An inference that keeps an arena to itself.
+class SelfContainedInference final : public Inference {
+ public:
+  using Inference::Inference;
+
+ private:
+  Arena& take_arena() override { return arena_; }
+
+  Arena arena_;
+};
+
+/// An inference that shares its arenas with others.
+class BorrowingInference : public Inference {
+ public:
+  BorrowingInference(std::shared_ptr<const Program> program, std::shared_ptr<BlockPool> blocks,
+                     std::shared_ptr<Recycler<Arena>> arenas)
+      : Inference(std::move(program), std::move(blocks)), arenas_(std::move(arenas)) {}
+
+  Status end(Status status) noexcept override {
+    status = Inference::end(std::move(status));
+    arena_ = nullptr;
+    return status;
+  }
+
+ protected:
+  Arena& take_arena() override {
+    arena_ = arenas_->acquire();
+    return *arena_;
+  }
+
+ private:
+  std::shared_ptr<Recycler<Arena>> arenas_;
+  std::shared_ptr<Arena> arena_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,72 @@
+// A model and its requests, as the calls that run them see them. Plans, arenas and operators are
+// behind these virtual functions, so only the file that makes a Model compiles them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "weft/graph/io.hpp"
+#include "weft/runtime/reports.hpp"
+#include "weft/sched/detail/unique_function.hpp"
+#include "weft/sched/step_job.hpp"
+
+namespace weft {
+struct InferenceResult;
+}
+
+namespace weft::detail {
+
+class Program;
+
+struct ModelSignature {
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+};
+
+/// One request at a time.
+class ModelJob : public StepJob {
+ public:
+  /// A mistake in the arguments becomes the status of each run, until the next call.
+  virtual void bind(const Inputs& inputs, const OutputBuffers& buffers) noexcept = 0;
+
+  /// After `bind`: replaces an input with `state`, which an earlier request left in that output.
+  virtual void feed_back(std::size_t input, std::size_t output,
+                         const TensorView& state) noexcept = 0;
+
+  [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
+
+  /// Zero until the first `bind`.
+  [[nodiscard]] virtual std::size_t output_count() const noexcept = 0;
+  [[nodiscard]] virtual const TensorView& output(std::size_t position) const noexcept = 0;
+
+  virtual void start_profile() = 0;
+  [[nodiscard]] virtual std::span<const StepProfile> profile() const noexcept = 0;
+
+  std::weak_ptr<ModelJob> self;  ///< Only in a job from `ModelCore::acquire`.
+  UniqueFunction<const InferenceResult&> callback;
+  std::uint64_t stream_resets = 0;  ///< For a stream's step: how many resets came before it.
+};
+
+/// Thread-safe. Its jobs may outlive it.
+class ModelCore {
+ public:
+  ModelCore() = default;
+  ModelCore(const ModelCore&) = delete;
+  ModelCore& operator=(const ModelCore&) = delete;
+  virtual ~ModelCore() = default;
+
+  [[nodiscard]] virtual const std::shared_ptr<const Program>& program() const noexcept = 0;
+  [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
+  [[nodiscard]] virtual Index constant_bytes() const noexcept = 0;
+  [[nodiscard]] virtual PlanInfo prepare(const std::vector<Shape>& shapes) const = 0;
+
+  /// A bound job, which is used again once its last pointer has gone.
+  virtual std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers) = 0;
+
+  /// A job that keeps an arena to itself.
+  [[nodiscard]] virtual std::shared_ptr<ModelJob> make_job() const = 0;
+};
+
+}  // namespace weft::detail

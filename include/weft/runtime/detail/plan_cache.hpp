@@ -1,0 +1,71 @@
+// The plans that a model keeps. The least recently used makes room.
+#pragma once
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "weft/runtime/detail/plan.hpp"
+#include "weft/sync/detail/guarded.hpp"
+
+namespace weft::detail {
+
+/// Thread-safe. A request keeps its own plans alive, so they may be evicted at any time. Under the
+/// lock it only searches a tree and relinks nodes: it neither allocates nor frees there.
+class PlanCache {
+ public:
+  explicit PlanCache(Index capacity) : capacity_(to_size(std::max<Index>(capacity, 1))) {}
+
+  std::shared_ptr<const Plan> find(std::string_view key) { return entries_.lock()->promote(key); }
+
+  /// Returns `plan`, or the one with its key that another thread has made meanwhile.
+  std::shared_ptr<const Plan> insert(const std::shared_ptr<const Plan>& plan) {
+    Entries added;
+    added.by_age.push_back(plan);
+    added.by_key.emplace(plan->key, added.by_age.begin());
+    Entries evicted;
+    const auto entries = entries_.lock();
+    if (auto earlier = entries->promote(plan->key)) return earlier;
+    if (entries->by_age.size() == capacity_) entries->move_oldest_to(evicted);
+    added.move_oldest_to(*entries);
+    return plan;
+  }
+
+  /// Returns false if it is empty.
+  bool drop_oldest() noexcept {
+    Entries evicted;
+    const auto entries = entries_.lock();
+    if (entries->by_age.empty()) return false;
+    entries->move_oldest_to(evicted);
+    return true;
+  }
+
+ private:
+  struct Entries {
+    using List = std::list<std::shared_ptr<const Plan>>;
+
+    std::shared_ptr<const Plan> promote(std::string_view key) noexcept {
+      const auto found = by_key.find(key);
+      if (found == by_key.end()) return nullptr;
+      by_age.splice(by_age.end(), by_age, found->second);
+      return by_age.back();
+    }
+
+    /// It becomes the newest there.
+    void move_oldest_to(Entries& other) noexcept {
+      other.by_key.insert(by_key.extract(by_age.front()->key));
+      other.by_age.splice(other.by_age.end(), by_age, by_age.begin());
+    }
+
+    List by_age;  ///< The most recently used is last.
+    std::map<std::string_view, List::iterator> by_key;
+  };
+
+  Guarded<Entries> entries_;
+  std::size_t capacity_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,95 @@
+// One request of a client as a job: from its packet to tensors in the client's pools, and from its
+// end to a result packet. It is used again for later requests to the same model.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/runtime/detail/inference.hpp"
+#include "weft/sched/request.hpp"
+#include "weft/serve/detail/pool_table.hpp"
+#include "weft/serve/detail/workspaces.hpp"
+
+namespace weft::detail::ipc {
+
+class ServedRequest final : public BorrowingInference {
+ public:
+  ServedRequest(std::shared_ptr<const Program> served, Workspaces& workspaces)
+      : BorrowingInference(std::move(served), workspaces.blocks, workspaces.arenas),
+        workspaces_(&workspaces) {}
+
+  /// Throws if the packet breaks the protocol. Tensors that are merely wrong for the model become
+  /// the request's status.
+  void load(const RequestPacket& packet, PoolTable& pools) {
+    require(packet.inputs.size() == signature().inputs.size() &&
+                packet.outputs.size() == signature().outputs.size(),
+            "model ", packet.model, " does not have ", packet.inputs.size(), " inputs and ",
+            packet.outputs.size(), " outputs");
+    id = packet.id;
+    measure_ = packet.measure;
+    inputs_.clear();
+    for (const TensorRecord& record : packet.inputs) {
+      if (record.form == TensorRecord::Form::absent) break;  // and is reported as missing
+      inputs_.emplace_back(record.type, record.shape, pools.resolve(record, pools_).data());
+    }
+    buffers_.clear();
+    for (const TensorRecord& record : packet.outputs) {
+      OutputBuffer& buffer = buffers_.emplace_back();
+      if (record.form != TensorRecord::Form::absent) buffer = pools.resolve(record, pools_);
+      if (record.form == TensorRecord::Form::typed) state_of(buffer).type = record.type;
+    }
+    bind(inputs_, buffers_);
+  }
+
+  /// Describes the run that has ended, and lets go of the client's memory. The message is a view
+  /// of `result`, and `packet` has room for the outputs.
+  void unload(const Result& result, ResultPacket& packet) noexcept {
+    const StatusCode code = is_over_limit_ ? StatusCode::out_of_memory : result.status.code();
+    packet.id = id;
+    packet.status = code;
+    packet.message = result.status.message() == to_string(code) ? "" : result.status.message();
+    packet.timing.reset();
+    if (measure_) packet.timing = {result.submitted, result.started, result.ended};
+    packet.outputs.clear();
+    if (code == StatusCode::ok || code == StatusCode::output_too_small) {
+      for (std::size_t i = 0; i < buffers_.size(); ++i) {
+        const TensorView& view = output(i);
+        packet.outputs.push_back({view.data() != nullptr, view.type(), view.shape()});
+      }
+    }
+    release_outputs();
+    workspaces_->give_back(std::exchange(claimed_bytes_, 0));
+    is_over_limit_ = false;
+    pools_.clear();
+  }
+
+  // Whoever reads the request ring owns these two.
+  std::uint64_t id = 0;
+  Request handle;
+
+  std::atomic<bool> is_active{false};
+
+ private:
+  void will_open(const Plan& plan) override {
+    is_over_limit_ = !workspaces_->try_claim(plan.total_bytes - claimed_bytes_);
+    if (is_over_limit_) {
+      detail::fail(ErrorKind::limit, "the request needs ", plan.total_bytes,
+                   " bytes of workspace, but a client's running requests may have ",
+                   workspaces_->limit(), " in all");
+    }
+    claimed_bytes_ = plan.total_bytes;
+  }
+
+  Workspaces* workspaces_;
+  Index claimed_bytes_ = 0;
+  bool is_over_limit_ = false;
+
+  bool measure_ = false;
+  std::vector<MappedPool> pools_;
+  std::vector<TensorView> inputs_;
+  std::vector<OutputBuffer> buffers_;
+};
+
+}  // namespace weft::detail::ipc
