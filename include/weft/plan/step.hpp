@@ -63,7 +63,15 @@ class Tile : public detail::Frame {
   /// `tile[ref]` is the address of that operand's first element.
   using Frame::operator[];
 
-  /// `Scratch::capacity` bytes that are dead when the tile ends.
+  /// Room for `count` elements, which is dead when the tile ends. It must fit into
+  /// `Scratch::capacity` bytes. Each call returns the same address and replaces the size of the
+  /// last, and AddressSanitizer reports an access beyond that size.
+  template <class T>
+  [[nodiscard]] T* scratch(Index count) const noexcept {
+    return scratch_->take<T>(count);
+  }
+
+  /// The same for all `Scratch::capacity` bytes.
   template <class T>
   [[nodiscard]] T* scratch() const noexcept {
     return scratch_->take<T>();

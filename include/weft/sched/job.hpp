@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "weft/core/detail/aligned_buffer.hpp"
+#include "weft/core/detail/checks.hpp"
 #include "weft/core/status.hpp"
 
 namespace weft {
@@ -27,11 +28,17 @@ class Scratch {
     friend bool operator==(const Tag&, const Tag&) = default;
   };
 
-  /// The memory, on a cache-line boundary. Forgets the tag.
+  /// The first `count` elements of the memory, which starts on a cache-line boundary. They must fit
+  /// into `capacity`, and AddressSanitizer reports an access beyond them. Forgets the tag.
+  template <class T = std::byte>
+  T* take(Index count) noexcept {
+    return static_cast<T*>(take_bytes(count * Index{sizeof(T)}));
+  }
+
+  /// The same for all of the memory.
   template <class T = std::byte>
   T* take() noexcept {
-    tag_ = {};
-    return memory_.data<T>();
+    return static_cast<T*>(take_bytes(capacity));
   }
 
   [[nodiscard]] bool holds(Tag tag) const noexcept { return tag == tag_; }
@@ -40,7 +47,20 @@ class Scratch {
   void mark(Tag tag) noexcept { tag_ = tag; }
 
  private:
+  void* take_bytes(Index bytes) noexcept {
+    WEFT_ASSERT(bytes >= 0 && bytes <= capacity);
+    if constexpr (detail::has_address_sanitizer) {
+      detail::unpoison(memory_.data(), bytes);
+      if (bytes < accessible_bytes_)
+        detail::poison(memory_.data() + bytes, accessible_bytes_ - bytes);
+      accessible_bytes_ = bytes;
+    }
+    tag_ = {};
+    return memory_.data();
+  }
+
   detail::AlignedBuffer memory_{capacity};
+  Index accessible_bytes_ = capacity;  ///< The rest is poisoned, under AddressSanitizer.
   Tag tag_;
 };
 
