@@ -16,13 +16,13 @@ int main() {
   // Weights that stay the same are packed once.
   const weft::PackedMatrix weights(matrix_view(w.transpose()));
   Eigen::MatrixXf z(200, 100);
-  weft::GemmPlan plan;
-  plan.bind(matrix_view(x), weights, matrix_view(z), {.activation = weft::Activation::relu()});
+  weft::GemmJob job;
+  job.bind(matrix_view(x), weights, matrix_view(z), {.activation = weft::Activation::relu()});
 
   weft::Executor<> executor;
-  const weft::Result result = executor.run(plan, {.priority = weft::Priority::low});
+  const weft::Result result = executor.run(job, {.priority = weft::Priority::low});
 
   const float difference = (z - y.cwiseMax(0)).cwiseAbs().maxCoeff();
-  std::cout << to_string(plan.info().isa) << " kernel, largest difference " << difference << '\n';
+  std::cout << to_string(job.info().isa) << " kernel, largest difference " << difference << '\n';
   return result.ok() && difference < 1e-4F ? 0 : 1;
 }

@@ -81,10 +81,10 @@ class Bench {
     const auto b = weft::row_major(b_memory.template data<B>(), size.k, size.n);
     const auto c = weft::row_major(c_memory.template data<C>(), size.m, size.n);
 
-    weft::GemmPlan plan;
-    packs_b ? plan.bind(a, weft::PackedMatrix<B, A>(b), c) : plan.bind(a, b, c);
+    weft::GemmJob job;
+    packs_b ? job.bind(a, weft::PackedMatrix<B, A>(b), c) : job.bind(a, b, c);
     std::vector<Contender> contenders = {
-        {"weft", [&] { threads_ == 1 ? weft::run_inline(plan) : executor_.run(plan).status; }}};
+        {"weft", [&] { threads_ == 1 ? weft::run_inline(job) : executor_.run(job).status; }}};
     const auto add = [&](const std::string& peer, const std::function<void()>& run) {
       if (run && options_.wants_peer(peer)) contenders.push_back({peer, run});
     };

@@ -1,4 +1,4 @@
-// Matrix products: weft::gemm, GemmPlan and PackedMatrix, for float, Float16, BFloat16 and 8-bit
+// Matrix products: weft::gemm, GemmJob and PackedMatrix, for float, Float16, BFloat16 and 8-bit
 // integers. A file compiles only the kernels of the types that it multiplies.
 #pragma once
 

@@ -149,13 +149,13 @@ GemmSource check_product(const Case& size, Isa isa) {
     if (options.beta == 0) std::fill(c.memory.begin(), c.memory.end(), static_cast<C>(NAN));
   }
   std::vector<C> before(c.memory.begin(), c.memory.end());
-  GemmPlan& plan = detail::thread_gemm_plan();
+  GemmJob& job = detail::thread_gemm_job();
   if (draw(3) == 1) {
-    plan.bind(a.view, PackedMatrix<B, A>(b.view, {.isa = isa}), c.view, options);
+    job.bind(a.view, PackedMatrix<B, A>(b.view, {.isa = isa}), c.view, options);
   } else {
-    plan.bind(a.view, b.view, c.view, options);
+    job.bind(a.view, b.view, c.view, options);
   }
-  run_inline(plan);
+  run_inline(job);
 
   const double rounding = std::is_integral_v<C> ? 0 : sizeof(C) == 2 ? 0x1p-10 : 0x1p-22;
   const double summing = is_quantized ? 0 : 6e-7 * std::sqrt(static_cast<double>(size.k + 1));
@@ -170,12 +170,12 @@ GemmSource check_product(const Case& size, Isa isa) {
     wrong += std::abs(as_double(c.memory[at]) - wanted) <= tolerance ? 0 : 1;
     before[detail::to_size(at)] = c.memory[at];
   }
-  INFO(detail::cat(plan.info().kernel, " ", isa, " ", size.m, "x", size.n, "x", size.k, " seed ",
+  INFO(detail::cat(job.info().kernel, " ", isa, " ", size.m, "x", size.n, "x", size.k, " seed ",
                    size.seed));
   REQUIRE(wrong == 0);
   REQUIRE(std::ranges::equal(std::as_bytes(std::span(before)),
                              std::as_bytes(std::span(c.memory.begin(), c.memory.end()))));
-  return plan.info().source;
+  return job.info().source;
 }
 
 template <class A, class B, class C>

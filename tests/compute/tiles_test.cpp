@@ -29,11 +29,11 @@ TEST_CASE("a slow core has more tiles of a product, and the same bits in its res
   const std::vector b = pattern<float>(k * n);
   std::vector<float> fast(detail::to_size(m * n));
   std::vector<float> slow = fast;
-  GemmPlan plan;
+  GemmJob job;
   const auto run = [&](std::vector<float>& c, float slowdown, unsigned workers) {
     const ForcedSlowdown core(slowdown);
     return count_looks(
-        plan.bind(row_major(a.data(), m, k), row_major(b.data(), k, n), row_major(c.data(), m, n)),
+        job.bind(row_major(a.data(), m, k), row_major(b.data(), k, n), row_major(c.data(), m, n)),
         workers);
   };
   CAPTURE(m, n, k);
@@ -53,9 +53,9 @@ TEST_CASE("a product whose C cannot hold partial sums is split along K too") {
   for (Index i = 0; i < m * k; i += 50) a.data()[i] = static_cast<std::uint8_t>(1 + i / k % 3);
   for (Index i = 0; i < k * n; ++i) b.data()[i] = static_cast<std::int8_t>(i % n % 101 - 50);
   std::vector<float> c(detail::to_size(m * n));
-  GemmPlan plan;
-  plan.bind(row_major(a.data(), m, k), row_major(b.data(), k, n), row_major(c.data(), m, n));
-  CHECK(count_looks(plan) >= k / 8192);
+  GemmJob job;
+  job.bind(row_major(a.data(), m, k), row_major(b.data(), k, n), row_major(c.data(), m, n));
+  CHECK(count_looks(job) >= k / 8192);
   Index wrong = 0;
   for (Index i = 0; i < m * n; ++i) {
     const Index expected = k / 50 * (1 + i / n % 3) * (i % n % 101 - 50);

@@ -67,6 +67,7 @@ TEST_CASE("the interface of products") {
       weft::PackOptions{.isa = weft::Isa::portable, .precision = weft::GemmPrecision::half});
   CHECK((packed.rows() == 1 && packed.columns() == 1 && packed.packed_bytes() >= 4));
   weft::GemmPlan plan;
+  static_assert(std::is_same_v<weft::GemmPlan, weft::GemmJob>);
   CHECK(weft::run_inline(plan.bind(one(a), packed, one(c))).ok());
   CHECK(c == 6);
   const weft::GemmInfo info = plan.info(2);

@@ -46,9 +46,9 @@ TEST_CASE("the manual's product on an executor") {
   const auto c = weft::row_major(&product, 1, 1);
   weft::Executor<> executor;
 
-  weft::GemmPlan plan;
-  plan.bind(a, b, c);
-  const weft::Result result = executor.run(plan, {.priority = weft::Priority::low});
+  weft::GemmJob job;
+  job.bind(a, b, c);
+  const weft::Result result = executor.run(job, {.priority = weft::Priority::low});
 
   CHECK((result.ok() && product == 9));
 }

@@ -29,10 +29,10 @@ struct Product {
       std::ranges::generate(*operand,
                             [&] { return static_cast<float>(random() % 2001) / 999 - 1; });
     }
-    plan.bind(MatrixView<float>{a.data(), sizes.m, sizes.k},
-              MatrixView<float>{b.data(), sizes.k, sizes.n},
-              MatrixView<float>{c.data(), sizes.m, sizes.n});
-    run_inline(plan);
+    job.bind(MatrixView<float>{a.data(), sizes.m, sizes.k},
+             MatrixView<float>{b.data(), sizes.k, sizes.n},
+             MatrixView<float>{c.data(), sizes.m, sizes.n});
+    run_inline(job);
     expected = c;
     std::ranges::fill(c, -1.0F);
   }
@@ -48,7 +48,7 @@ struct Product {
   std::vector<float> b;
   std::vector<float> c;
   std::vector<float> expected;
-  GemmPlan plan;
+  GemmJob job;
 };
 
 // All have several blocks of K.
@@ -104,13 +104,13 @@ class Watched final : public Job {
 
 TEST_CASE("one thread that switches jobs and workers at every tile gets the same bits") {
   std::array products{Product(tall(), 0), Product(middling, 1), Product(flat, 2)};
-  REQUIRE(products[0].plan.info(3).source == GemmSource::ring);
+  REQUIRE(products[0].job.info(3).source == GemmSource::ring);
   std::array<Scratch, 3> scratches;
   for (unsigned seed = 1; seed <= 2; ++seed) {
     std::minstd_rand random(seed);
     std::vector<Job*> running;
     for (Product& product : products) {
-      running.emplace_back(&product.plan)->begin(3);
+      running.emplace_back(&product.job)->begin(3);
     }
     std::size_t switches = 0;
     for (; !running.empty(); ++switches) {
@@ -131,9 +131,9 @@ TEST_CASE("the blocks that a product has for several workers give the same bits"
   for (const Sizes sizes : {Sizes{14, 1000, 300}, {1, 1000, 700}, {97, 101, 103}, middling}) {
     Product product(sizes, 6);
     for (const unsigned workers : {2U, 3U, 8U}) {
-      product.plan.begin(workers);
+      product.job.begin(workers);
       Restless worker(0, scratch);
-      while (product.plan.advance(worker) != Progress::finished) {
+      while (product.job.advance(worker) != Progress::finished) {
       }
       CAPTURE(sizes.m, sizes.n, workers);
       CHECK(product.is_right());
@@ -145,7 +145,7 @@ TEST_CASE("workers that are delayed, join and leave at every tile get the same b
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U), .quantum = Duration(1)});
   Product product(tall(), 3);
   std::atomic<unsigned> hand_offs{0};
-  Watched delayed(product.plan, [&] {
+  Watched delayed(product.job, [&] {
     if (hand_offs++ * 2654435761U >> 30 == 0) std::this_thread::sleep_for(Duration(1));
   });
   CHECK(executor.submit({std::shared_ptr<void>(), &delayed}).wait().ok());
@@ -158,14 +158,14 @@ TEST_CASE("a cancelled product stops within a tile on each worker, and can run a
   std::stop_source stop;
   std::atomic<bool> stopped{false};
   std::atomic<unsigned> tiles{0};
-  Watched watched(product.plan, [&] {
+  Watched watched(product.job, [&] {
     if (++tiles == 1) stopped = stop.request_stop();
     await([&] { return stopped.load(); });
   });
   CHECK(executor.run(watched, {.stop = stop.get_token()}).status == StatusCode::cancelled);
   CHECK(tiles <= executor.workers());
   CHECK_FALSE(product.is_right());
-  CHECK(executor.run(product.plan).ok());
+  CHECK(executor.run(product.job).ok());
   CHECK(product.is_right());
 }
 
@@ -175,10 +175,10 @@ TEST_CASE("every worker starts a blocking product from a task") {
   std::vector<Request> tasks(executor.workers());
   std::atomic<unsigned> arrived{0};
   for (Request& task : tasks) {
-    task = executor.submit([&, plan = &products.emplace_back(flat, 5).plan] {
+    task = executor.submit([&, job = &products.emplace_back(flat, 5).job] {
       ++arrived;
       await([&] { return arrived == executor.workers(); });
-      executor.run(*plan);
+      executor.run(*job);
     });
   }
   for (const Request& task : tasks) task.wait();

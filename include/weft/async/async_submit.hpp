@@ -49,7 +49,7 @@ auto async_submit(ExecutorBase& executor, std::shared_ptr<Job> job, const Reques
                                        std::forward<Token>(token));
 }
 
-/// `ExecutorBase::run` without the wait, for a job of the caller's such as a `GemmPlan`. The job
+/// `ExecutorBase::run` without the wait, for a job of the caller's such as a `GemmJob`. The job
 /// must live until the operation completes, as `void(Result)`.
 template <boost::asio::completion_token_for<void(Result)> Token>
 auto async_run(ExecutorBase& executor, Job& job, const RequestOptions& options, Token&& token) {

@@ -9,6 +9,6 @@
 extern "C" [[gnu::visibility("default")]] bool WEFT_TEST_ENTRY(
     weft::ExecutorBase& executor, const weft::MatrixView<const float>& a,
     const weft::MatrixView<const float>& b, const weft::MatrixView<float>& c) {
-  weft::GemmPlan plan;
-  return executor.run(plan.bind(a, b, c)).ok();
+  weft::GemmJob job;
+  return executor.run(job.bind(a, b, c)).ok();
 }

@@ -18,26 +18,26 @@ namespace weft {
 /// cannot hold.
 ///
 /// A run that is cancelled leaves C partly written. Results are the same for any number of workers.
-class GemmPlan final : public Job {
+class GemmJob final : public Job {
  public:
   /// Throws an `invalid` Error, and has then written nothing, if sizes or strides do not match, if
   /// C overlaps an input, or if K can overflow integer sums. The memory must outlive the runs.
   template <class A, class B, class C, class L = std::remove_const_t<A>,
             class R = std::remove_const_t<B>>
     requires GemmTypes<L, R, C>
-  GemmPlan& bind(const MatrixView<A>& a, const MatrixView<B>& b, const MatrixView<C>& c,
-                 const GemmOptions<GemmSum<L, R>>& options = {}) {
+  GemmJob& bind(const MatrixView<A>& a, const MatrixView<B>& b, const MatrixView<C>& c,
+                const GemmOptions<GemmSum<L, R>>& options = {}) {
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
     problem.kernel = &detail::choose_kernel<L, R>(options.isa, options.precision);
     problem.b = detail::AnyMatrix(b);
     return accept(problem, nullptr);
   }
 
-  /// The same with packed B, which the plan keeps alive.
+  /// The same with packed B, which the job keeps alive.
   template <class A, class R, class C, class L>
     requires GemmTypes<std::remove_const_t<A>, R, C>
-  GemmPlan& bind(const MatrixView<A>& a, const PackedMatrix<R, L>& b, const MatrixView<C>& c,
-                 const GemmOptions<GemmSum<std::remove_const_t<A>, R>>& options = {}) {
+  GemmJob& bind(const MatrixView<A>& a, const PackedMatrix<R, L>& b, const MatrixView<C>& c,
+                const GemmOptions<GemmSum<std::remove_const_t<A>, R>>& options = {}) {
     static_assert(std::is_same_v<std::remove_const_t<A>, L>,
                   "B was packed for another type of A. Name both: PackedMatrix<B, A>");
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
@@ -74,8 +74,8 @@ class GemmPlan final : public Job {
   }
 
  private:
-  GemmPlan& accept(detail::GemmProblem& problem,
-                   std::shared_ptr<const detail::PackedPanels> packed) {
+  GemmJob& accept(detail::GemmProblem& problem,
+                  std::shared_ptr<const detail::PackedPanels> packed) {
     detail::check(problem);
     detail::prefer_contiguous_rows(problem);
     static_cast<void>(detail::core_speed());  // measured now, so that no run has to
@@ -97,11 +97,14 @@ class GemmPlan final : public Job {
   detail::RingGemm ring_{problem_, blocks_};
 };
 
+/// An earlier name of GemmJob. Elsewhere in Weft, a plan is the list of steps that runs a model.
+using GemmPlan = GemmJob;
+
 namespace detail {
 
-inline GemmPlan& thread_gemm_plan() {
-  thread_local GemmPlan plan;
-  return plan;
+inline GemmJob& thread_gemm_job() {
+  thread_local GemmJob job;
+  return job;
 }
 
 template <class B>
@@ -118,14 +121,14 @@ using GemmOptionsFor =
 }  // namespace detail
 
 /// Multiplies on the calling thread. `b` is a MatrixView or a PackedMatrix. Throws as
-/// `GemmPlan::bind` does. Only a thread's first calls allocate.
+/// `GemmJob::bind` does. Only a thread's first calls allocate.
 template <class A, class Right, class C>
   requires GemmTypes<std::remove_const_t<A>, typename detail::ElementOfRight<Right>::type, C>
 void gemm(const MatrixView<A>& a, const Right& b, const MatrixView<C>& c,
           const detail::GemmOptionsFor<A, Right>& options = {}) {
-  GemmPlan& plan = detail::thread_gemm_plan();
-  run_inline(plan.bind(a, b, c, options));
-  plan.unbind();
+  GemmJob& job = detail::thread_gemm_job();
+  run_inline(job.bind(a, b, c, options));
+  job.unbind();
 }
 
 }  // namespace weft

@@ -47,17 +47,17 @@ class GemmStep final : public StepRunner {
   Job& bind(const Frame& frame) override {
     const float* bias = frame[task_.bias];
     const volatile float denormal = std::numeric_limits<float>::denorm_min();
-    return plan_.bind(task_.a.in(frame), task_.b.in(frame), task_.c.in(frame),
-                      {.alpha = task_.alpha,
-                       .bias = {bias, bias != nullptr ? to_size(task_.c.view.columns) : 0},
-                       .residual = task_.residual.in(frame),
-                       .activation = task_.activation,
-                       .flush_denormals = denormal + denormal == 0});  // as the model does
+    return job_.bind(task_.a.in(frame), task_.b.in(frame), task_.c.in(frame),
+                     {.alpha = task_.alpha,
+                      .bias = {bias, bias != nullptr ? to_size(task_.c.view.columns) : 0},
+                      .residual = task_.residual.in(frame),
+                      .activation = task_.activation,
+                      .flush_denormals = denormal + denormal == 0});  // as the model does
   }
 
  private:
   Task task_;
-  GemmPlan plan_;
+  GemmJob job_;
 };
 
 }  // namespace weft::detail
