@@ -1,65 +1,15 @@
-// The geometry of a sliding window, shared by convolution and pooling.
-//
-// Images of one, two or three spatial axes are all treated as [batch, channels, depth, height,
-// width], with leading spatial axes of size 1.
+// What the operators with a sliding window share: they view their images as volumes, and they turn
+// the same ONNX attributes into a `Window`. compute/window/window.hpp explains both terms.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <string>
 
+#include "weft/compute/window/window.hpp"
 #include "weft/graph/attributes.hpp"
 #include "weft/plan/layout.hpp"
 
 namespace weft::detail {
-
-/// Output position o reads the input at `o * stride - pad + k * dilation`, for each tap k.
-struct WindowAxis {
-  Index input = 1;
-  Index output = 1;
-  Index kernel = 1;
-  Index stride = 1;
-  Index dilation = 1;
-  Index pad = 0;
-  Index pad_end = 0;
-
-  struct Range {
-    Index first;
-    Index end;
-  };
-
-  [[nodiscard]] Index extent() const noexcept { return (kernel - 1) * dilation + 1; }
-  [[nodiscard]] Index position(Index out, Index tap) const noexcept {
-    return out * stride - pad + tap * dilation;
-  }
-
-  /// The taps that fall inside the input at that output position.
-  [[nodiscard]] Range taps_inside(Index out) const noexcept {
-    return inside(position(out, 0), dilation, kernel);
-  }
-
-  [[nodiscard]] bool is_padded() const noexcept {
-    return pad > 0 || position(output - 1, kernel - 1) >= input;
-  }
-
- private:
-  [[nodiscard]] Range inside(Index start, Index step, Index count) const noexcept {
-    const Index first = start >= 0 ? 0 : std::min(ceil_div(-start, step), count);
-    if (start + (count - 1) * step < input) return {first, count};
-    return {first, std::max(first, start < input ? ceil_div(input - start, step) : 0)};
-  }
-};
-
-struct Window : std::array<WindowAxis, 3> {
-  [[nodiscard]] Index taps() const noexcept { return at(0).kernel * at(1).kernel * at(2).kernel; }
-  [[nodiscard]] Index pixels() const noexcept { return at(0).output * at(1).output * at(2).output; }
-  [[nodiscard]] bool is_padded() const noexcept {
-    return at(0).is_padded() || at(1).is_padded() || at(2).is_padded();
-  }
-  [[nodiscard]] Shape output_shape(Index batch, Index channels) const {
-    return {batch, channels, at(0).output, at(1).output, at(2).output};
-  }
-};
 
 inline const Shape& channels_last() {
   static const Shape order = {0, 2, 3, 4, 1};

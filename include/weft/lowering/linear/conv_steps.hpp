@@ -1,11 +1,9 @@
 // The steps that compute a convolution. Images are volumes with contiguous channels.
 #pragma once
 
-#include <functional>
-
 #include "weft/lowering/linear/matrix_product.hpp"
 #include "weft/lowering/pixel_table.hpp"
-#include "weft/lowering/window_rows.hpp"
+#include "weft/platform/detail/caches.hpp"
 
 namespace weft::detail {
 
@@ -15,34 +13,6 @@ struct ConvEpilogue {
   Operand residual{};  ///< Of the output's shape, channels-last without gaps.
   Activation activation{};
 };
-
-/// `weights` is [taps, channels], dense. There is a bias and no residual.
-inline void add_depthwise(Planner& planner, const Window& window, const Operand& input,
-                          const Operand& weights, const ConvEpilogue& tail, const Operand& output) {
-  const WindowAxis& width = window[2];
-  const bool slides =
-      best_window_kernels().slides(width.kernel, width.stride, width.dilation, input.shape()[1]);
-  const WindowRows rows(
-      window, input, output,
-      {.scalars_per_tap = slides ? 0 : 2, .flops_per_output = activation_flops(tail.activation)});
-  auto* const kernel = best_window_kernels().depthwise;
-  auto* const finish = WEFT_FOR_ISA(best_isa(), activate);
-  const auto x = planner.read<float>(input);
-  const auto w = planner.read<float>(weights);
-  const auto bias = planner.read<float>(tail.bias);
-  const auto y = planner.write<float>(output);
-  planner.add_step(
-      "depthwise f32", rows.work(), [=, activation = tail.activation](const Tile& tile) {
-        rows.for_each(tile, tile[x], tile[w], tile[y], [&](WindowRowCall& call, const auto& place) {
-          call.bias = tile[bias] + place.channel;
-          if (rows.work().rounds == 1) call.activation = activation;
-          WindowRows::run_round(tile, call, kernel, std::plus<float>());
-          if (tile.round > 0 && rows.is_last_round(tile)) {
-            finish(activation, call.out, call.out, call.channels, call.out_pixels, call.out_stride);
-          }
-        });
-      });
-}
 
 /// A volume as [pixels, channels], if its pixels are evenly spaced.
 inline std::optional<Operand> as_pixel_matrix(const Operand& volume) {

@@ -1,6 +1,7 @@
 // A convolution's weights in the form that its kernel wants, and the choice of that kernel.
 #pragma once
 
+#include "weft/lowering/linear/depthwise.hpp"
 #include "weft/lowering/linear/winograd.hpp"
 
 namespace weft::detail {
@@ -70,7 +71,7 @@ class Convolver {
       add_conv_f64(planner, window, input, weights_, tail.bias, output);
     } else if (is_depthwise_) {
       if (!tail.bias) tail.bias = zero_filled(planner, DataType::f32, {outputs_});
-      add_depthwise(planner, window, input, weights_, tail, output);
+      add_depthwise(planner, window, input, weights_, tail.bias, tail.activation, output);
     } else if (!winograd_ || may_fold ||
                !winograd_->add_steps(planner, window, input, weights_, tail, output)) {
       add_indirect(planner, window, input, weights_, tail, output);
