@@ -30,10 +30,10 @@ TEST_CASE("posted handlers run by priority, and a full queue loses none") {
   const asio::any_io_executor low = AsioExecutor(executor, Priority::low);
   CHECK((high == AsioExecutor(executor, Priority::high) && high != AsioExecutor(executor)));
   std::string order;
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   for (int i = 0; i < 3; ++i) asio::post(low, [&] { order += 'L'; });
   asio::dispatch(high, [&, mark = std::make_unique<char>('H')] { order += *mark; });
-  blockade.lift();
+  held_workers.lift();
   executor.shutdown();
   CHECK(order == "HLLL");
 }
@@ -84,10 +84,10 @@ TEST_CASE("each launch of a deferred operation is a request of its own") {
   std::atomic<Index> calls{0};
   // Two launches overlap, since no worker is free, and the third comes after they have ended.
   const auto calls_in_three_launches = [&](auto operation) {
-    Blockade blockade(executor);
+    BlockedWorkers held_workers(executor);
     auto first = operation(asio::use_future);
     auto second = std::as_const(operation)(asio::use_future);
-    blockade.lift();
+    held_workers.lift();
     CHECK((first.get().ok() && second.get().ok()));
     auto third = std::move(operation)(asio::use_future);
     CHECK(third.get().ok());
@@ -138,11 +138,11 @@ TEST_CASE("cancelling one launch of a deferred operation leaves the other alone"
   Executor<> executor({.workers = 2});
   asio::cancellation_signal signal;
   const auto operation = async_parallel_for(executor, 100, [](Index) {}, {}, asio::deferred);
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   auto cancelled = operation(asio::bind_cancellation_slot(signal.slot(), asio::use_future));
   auto other = operation(asio::use_future);
   signal.emit(asio::cancellation_type::partial);
-  blockade.lift();
+  held_workers.lift();
   CHECK((cancelled.get().status == StatusCode::cancelled && other.get().ok()));
 }
 
@@ -242,7 +242,7 @@ TEST_CASE("an operation holds one block of its handler's allocator, and none onc
 
 TEST_CASE("a refusal neither blocks nor completes inside the initiating call") {
   Executor<> executor({.workers = 1, .queues = {.medium = {.capacity = 1}}});
-  const Blockade blockade(executor);
+  const BlockedWorkers held_workers(executor);
   executor.submit([] {});
   std::promise<bool> outcome;
   async_submit(

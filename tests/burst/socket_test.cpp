@@ -85,7 +85,7 @@ TEST_CASE("a descriptor or the end of a message that the kernel has dropped is n
   // What fits of it is a well-formed message.
   WireWriter longer;
   longer.put_version();
-  longer.put(Kind::farewell, PoolName{}.slot, PoolName{}.generation);
+  longer.put(Kind::disconnect, PoolName{}.slot, PoolName{}.generation);
   longer.put_text(std::string(sizeof(ControlBuffer) - longer.bytes().size() - 4, 'x'));
   longer.put(true);
   REQUIRE(detail::send_message(pair.near.get(), longer.bytes()));
@@ -125,7 +125,7 @@ TEST_CASE("a release that finds the socket full is sent before the slot's next p
   }
   auto pool = std::make_shared<PoolMemory>(64);
   link->share(pool);
-  while (send_control(client_socket, Kind::farewell)) {
+  while (send_control(client_socket, Kind::disconnect)) {
   }
   REQUIRE(errno == EAGAIN);
   pool.reset();

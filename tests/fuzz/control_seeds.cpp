@@ -9,8 +9,8 @@ int main(int /*argc*/, char** argv) {
   using enum ControlMessage::Kind;
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0) detail::fail_errno("socketpair");
-  for (const auto kind : {catalog, channel, share, shared, release, farewell}) {
-    send_control(ends[0], kind, {1, 2}, {}, kind == farewell ? "it is over" : "");
+  for (const auto kind : {catalog, channel, share, shared, release, disconnect}) {
+    send_control(ends[0], kind, {1, 2}, {}, kind == disconnect ? "it is over" : "");
     std::array<std::byte, max_message_bytes> buffer{};
     test::write_seed(argv[1], detail::receive_message(ends[1], buffer).value().bytes);
   }

@@ -54,7 +54,7 @@ void fill_input(Tensor& tensor, bool is_wild, std::minstd_rand& random) {
 }
 
 /// Gives up after a number of tiles, as an executor would at a deadline.
-class ImpatientWorker final : private detail::ScratchLease, public Worker {
+class ImpatientWorker final : private detail::ScopedScratch, public Worker {
  public:
   ImpatientWorker() : Worker(0, get()) {}
 

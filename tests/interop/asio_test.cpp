@@ -44,10 +44,10 @@ TEST_CASE("each launch of a deferred run has its own outputs, and outlives the c
     name[0] = '?';
     return made;
   }();
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   auto first = operation(asio::use_future);
   auto second = operation(asio::use_future);
-  blockade.lift();
+  held_workers.lift();
   const std::array results{first.get(), second.get(), operation(asio::use_future).get()};
   for (const InferenceResult& result : results) {
     REQUIRE(result.ok());
@@ -73,10 +73,10 @@ TEST_CASE("each launch of a stream's deferred step is a step of its own, in orde
   Stream stream = make_summing_stream(executor);
   const auto step = async_run(stream, {floats({3})}, {}, asio::deferred);
   CHECK(sum_in(stream.run({floats({1})})) == 1);
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   auto first = step(asio::use_future);
   auto second = step(asio::use_future);
-  blockade.lift();
+  held_workers.lift();
   CHECK(sum_in(first.get()) == 4);
   CHECK(sum_in(second.get()) == 7);
 }
@@ -85,7 +85,7 @@ TEST_CASE("a stream's step that times out or is cancelled by its slot leaves the
   Executor<> executor({.workers = 2});
   Stream stream = make_summing_stream(executor);
   constexpr std::chrono::milliseconds timeout{1};
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   stream.submit({floats({1})});
   asio::cancellation_signal signal;
   auto cancelled = async_run(stream, {floats({10})}, {},
@@ -94,7 +94,7 @@ TEST_CASE("a stream's step that times out or is cancelled by its slot leaves the
   auto last = async_run(stream, {floats({2})}, {}, asio::use_future);
   signal.emit(asio::cancellation_type::terminal);
   std::this_thread::sleep_for(timeout);
-  blockade.lift();
+  held_workers.lift();
   CHECK(cancelled.get().status == StatusCode::cancelled);
   CHECK(late.get().status == StatusCode::timed_out);
   CHECK(sum_in(last.get()) == 3);

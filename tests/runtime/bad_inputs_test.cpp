@@ -10,7 +10,7 @@ namespace weft::test {
 namespace {
 
 /// Does between any two tiles what a client could do in shared memory.
-class MeddlingWorker final : private detail::ScratchLease, public Worker {
+class MeddlingWorker final : private detail::ScopedScratch, public Worker {
  public:
   explicit MeddlingWorker(std::function<void()> meddle)
       : Worker(0, get()), meddle_(std::move(meddle)) {}

@@ -144,7 +144,7 @@ TEST_CASE("any number of waiting steps can be cancelled at once, and each is rep
   const std::stop_source stop;
   int cancelled = 0;  // Not atomic, since a stream's callbacks do not overlap.
   {
-    const Blockade blockade(executor);
+    const BlockedWorkers held_workers(executor);
     for (int i = 0; i < steps; ++i) {
       stream.submit({one}, {.stop = stop.get_token()}, [&](const InferenceResult& result) {
         cancelled += result.status == StatusCode::cancelled ? 1 : 0;
@@ -160,7 +160,7 @@ TEST_CASE("any number of waiting steps can be cancelled at once, and each is rep
 TEST_CASE("steps beyond max_waiting are rejected, and the others outlive their stream") {
   Executor<> executor({.workers = 1});
   CompletionQueue ended;
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   {
     Stream stream = running_total(executor, 2);
     for (unsigned tag = 0; tag < 4; ++tag) {
@@ -169,7 +169,7 @@ TEST_CASE("steps beyond max_waiting are rejected, and the others outlive their s
   }
   const Result refused = ended.next().wait();
   CHECK((refused.status == StatusCode::rejected && refused.tag == 3));
-  blockade.lift();
+  held_workers.lift();
   for (const float total : {1.0F, 2.0F, 3.0F}) {
     CHECK(first_of(InferenceRequest(ended.next()).wait()) == total);
   }

@@ -124,7 +124,7 @@ TEST_CASE("beside a busy thread, all workers stay within reach and callers keep 
     while (!stop.stop_requested()) {
     }
   });
-  Treadmill heavy(executor, {.priority = Priority::low});
+  EndlessLoop heavy(executor, {.priority = Priority::low});
   for (int round = 0; round < 5; ++round) {
     // Long enough for a worker to step aside, on a machine that has two CPUs.
     for (int i = 0; i < 30; ++i) {
@@ -135,7 +135,7 @@ TEST_CASE("beside a busy thread, all workers stay within reach and callers keep 
       heavy.hold();
       heavy.let_go();
     } else {
-      const Blockade blockade(executor);
+      const BlockedWorkers held_workers(executor);
     }
   }
   CHECK(detail::allowed_cpus() == cpus);

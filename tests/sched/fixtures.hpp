@@ -29,9 +29,9 @@ void await(Condition condition) {
 }
 
 /// Holds every worker in a task, so that requests stay queued.
-class Blockade {
+class BlockedWorkers {
  public:
-  explicit Blockade(ExecutorBase& executor) {
+  explicit BlockedWorkers(ExecutorBase& executor) {
     for (unsigned i = 0; i < executor.workers(); ++i) {
       tasks_.push_back(executor.submit(
           [this] {
@@ -43,7 +43,7 @@ class Blockade {
     await([&] { return held_ == executor.workers(); });
   }
 
-  ~Blockade() { lift(); }
+  ~BlockedWorkers() { lift(); }
 
   void lift() {
     lifted_ = true;
@@ -57,13 +57,13 @@ class Blockade {
 };
 
 /// An endless loop whose tiles can be held, so that a test knows where each worker is.
-class Treadmill {
+class EndlessLoop {
  public:
-  explicit Treadmill(ExecutorBase& executor, const RequestOptions& options = {})
+  explicit EndlessLoop(ExecutorBase& executor, const RequestOptions& options = {})
       : workers_(executor.workers()),
         request_(submit_parallel_for(executor, endless, [this](Index) { tile(); }, options)) {}
 
-  ~Treadmill() {
+  ~EndlessLoop() {
     let_go();
     request_.cancel();
     request_.wait();

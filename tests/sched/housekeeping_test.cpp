@@ -36,7 +36,7 @@ TEST_CASE("urgent work starts before a crowd of less urgent requests has ended")
   int ended = 0;
   int ended_before_urgent = -1;
   {
-    const Blockade blockade(executor);
+    const BlockedWorkers held_workers(executor);
     const std::stop_source stop;
     const TimePoint deadline = Clock::now() + (by_timeout ? 200ms : 1h);
     for (int i = 0; i < crowd; ++i) {
@@ -58,7 +58,7 @@ TEST_CASE("urgent work cuts in between two endings, and endings go by priority")
   std::string order;
   Request last;
   {
-    const Blockade blockade(executor);
+    const BlockedWorkers held_workers(executor);
     const auto end_low = [&](const Result&) {
       order += 'l';
       if (order == "mml") executor.submit([&] { order += 'H'; }, {.priority = high});
@@ -76,7 +76,7 @@ TEST_CASE("urgent work cuts in between two endings, and endings go by priority")
 TEST_CASE("workers finish a cleanup whether they are idle or busy, at any priority") {
   Countdown cleanup(50, GENERATE(0us, 100us));
   Executor<ExpireRate<>, Sleep> executor({.workers = GENERATE(1U, 3U)});
-  std::optional<Treadmill> busy;
+  std::optional<EndlessLoop> busy;
   if (GENERATE(false, true))
     busy.emplace(executor, RequestOptions{.priority = GENERATE(high, low)});
   bool accepted = false;

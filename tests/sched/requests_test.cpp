@@ -77,7 +77,7 @@ TEST_CASE("a full queue rejects, drops its oldest, or blocks") {
                        .queues = {.high = {2, Overflow::reject},
                                   .medium = {2, Overflow::drop_oldest},
                                   .low = {2, Overflow::block}}});
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   const Request unbounded = executor.submit(nothing, {.bounded = false});
   PerPriority<std::vector<Request>> requests;
   for (const Priority level : all_priorities) {
@@ -99,7 +99,7 @@ TEST_CASE("a full queue rejects, drops its oldest, or blocks") {
   CHECK(returned == 0);
   impatient = {};
   CHECK(blocked[1].wait().status == cancelled);
-  blockade.lift();
+  held_workers.lift();
   patient.join();
   CHECK((blocked[0].wait().ok() && unbounded.wait().ok()));
 
@@ -127,12 +127,12 @@ TEST_CASE("a task never blocks on its own executor's queue") {
 TEST_CASE("a completion queue returns requests as they end") {
   Executor<StrictPriority> executor({.workers = 1});
   std::optional<CompletionQueue> queue(std::in_place);
-  Blockade blockade(executor);
+  BlockedWorkers held_workers(executor);
   const Request slow = executor.submit(nothing, {.priority = low, .completions = &*queue});
   executor.submit(nothing, {.priority = high, .completions = &*queue, .tag = 1});
   CHECK_FALSE(queue->next(1ms));
   CHECK_FALSE(slow.wait_for(1ms));
-  blockade.lift();
+  held_workers.lift();
   const Request first = queue->next();
   CHECK((first.done() && first.wait().tag == 1));
   CHECK(queue->next() == slow);
@@ -148,7 +148,7 @@ TEST_CASE("shutdown drains or cancels, may be repeated, and rejects what follows
   const auto how = GENERATE(Shutdown::drain, Shutdown::cancel);
   std::optional<Executor<>> executor(std::in_place,
                                      ExecutorOptions{.workers = GENERATE(1U, 2U, 16U)});
-  Blockade blockade(*executor);
+  BlockedWorkers held_workers(*executor);
   const Request queued = executor->submit([&] {
     if (!parallel_for(*executor, 100, [](Index) {}).ok()) throw std::runtime_error("refused");
   });
@@ -157,7 +157,7 @@ TEST_CASE("shutdown drains or cancels, may be repeated, and rejects what follows
   {
     const std::jthread closer([&] { executor->shutdown(how); });
     await([&] { return executor->submit(nothing, {.timeout = 0s}).wait().status == rejected; });
-    blockade.lift();
+    held_workers.lift();
   }
   CHECK((queued.done() && future.done() && series.done()));
   executor->shutdown(how);

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 TEST_CASE("urgent work cuts in at the next tile") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
-  Treadmill heavy(executor, {.priority = low});
+  EndlessLoop heavy(executor, {.priority = low});
   const Index tiles = heavy.hold();
   std::atomic<unsigned> arrived{0};
   Index tiles_later = 0;
@@ -38,7 +38,7 @@ TEST_CASE("urgent work cuts in at the next tile") {
 
 TEST_CASE("endless urgent work does not starve the others") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
-  Treadmill urgent(executor, {.priority = high});
+  EndlessLoop urgent(executor, {.priority = high});
   urgent.hold();
   urgent.let_go();
   for (const Priority level : {medium, low}) {
@@ -49,7 +49,7 @@ TEST_CASE("endless urgent work does not starve the others") {
 
 TEST_CASE("with whole-job turns, requests run to completion in the classic order") {
   Executor<> executor({.workers = 1, .turn = Turn::whole_job});
-  Treadmill first(executor, {.priority = low});
+  EndlessLoop first(executor, {.priority = low});
   const Index tiles = first.hold();
   std::string order;
   for (const auto& [level, letter, count] :
@@ -68,7 +68,7 @@ TEST_CASE("with whole-job turns, requests run to completion in the classic order
 
 TEST_CASE("the earliest deadline goes first, and takes over from a later one") {
   Executor<EarliestDeadlineFirst<>> executor({.workers = 1, .quantum = 24h});
-  Treadmill lax(executor);
+  EndlessLoop lax(executor);
   const Index tiles = lax.hold();
   std::vector<Index> order;
   Request last;
@@ -85,9 +85,9 @@ TEST_CASE("cancellation takes effect at the next tile") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
   const bool by_token = GENERATE(false, true);
   std::stop_source stop;
-  Treadmill running(executor, {.stop = stop.get_token()});
+  EndlessLoop running(executor, {.stop = stop.get_token()});
   const Index tiles = running.hold();
-  Treadmill queued(executor, {.stop = stop.get_token()});
+  EndlessLoop queued(executor, {.stop = stop.get_token()});
   if (by_token) {
     stop.request_stop();
     CHECK(executor.submit([] {}, {.stop = stop.get_token()}).wait().status == cancelled);
@@ -109,9 +109,9 @@ TEST_CASE("timeouts and deadlines stop requests that run, wait, or are not yet d
   CHECK(executor.submit([] {}, {.deadline = soon, .release = soon + 1h}).wait().status ==
         timed_out);
 
-  Treadmill urgent(executor, {.priority = high});
+  EndlessLoop urgent(executor, {.priority = high});
   urgent.hold();
-  const Treadmill starved(executor, {.timeout = 2ms});
+  const EndlessLoop starved(executor, {.timeout = 2ms});
   urgent.let_go();
   CHECK((starved.request().wait().status == timed_out && starved.tiles() == 0));
   CHECK((executor.stats().medium.timed_out == 3 && executor.stats().medium.misses == 3));
@@ -119,7 +119,7 @@ TEST_CASE("timeouts and deadlines stop requests that run, wait, or are not yet d
 
 TEST_CASE("workers release requests when due, busy or asleep") {
   Executor<ExpireRate<>, Sleep> executor({.workers = GENERATE(1U, 2U, 16U)});
-  std::optional<Treadmill> heavy;
+  std::optional<EndlessLoop> heavy;
   if (GENERATE(false, true)) heavy.emplace(executor, RequestOptions{.priority = low});
   executor.submit([] {}, {.release = Clock::now() + 1h});
   const TimePoint release = Clock::now() + 2ms;
@@ -249,7 +249,7 @@ TEST_CASE("workers poll a source between tiles, and say when they stop") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
   Doorbell bell(executor);
   executor.attach(bell);
-  std::optional<Treadmill> heavy;
+  std::optional<EndlessLoop> heavy;
   for (int ring = 1; ring <= 20; ++ring) {
     if (ring == 5) await([&] { return !bell.polled; });
     if (ring == 18) heavy.emplace(executor, RequestOptions{.priority = low});

@@ -25,7 +25,7 @@
 
 namespace weft::detail {
 
-enum class Tenure : std::uint8_t {
+enum class BlockLifetime : std::uint8_t {
   run,     ///< Until the request ends. Any block that is large enough will do.
   result,  ///< For as long as the user likes, so it gets no block of more than twice its size.
 };
@@ -48,7 +48,7 @@ class BlockPool final : public Sweep {
   /// of this pointer, though a sweep that is scheduled keeps the empty pool a little longer.
   static std::shared_ptr<BlockPool> make(Index limit) {
     struct Owner final : Disposable {
-      bool shed() noexcept override { return pool && pool->release_one_spare(); }
+      bool destroy_part() noexcept override { return pool && pool->release_one_spare(); }
       std::shared_ptr<BlockPool> pool;
     };
     const std::shared_ptr<Owner> owner = make_owned<Owner>();
@@ -57,14 +57,14 @@ class BlockPool final : public Sweep {
   }
 
   /// A block serves only requests for its own bin.
-  static std::size_t bin_of(Tenure tenure, Index bytes) noexcept {
-    if (tenure == Tenure::run) return 0;
+  static std::size_t bin_of(BlockLifetime lifetime, Index bytes) noexcept {
+    if (lifetime == BlockLifetime::run) return 0;
     return static_cast<std::size_t>(64 - std::countl_zero(static_cast<std::uint64_t>(bytes)));
   }
 
   /// Returns a block of at least `bytes`. Spares that must make room for it go to `doomed`.
-  std::unique_ptr<Block> take(Tenure tenure, Index bytes, DisposalList& doomed) {
-    const std::size_t bin = bin_of(tenure, bytes);
+  std::unique_ptr<Block> take(BlockLifetime lifetime, Index bytes, DisposalList& doomed) {
+    const std::size_t bin = bin_of(lifetime, bytes);
     std::unique_ptr<Block> block = take_spare(bin, bytes);
     if (block && block->memory.size() >= bytes) return block;
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "weft/memory/block_pool.hpp"
-#include "weft/memory/chores.hpp"
+#include "weft/memory/memory_work.hpp"
 
 namespace weft::detail {
 
@@ -26,32 +26,32 @@ class Buffer {
   }
 
   /// Makes room for `bytes`, which may lose the contents. Call `use` next.
-  void make_room(Index bytes, Tenure tenure, BlockPool& pool, Chores& chores) {
+  void make_room(Index bytes, BlockLifetime lifetime, BlockPool& pool, MemoryWork& memory_work) {
     if (block_) {
-      if (bytes <= capacity() && block_->bin == BlockPool::bin_of(tenure, bytes)) return;
+      if (bytes <= capacity() && block_->bin == BlockPool::bin_of(lifetime, bytes)) return;
       release();
     }
     if (bytes < BufferCollector::least_bytes) return small_.reserve(bytes);
-    block_ = pool.take(tenure, bytes, chores.disposals());
+    block_ = pool.take(lifetime, bytes, memory_work.disposals());
     pool_ = &pool;
   }
 
-  /// Says that the first `bytes` of the capacity will be written once `chores` are done. Call it at
-  /// most once before they are. What an earlier call covered keeps its contents.
-  void use(Index bytes, Chores& chores) {
+  /// Says that the first `bytes` of the capacity will be written once `memory_work` are done. Call
+  /// it at most once before they are. What an earlier call covered keeps its contents.
+  void use(Index bytes, MemoryWork& memory_work) {
     if (!block_) return;
     pool_->use(*block_, bytes);
     const Index fresh = bytes - block_->touched;
     if (fresh > touched_bytes_per_tile) {
-      chores.touch({data() + block_->touched, to_size(fresh)}, &block_->touched);
+      memory_work.touch({data() + block_->touched, to_size(fresh)}, &block_->touched);
     } else if (fresh > 0) {
       block_->touched = bytes;  // Whichever tile comes first can bear so few faults.
     }
   }
 
-  void reserve(Index bytes, Tenure tenure, BlockPool& pool, Chores& chores) {
-    make_room(bytes, tenure, pool, chores);
-    use(bytes, chores);
+  void reserve(Index bytes, BlockLifetime lifetime, BlockPool& pool, MemoryWork& memory_work) {
+    make_room(bytes, lifetime, pool, memory_work);
+    use(bytes, memory_work);
   }
 
   /// Gives back what it has borrowed. Returns false if that is nothing.

@@ -28,7 +28,7 @@ class Disposable : private Cleanup {
 
  protected:
   /// Destroys a part of the contents. Returns false once the rest is quick to destroy.
-  virtual bool shed() noexcept = 0;
+  virtual bool destroy_part() noexcept = 0;
 
   virtual void destroy() noexcept { delete this; }
 
@@ -116,7 +116,7 @@ class DisposalScope final : private BufferCollector {
     std::byte* start() noexcept { return static_cast<std::byte*>(static_cast<void*>(this)); }
 
     /// From the end. Pieces meet at page boundaries, so that no page is left between two.
-    bool shed() noexcept override {
+    bool destroy_part() noexcept override {
       constexpr Index own_bytes = sizeof(Remains);
       const Index piece = offset_within(start() + left_ - 1, discarded_bytes_per_piece) + 1;
       const Index end = std::exchange(left_, std::max(left_ - piece, own_bytes));
@@ -149,7 +149,7 @@ class DisposalScope final : private BufferCollector {
 inline TimePoint Disposable::advance(TimePoint /*now*/) noexcept {
   const DisposalScope scope;
   settle_allocator();
-  if (shed()) return {};
+  if (destroy_part()) return {};
   destroy();
   return never;
 }
@@ -158,7 +158,7 @@ inline void DisposalList::advance() noexcept {
   const DisposalScope scope(this);
   Disposable& thing = *std::exchange(top_, top_->below_);
   settle_allocator();
-  if (thing.shed()) {
+  if (thing.destroy_part()) {
     add(thing);
   } else {
     thing.destroy();
@@ -180,17 +180,17 @@ inline void dispose_of(AlignedBuffer&& buffer) noexcept {
   const AlignedBuffer doomed(std::move(buffer));
 }
 
-/// For `shed`: destroys up to `count` of the last items. Returns false if it has destroyed the last
-/// of them, so that a small object goes in one piece.
+/// For `destroy_part`: destroys up to `count` of the last items. Returns false if it has destroyed
+/// the last of them, so that a small object goes in one piece.
 template <class Container>
-bool shed_items(Container& items, std::size_t count) noexcept {
+bool destroy_last_items(Container& items, std::size_t count) noexcept {
   for (; count > 0 && !items.empty(); --count) items.pop_back();
   return !items.empty();
 }
 
 /// A vector also gives back the pages of its own array as that empties.
 template <class T>
-bool shed_items(std::vector<T>& items, std::size_t count) noexcept {
+bool destroy_last_items(std::vector<T>& items, std::size_t count) noexcept {
   const auto pieces_in_use = [&] {
     return ceil_div(std::ssize(items) * Index{sizeof(T)}, discarded_bytes_per_piece);
   };

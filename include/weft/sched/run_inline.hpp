@@ -1,7 +1,7 @@
 // Runs a job on the calling thread alone, with no executor.
 #pragma once
 
-#include "weft/sched/detail/scratch_lease.hpp"
+#include "weft/sched/detail/scoped_scratch.hpp"
 #include "weft/sched/job.hpp"
 
 namespace weft {
@@ -20,7 +20,7 @@ class LoneWorker final : public Worker {
 
 /// Runs `job` to its end on this thread. It may be called from a tile, whose own scratch it leaves
 /// alone unless that is passed as `scratch`.
-inline Status run_inline(Job& job, Scratch& scratch = detail::ScratchLease().get()) noexcept {
+inline Status run_inline(Job& job, Scratch& scratch = detail::ScopedScratch().get()) noexcept {
   detail::LoneWorker worker(scratch);
   job.begin(1);
   while (job.advance(worker) != Progress::finished) {

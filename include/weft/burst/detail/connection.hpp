@@ -271,7 +271,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     // A server that hangs up in answer to `close` has not failed, and `close` ends the calls.
     if (link_->has_hung_up() && !is_closing_.load()) {
       collect();
-      lose(link_->farewell(), true);
+      lose(link_->disconnect(), true);
     }
     const Lock lock(mutex_);
     for (const CallPointer& call : in_flight_) {

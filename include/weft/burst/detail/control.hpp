@@ -14,15 +14,15 @@ namespace weft::detail::ipc {
 
 struct ControlMessage {
   enum class Kind : std::uint8_t {
-    catalog,   ///< From the server, first, with the catalog's memory.
-    channel,   ///< From the server, second, with the channel's memory.
-    share,     ///< From the client, with a pool's memory.
-    shared,    ///< The answer. A text says why the pool was refused.
-    release,   ///< From the client, for a pool that no request needs any more.
-    farewell,  ///< From the server, last. The text says why.
+    catalog,     ///< From the server, first, with the catalog's memory.
+    channel,     ///< From the server, second, with the channel's memory.
+    share,       ///< From the client, with a pool's memory.
+    shared,      ///< The answer. A text says why the pool was refused.
+    release,     ///< From the client, for a pool that no request needs any more.
+    disconnect,  ///< From the server, last. The text says why.
   };
 
-  Kind kind = Kind::farewell;
+  Kind kind = Kind::disconnect;
   PoolName pool{};
   std::string text{};
   Descriptor attachment{};
@@ -61,7 +61,7 @@ inline std::optional<ControlMessage> receive_control(int socket) {
   WireReader in(received->bytes);
   in.get_version();
   require(!received->is_cut, "a message on the socket has more than ", buffer.size(), " bytes");
-  ControlMessage message{in.get_up_to(ControlMessage::Kind::farewell, "kind of message"),
+  ControlMessage message{in.get_up_to(ControlMessage::Kind::disconnect, "kind of message"),
                          {in.get<std::uint16_t>(), in.get<std::uint32_t>()},
                          std::string(in.get_text()),
                          std::move(received->attachment),

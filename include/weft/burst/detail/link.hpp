@@ -93,7 +93,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
   void hang_up() noexcept { stop_sending(socket_.get()); }
 
   /// Why the server has hung up.
-  Status farewell() noexcept {
+  Status disconnect() noexcept {
     const Lock turn(receiving_);
     try {
       for (;;) expect(Kind::shared, {});
@@ -152,7 +152,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
       std::optional<ControlMessage> message = receive_control(socket_.get());
       if (!message) continue;
       if (message->kind == kind) return std::move(*message);
-      require(message->kind == Kind::farewell, "the server sent a message out of turn");
+      require(message->kind == Kind::disconnect, "the server sent a message out of turn");
       farewell_ = message->text.empty() ? "the server has gone"
                                         : "the server ended the connection: " + message->text;
     }

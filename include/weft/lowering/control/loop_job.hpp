@@ -74,7 +74,7 @@ class IterationJob final : public StepRunner, private StepJob {
   [[nodiscard]] Index bytes_taken() const noexcept override { return result_bytes_ + body_bytes_; }
 
   void release() noexcept override {
-    chores_.abandon();
+    memory_work_.abandon();
     if (body_) body_->release();
     for (Result& result : results_) {
       result.outgrown.release();
@@ -100,13 +100,13 @@ class IterationJob final : public StepRunner, private StepJob {
     Index end_tile;  ///< Its tiles are those from the previous move's end up to this.
   };
 
-  /// After each iteration come the chores for the results' memory, and then the moves.
+  /// After each iteration comes the work on the results' memory, and then come the moves.
   Step next_step() noexcept override {
     try {
       if (std::exchange(has_results_, false)) keep_results();
-      const Index chore_tiles = chores_.next_step();
+      const Index memory_tiles = memory_work_.next_step();
       if (std::exchange(is_moving_, false)) moves_.clear();
-      if (chore_tiles > 0) return {.tiles = chore_tiles};
+      if (memory_tiles > 0) return {.tiles = memory_tiles};
       if (const Step step = copying_step(); step.tiles > 0) return step;
       const bool is_stopped = frame_[task_.condition] != nullptr && !condition_;
       if (is_stopped || iteration_ >= trip_count_) {
@@ -134,7 +134,7 @@ class IterationJob final : public StepRunner, private StepJob {
   }
 
   void run_tile(Index tile, Worker& /*worker*/) noexcept override {
-    if (!is_moving_) return chores_.run_tile(tile);
+    if (!is_moving_) return memory_work_.run_tile(tile);
     const Move& move = *std::ranges::upper_bound(moves_, tile, {}, &Move::end_tile);
     const Index at = (tile - move.end_tile + ceil_div(move.bytes, tile_bytes)) * tile_bytes;
     std::memcpy(move.to + at, move.from + at, to_size(std::min(tile_bytes, move.bytes - at)));
@@ -166,7 +166,7 @@ class IterationJob final : public StepRunner, private StepJob {
         continue;
       }
       count(result, std::ssize(next.bytes()));
-      result.memory.reserve(std::ssize(next.bytes()), Tenure::run, *pool_, chores_);
+      result.memory.reserve(std::ssize(next.bytes()), BlockLifetime::run, *pool_, memory_work_);
       add_move(result.memory.data(), next.bytes());
       inputs_[to_size(2 + i)] = result.value = {next.type(), next.shape(), result.memory.data()};
     }
@@ -186,11 +186,11 @@ class IterationJob final : public StepRunner, private StepJob {
     if (needed > scan.memory.capacity() || scan.memory.data() == nullptr) {
       // A run that collects as much as the last one moves nothing large.
       const Index room = std::max(checked_sum(needed, used), std::exchange(scan.last_bytes, 0));
-      scan.outgrown.make_room(room, Tenure::run, *pool_, chores_);
+      scan.outgrown.make_room(room, BlockLifetime::run, *pool_, memory_work_);
       swap(scan.memory, scan.outgrown);
       add_move(scan.memory.data(), {scan.outgrown.data(), to_size(used)});
     }
-    scan.memory.use(needed, chores_);
+    scan.memory.use(needed, memory_work_);
     add_move(scan.memory.data() + used, next.bytes());
     scan.value = {next.type(), shape, scan.memory.data()};
   }
@@ -225,7 +225,7 @@ class IterationJob final : public StepRunner, private StepJob {
   std::vector<TensorView> inputs_;
   std::vector<Result> results_;  ///< The carried values, and then the scans.
   std::vector<Move> moves_;
-  Chores chores_;
+  MemoryWork memory_work_;
 
   BlockPool* pool_ = nullptr;
   Frame frame_{nullptr};

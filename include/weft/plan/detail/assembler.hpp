@@ -14,7 +14,7 @@
 #include "weft/plan/detail/folder.hpp"
 #include "weft/plan/detail/segment_finisher.hpp"
 #include "weft/plan/planner.hpp"
-#include "weft/sched/detail/scratch_lease.hpp"
+#include "weft/sched/detail/scoped_scratch.hpp"
 
 namespace weft::detail {
 
@@ -57,7 +57,7 @@ class PlanAssembler {
 
   /// All pieces at once.
   void end_node() {
-    const ScratchLease scratch;
+    const ScopedScratch scratch;
     while (!advance_end_of_node(scratch.get())) {
     }
   }
@@ -103,11 +103,12 @@ class PlanAssembler {
   /// Once the segment is complete.
   [[nodiscard]] const ArenaState& arena() const noexcept { return arena_; }
 
-  /// For destroying it in pieces: calls `shed` on each long list in turn until that returns true.
-  template <class Shed>
-  bool shed_lists(const Shed& shed) noexcept {
-    return shed(draft().steps) || shed(draft().slots) || shed(draft().constants) ||
-           (finisher_ && shed(finisher_->segment.steps));
+  /// For destroying it in pieces: calls `destroy_part` on each long list in turn until that returns
+  /// true.
+  template <class DestroyPart>
+  bool destroy_part_of_lists(const DestroyPart& destroy_part) noexcept {
+    return destroy_part(draft().steps) || destroy_part(draft().slots) ||
+           destroy_part(draft().constants) || (finisher_ && destroy_part(finisher_->segment.steps));
   }
 
  private:

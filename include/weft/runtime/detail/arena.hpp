@@ -15,7 +15,7 @@ namespace weft::detail {
 class Arena {
  public:
   /// Takes the memory for the request's next segment.
-  void open(const Segment& segment, BlockPool& pool, Chores& chores) {
+  void open(const Segment& segment, BlockPool& pool, MemoryWork& memory_work) {
     // A runner's results are read in the segment after its own.
     release_runners(older_runners_);
     older_runners_ = busy_runners_.size();
@@ -23,7 +23,7 @@ class Arena {
     if (segment.block_bytes > 0) {
       if (std::ssize(blocks_) <= segment.block) blocks_.resize(to_size(segment.block) + 1);
       block_count_ = to_size(segment.block) + 1;
-      blocks_[block_count_ - 1].reserve(segment.block_bytes, Tenure::run, pool, chores);
+      blocks_[block_count_ - 1].reserve(segment.block_bytes, BlockLifetime::run, pool, memory_work);
     }
     const std::size_t slots = to_size(segment.first_slot) + segment.slots.size();
     if (slots > addresses_.capacity()) addresses_.reserve(slots + addresses_.size());
@@ -55,7 +55,8 @@ class Arena {
   [[nodiscard]] Frame frame() const noexcept { return Frame(addresses_.data()); }
 
   /// This arena's instance of a step's runner.
-  StepRunner& runner(const std::shared_ptr<const StepRunnerFactory>& factory, Chores& chores) {
+  StepRunner& runner(const std::shared_ptr<const StepRunnerFactory>& factory,
+                     MemoryWork& memory_work) {
     // Requests meet the runners in the same order each time, so the search starts after the last.
     for (std::size_t tried = 0; tried < runners_.size(); ++tried) {
       if (++last_runner_ >= runners_.size()) last_runner_ = 0;
@@ -64,7 +65,7 @@ class Arena {
         return *busy_runners_.emplace_back(known.instance.get());
       }
     }
-    drop_stale_runners(chores);
+    drop_stale_runners(memory_work);
     runners_.push_back({factory, (*factory)()});
     return *busy_runners_.emplace_back(runners_.back().instance.get());
   }
@@ -95,8 +96,8 @@ class Arena {
   }
 
   /// Only a few, so that it is quick. That is still more than are added.
-  void drop_stale_runners(Chores& chores) noexcept {
-    const DisposalScope scope(&chores.disposals());
+  void drop_stale_runners(MemoryWork& memory_work) noexcept {
+    const DisposalScope scope(&memory_work.disposals());
     int room = 4;
     std::erase_if(runners_,
                   [&](const Runner& known) { return known.factory.expired() && room-- > 0; });

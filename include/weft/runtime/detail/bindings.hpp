@@ -61,7 +61,7 @@ class Bindings {
 
   /// Finds memory for each output. One whose buffer is too small gets its shape and no data.
   Status place_outputs(const Program& program, const std::vector<TensorType>& types,
-                       BlockPool& pool, Chores& chores) {
+                       BlockPool& pool, MemoryWork& memory_work) {
     Index own_bytes = 0;
     for (std::size_t i = 0; i < types.size(); ++i) {
       BoundOutput& output = outputs_[i];
@@ -69,7 +69,7 @@ class Bindings {
       if (!output.buffer.is_given) own_bytes += round_up(output.bytes, cache_line);
     }
     try {
-      own_.reserve(own_bytes, Tenure::result, pool, chores);
+      own_.reserve(own_bytes, BlockLifetime::result, pool, memory_work);
     } catch (const std::bad_alloc&) {
       abandon_outputs();  // What the views of an earlier run point to may have gone.
       throw;
@@ -101,7 +101,7 @@ class Bindings {
     // The request is now sure to overwrite these bytes, unless it fails.
     for (const BoundOutput& output : outputs_) {
       if (!output.buffer.is_given) continue;
-      chores.touch_if_fresh(output.buffer.bytes.first(to_size(output.bytes)));
+      memory_work.touch_if_fresh(output.buffer.bytes.first(to_size(output.bytes)));
     }
     return status;
   }

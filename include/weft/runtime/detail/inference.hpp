@@ -114,7 +114,7 @@ class Inference : public ModelJob {
   enum class Stage : std::uint8_t { finding, planning, opening, addressing, running, finished };
 
   /// What the tiles of the current step do.
-  enum class TileKind : std::uint8_t { kernel, planning, chore, profile, pause };
+  enum class TileKind : std::uint8_t { kernel, planning, memory, profile, pause };
 
   Step next_step() noexcept override {
     try {
@@ -132,7 +132,7 @@ class Inference : public ModelJob {
       }
       tile_ = TileKind::kernel;
       if (step_->runner) {
-        runner_ = &arena_->runner(step_->runner, chores_);
+        runner_ = &arena_->runner(step_->runner, memory_work_);
         runner_->allow(allowance_ - bytes_taken(), *blocks_);
         return {.nested = &runner_->bind(frame_)};
       }
@@ -151,7 +151,7 @@ class Inference : public ModelJob {
   /// Returns nothing if it has only moved on to the next stage.
   std::optional<Step> next_step_between_plans() {
     if (profiler_ != nullptr) profiler_->stop();
-    if (const Index tiles = chores_.next_step()) return own_step(TileKind::chore, tiles);
+    if (const Index tiles = memory_work_.next_step()) return own_step(TileKind::memory, tiles);
     switch (stage_) {
       case Stage::finding: stage_ = find_plan() ? Stage::opening : Stage::planning; break;
       case Stage::planning: return own_step(TileKind::planning);
@@ -194,7 +194,7 @@ class Inference : public ModelJob {
   void run_own_tile(Index tile, Worker& worker) noexcept {
     try {
       if (tile_ == TileKind::planning) plan_more(worker.scratch());
-      if (tile_ == TileKind::chore) chores_.run_tile(tile);
+      if (tile_ == TileKind::memory) memory_work_.run_tile(tile);
       if (tile_ == TileKind::profile) profiler_->grow();
     } catch (...) {
       fail(Status::from_current_exception());
@@ -225,7 +225,7 @@ class Inference : public ModelJob {
     std::shared_ptr<const Plan>& plan = plans_[opened_];
     if (plan && plan->key == key_) return true;
     // The cache may have evicted the plan that was here, and then this is its last reference.
-    const DisposalScope scope(&chores_.disposals());
+    const DisposalScope scope(&memory_work_.disposals());
     plan = program_->cache(opened_ == 0).find(key_);
     if (plan) return true;
 
@@ -246,7 +246,7 @@ class Inference : public ModelJob {
     Owned<Plan> plan = planning_->plan_more(scratch);
     if (!plan) return;
     // The planner goes, and so may an evicted plan, or this one if another request was quicker.
-    const DisposalScope scope(&chores_.disposals());
+    const DisposalScope scope(&memory_work_.disposals());
     planning_ = nullptr;
     plan->key = key_;
     plans_[opened_] = program_->cache(opened_ == 0).insert(std::move(plan));
@@ -262,14 +262,14 @@ class Inference : public ModelJob {
     planned_bytes_ = plan.total_bytes;
     will_open(plan);
     if (!plan.pause) {
-      Status status = bindings_.place_outputs(*program_, plan.outputs, *blocks_, chores_);
+      Status status = bindings_.place_outputs(*program_, plan.outputs, *blocks_, memory_work_);
       if (!status.ok()) {
         fail(std::move(status));
         return false;
       }
     }
     if (opened_++ == 0) arena_ = &take_arena();
-    arena_->open(plan.segment, *blocks_, chores_);
+    arena_->open(plan.segment, *blocks_, memory_work_);
     return true;
   }
 
@@ -287,12 +287,12 @@ class Inference : public ModelJob {
     stage_ = Stage::finished;
     if (is_nested_) return;
     const bool is_always_so = program_->has_fixed_shapes && opened_ == 1;
-    blocks_->note_request(bytes_taken(), is_always_so, chores_.disposals());
+    blocks_->note_request(bytes_taken(), is_always_so, memory_work_.disposals());
   }
 
   void let_go_of_run() noexcept {
     planning_ = nullptr;
-    chores_.abandon();
+    memory_work_.abandon();
     if (arena_ != nullptr) std::exchange(arena_, nullptr)->release();
   }
 
@@ -312,7 +312,7 @@ class Inference : public ModelJob {
   Bindings bindings_;
   Status mistake_;
   std::unique_ptr<Profiler> profiler_;
-  Chores chores_;
+  MemoryWork memory_work_;
   Arena* arena_ = nullptr;
   bool is_nested_ = false;
   Index allowance_;

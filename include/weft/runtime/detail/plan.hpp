@@ -13,7 +13,7 @@
 #include "weft/graph/value_info.hpp"
 #include "weft/memory/disposal.hpp"
 #include "weft/plan/detail/segment.hpp"
-#include "weft/sched/detail/scratch_lease.hpp"
+#include "weft/sched/detail/scoped_scratch.hpp"
 
 namespace weft::detail {
 
@@ -21,7 +21,7 @@ namespace weft::detail {
 struct Pause;
 
 /// Destroying so many steps, operators or values takes a few microseconds.
-inline constexpr std::size_t items_shed_per_piece = 64;
+inline constexpr std::size_t items_destroyed_per_piece = 64;
 
 /// Immutable once it is in a cache.
 struct Plan final : Disposable {
@@ -37,10 +37,10 @@ struct Plan final : Disposable {
   Ref<const std::byte> question;
 
  private:
-  bool shed() noexcept override {
-    return shed_items(segment.steps, items_shed_per_piece) ||
-           shed_items(segment.constants, items_shed_per_piece) ||
-           shed_items(segment.slots, 16 * items_shed_per_piece);
+  bool destroy_part() noexcept override {
+    return destroy_last_items(segment.steps, items_destroyed_per_piece) ||
+           destroy_last_items(segment.constants, items_destroyed_per_piece) ||
+           destroy_last_items(segment.slots, 16 * items_destroyed_per_piece);
   }
 
   static std::uint64_t next_id() noexcept {
@@ -57,7 +57,7 @@ class Planning : public Disposable {
   virtual Owned<Plan> plan_more(Scratch& scratch) = 0;
 
   Owned<Plan> finish_now() {
-    const ScratchLease scratch;
+    const ScopedScratch scratch;
     for (;;) {
       if (Owned<Plan> plan = plan_more(scratch.get())) return plan;
     }

@@ -140,9 +140,12 @@ class PlanBuilder final : public Planning {
             .nanoseconds = folding_nanoseconds(options)};
   }
 
-  bool shed() noexcept override {
-    const auto some = [](auto& items) { return shed_items(items, items_shed_per_piece); };
-    return assembler_.shed_lists(some) || some(operands_) || some(results_) || some(input_types_);
+  bool destroy_part() noexcept override {
+    const auto some = [](auto& items) {
+      return destroy_last_items(items, items_destroyed_per_piece);
+    };
+    return assembler_.destroy_part_of_lists(some) || some(operands_) || some(results_) ||
+           some(input_types_);
   }
 
   Pause::Scope& scope() noexcept { return state_.scopes.back(); }
@@ -401,9 +404,10 @@ class CompiledProgram final : public Program {
 
  private:
   /// An operator may have packed weights and subgraphs, so fewer of them make a piece.
-  bool shed() noexcept override {
-    return Program::shed() || shed_items(code.instructions, items_shed_per_piece / 4) ||
-           shed_items(code.values, items_shed_per_piece);
+  bool destroy_part() noexcept override {
+    return Program::destroy_part() ||
+           destroy_last_items(code.instructions, items_destroyed_per_piece / 4) ||
+           destroy_last_items(code.values, items_destroyed_per_piece);
   }
 };
 

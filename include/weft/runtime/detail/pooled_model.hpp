@@ -123,7 +123,7 @@ class PooledModel final : public ModelCore, public Disposable {
     return BlockPool::make(program_->options.max_workspace_bytes);
   }
 
-  bool shed() noexcept override { return store_->requests.drop_spare(); }
+  bool destroy_part() noexcept override { return store_->requests.drop_spare(); }
 
   std::shared_ptr<const Program> program_;
   std::shared_ptr<BlockPool> blocks_ = make_pool();

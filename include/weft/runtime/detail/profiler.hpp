@@ -39,7 +39,7 @@ class Profiler {
     constexpr std::size_t rows_per_piece = 64;
     stop();
     if (rows_.size() < rows_.capacity()) {
-      if (!shed_items(other_, 4 * rows_per_piece)) other_ = std::vector<StepProfile>();
+      if (!destroy_last_items(other_, 4 * rows_per_piece)) other_ = std::vector<StepProfile>();
       return;
     }
     other_.reserve(2 * rows_.size() + rows_per_piece);

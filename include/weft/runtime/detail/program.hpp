@@ -35,7 +35,9 @@ class Program : public ModelSignature, public Disposable {
         first_plans_(options.max_plans),
         later_plans_(checked_product(options.max_plans, 16)) {}
 
-  bool shed() noexcept override { return first_plans_.drop_oldest() || later_plans_.drop_oldest(); }
+  bool destroy_part() noexcept override {
+    return first_plans_.drop_oldest() || later_plans_.drop_oldest();
+  }
 
  private:
   mutable PlanCache first_plans_;

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "weft/platform/detail/start_thread.hpp"
-#include "weft/sched/detail/scratch_lease.hpp"
+#include "weft/sched/detail/scoped_scratch.hpp"
 #include "weft/sched/detail/worker_loop.hpp"
 #include "weft/sync/detail/event_count.hpp"
 
@@ -96,7 +96,7 @@ class Engine final : public RequestHost, public CleanupSink {
     }
     shop_.note_level(request.priority);
     if (!inside && shop_.contention.has_ceded()) leave_contended_core(request);
-    std::optional<ScratchLease> lease;
+    std::optional<ScopedScratch> lease;
     Scratch* const scratch = lend && (inside || may_borrow(request)) ? try_lease(lease) : nullptr;
     if (!timed && !shop_.policies->orders && request.own_sequence() == nullptr) {
       if (scratch == nullptr ? shop_.dispatcher.try_push(request, options.bounded)
@@ -125,7 +125,7 @@ class Engine final : public RequestHost, public CleanupSink {
 
   void help(RequestState& request) noexcept override {
     if (!is_inside()) return;
-    std::optional<ScratchLease> lease;
+    std::optional<ScopedScratch> lease;
     while (!request.is_done()) {
       const TimePoint now = Clock::now();
       Scratch* const scratch = lease ? &lease->get() : try_lease(lease);
@@ -198,7 +198,7 @@ class Engine final : public RequestHost, public CleanupSink {
   static inline thread_local Presence presence;
 
   void work(unsigned index) noexcept {
-    std::optional<ScratchLease> lease;
+    std::optional<ScopedScratch> lease;
     std::optional<WorkerLoop> loop;
     try {
       configure_thread(shop_.options.thread_options, shop_.cpus, index);
@@ -259,7 +259,7 @@ class Engine final : public RequestHost, public CleanupSink {
   }
 
   /// Null if there is no memory for it.
-  static Scratch* try_lease(std::optional<ScratchLease>& lease) noexcept {
+  static Scratch* try_lease(std::optional<ScopedScratch>& lease) noexcept {
     try {
       return &lease.emplace().get();
     } catch (const std::bad_alloc&) {

@@ -161,7 +161,7 @@ class Reception {
       socket.release();
       visitors_.push_back(visitor);
     } catch (...) {
-      send_control(number, Kind::farewell, {}, {}, Status::from_current_exception().message());
+      send_control(number, Kind::disconnect, {}, {}, Status::from_current_exception().message());
       return;
     }
     try {
@@ -203,7 +203,7 @@ class Reception {
       std::optional<ControlMessage> message = receive_control(visitor->socket.native_handle());
       if (!message) {
         await_message(visitor);
-      } else if (message->kind == Kind::farewell) {
+      } else if (message->kind == Kind::disconnect) {
         dismiss(visitor, {});
       } else {
         change_pools(*visitor, *message);
@@ -240,7 +240,8 @@ class Reception {
     }
     const int socket = visitor->socket.native_handle();
     const std::string_view text = cause.ok() ? "" : cause.message();
-    send_control(socket, Kind::farewell, {}, {}, cause.ok() && !file_ ? "it has shut down" : text);
+    send_control(socket, Kind::disconnect, {}, {},
+                 cause.ok() && !file_ ? "it has shut down" : text);
     stop_sending(socket);
     ErrorCode ignored;
     static_cast<void>(visitor->socket.close(ignored));

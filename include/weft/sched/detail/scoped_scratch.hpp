@@ -14,11 +14,11 @@ namespace weft::detail {
 
 /// One block of the calling thread's scratch, until it is destroyed. The leases of a thread end in
 /// the reverse order of their making, as local variables do.
-class ScratchLease {
+class ScopedScratch {
  public:
   /// Allocates, and may throw `std::bad_alloc`, only when runs nest deeper than ever before on this
   /// thread.
-  ScratchLease() {
+  ScopedScratch() {
     Stack& stack = thread_stack();
     std::unique_ptr<Block>& next = stack.top != nullptr ? stack.top->inner : stack.outermost;
     if (!next) next = std::make_unique<Block>();
@@ -27,9 +27,9 @@ class ScratchLease {
     block_->scratch.mark({});  // What an earlier run cached means nothing to this one.
   }
 
-  ScratchLease(const ScratchLease&) = delete;
-  ScratchLease& operator=(const ScratchLease&) = delete;
-  ~ScratchLease() { thread_stack().top = outer_; }
+  ScopedScratch(const ScopedScratch&) = delete;
+  ScopedScratch& operator=(const ScopedScratch&) = delete;
+  ~ScopedScratch() { thread_stack().top = outer_; }
 
   [[nodiscard]] Scratch& get() const noexcept { return block_->scratch; }
 

@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-class Chores {
+class MemoryWork {
  public:
   [[nodiscard]] DisposalList& disposals() noexcept { return disposals_; }
 
