@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/plan/detail/strided_copy.hpp"
+#include "weft/kernels/copy/strided_copy.hpp"
 #include "weft/plan/planner.hpp"
 
 namespace weft {

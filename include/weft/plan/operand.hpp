@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/axes.hpp"
 #include "weft/core/tensor.hpp"
-#include "weft/plan/detail/axes.hpp"
 #include "weft/plan/read_once.hpp"
 
 namespace weft {

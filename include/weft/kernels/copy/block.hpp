@@ -1,7 +1,11 @@
 // The contract of the kernels that copy a two-dimensional block, and the scalar ones among them.
 //
-// They see bytes and touch memory through `memcpy` alone, so one kernel serves all types of a size.
-// A kernel may write an element twice, and may read the gaps between its source's elements.
+// This folder is Weft's one copy engine. The block kernels are here and in shuffle.hpp, wide.inl
+// and half.hpp. Two front ends choose among them: strided_copy.hpp prepares a copy of any rank
+// ahead of time, and matrix.hpp copies one small matrix on the spot.
+//
+// A kernel sees bytes and touches memory through `memcpy` alone, so it serves all types of one
+// size. It may write an element twice, and may read the gaps between its source's elements.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +16,7 @@
 
 namespace weft::detail {
 
-/// In bytes.
+/// The distances in bytes from one row to the next, and from one column to the next.
 struct CopyStrides {
   Index to_row = 0;
   Index to_column = 0;
@@ -24,7 +28,7 @@ struct CopyStrides {
 using CopyKernel = void (*)(std::byte* to, const std::byte* from, Index rows, Index columns,
                             const CopyStrides& strides) noexcept;
 
-/// Any strides.
+/// Copies one element at a time, and so works for any strides.
 template <std::size_t Size>
 [[gnu::noinline]] void copy_elements(std::byte* to, const std::byte* from, Index rows,
                                      Index columns, const CopyStrides& strides) noexcept {
@@ -38,7 +42,7 @@ template <std::size_t Size>
   }
 }
 
-/// Contiguous rows of `Size` to twice `Size` bytes, each as two moves that may overlap.
+/// Copies contiguous rows of `Size` to twice `Size` bytes, each as two moves that may overlap.
 template <std::size_t Size>
 void copy_short_runs(std::byte* to, const std::byte* from, Index rows, Index bytes,
                      const CopyStrides& strides) noexcept {
@@ -51,7 +55,10 @@ void copy_short_runs(std::byte* to, const std::byte* from, Index rows, Index byt
   }
 }
 
-/// Contiguous rows of up to 64 bytes.
+/// Two moves of the largest size below.
+inline constexpr Index longest_short_run = 64;
+
+/// Copies contiguous rows of up to `longest_short_run` bytes.
 [[gnu::noinline]] inline void copy_short_runs(std::byte* to, const std::byte* from, Index rows,
                                               Index bytes, const CopyStrides& strides) noexcept {
   if (bytes > 32) return copy_short_runs<32>(to, from, rows, bytes, strides);

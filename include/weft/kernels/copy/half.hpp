@@ -23,7 +23,8 @@ void convert_halves(std::byte* to, const std::byte* from, Index rows, Index colu
   }
 }
 
-/// AArch64 always has the instructions.
+/// The baseline `Run` functions. AArch64 always has conversion instructions. Elsewhere these
+/// convert nothing, and leave all elements to the scalar loop.
 inline Index widen_half_run([[maybe_unused]] float* to, [[maybe_unused]] const Float16* from,
                             [[maybe_unused]] Index count) noexcept {
   Index done = 0;

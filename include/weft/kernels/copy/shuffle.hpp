@@ -1,8 +1,12 @@
-// Copies that rearrange elements within vectors of 16 bytes, which every target has.
+// Copy kernels that rearrange elements within vectors of 16 bytes, which every target has.
 //
-// All are made of one move, the riffle of a deck of cards: it takes position p of n to
-// 2 p mod (n - 1). So k riffles transpose a matrix of 2^k rows, whatever its number of columns, and
-// k inverse riffles transpose one of 2^k columns.
+// All are built from one permutation, the perfect shuffle ("riffle") of an array of vectors (a
+// "deck"): it interleaves the first half with the second, and so moves element p of n to position 2
+// p mod (n - 1). Hence k riffles transpose a matrix of 2^k rows, whatever its number of columns,
+// and k inverse riffles transpose one of 2^k columns.
+//
+// Where a size is no multiple of the vector width, the last vector overlaps the one before it. A
+// block that is smaller than one vector goes to the scalar kernel.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +27,11 @@ struct SixteenBytesOf {
 template <class T>
 class Shuffles {
  public:
-  /// The target's columns and the source's rows are contiguous.
+  static constexpr Index bytes = 16;
+  static constexpr Index size = sizeof(T);
+  static constexpr Index width = bytes / size;  ///< The elements in a vector.
+
+  /// A transposition: the target is contiguous along a row, and the source along a column.
   static void transpose(std::byte* to, const std::byte* from, Index rows, Index columns,
                         const CopyStrides& strides) noexcept {
     if (rows < width || columns < width)
@@ -42,7 +50,8 @@ class Shuffles {
     }
   }
 
-  /// A transposition into exactly `Ways` columns without gaps.
+  /// Interleaves `Ways` contiguous planes, as from planar to packed RGB. The target has exactly
+  /// `Ways` columns and no gaps.
   template <Index Ways>
   static void interleave(std::byte* to, const std::byte* from, Index rows, Index columns,
                          const CopyStrides& strides) noexcept {
@@ -66,7 +75,7 @@ class Shuffles {
     }
   }
 
-  /// A transposition out of exactly `Ways` rows without gaps.
+  /// The inverse of `interleave`. There are exactly `Ways` rows, and the source has no gaps.
   template <Index Ways>
   static void deinterleave(std::byte* to, const std::byte* from, Index rows, Index columns,
                            const CopyStrides& strides) noexcept {
@@ -90,7 +99,7 @@ class Shuffles {
     }
   }
 
-  /// Every other element of the source into contiguous columns.
+  /// Copies every other element of a source row into a contiguous row.
   static void take_evens(std::byte* to, const std::byte* from, Index rows, Index columns,
                          const CopyStrides& strides) noexcept {
     if (columns < width) return copy_elements<size>(to, from, rows, columns, strides);
@@ -113,7 +122,7 @@ class Shuffles {
     }
   }
 
-  /// One element of the source into each row of contiguous columns.
+  /// Fills each contiguous row of the target with one element of the source.
   static void fill(std::byte* to, const std::byte* from, Index rows, Index columns,
                    const CopyStrides& strides) noexcept {
     if (columns < width) return copy_elements<size>(to, from, rows, columns, strides);
@@ -131,9 +140,6 @@ class Shuffles {
   }
 
  private:
-  static constexpr Index bytes = 16;
-  static constexpr Index size = sizeof(T);
-  static constexpr Index width = bytes / size;
   static constexpr std::make_integer_sequence<int, width> lanes{};
 
   using Vector = typename SixteenBytesOf<T>::Type;
@@ -208,42 +214,5 @@ class Shuffles {
     if constexpr (Columns > 2) unriffle<Columns / 2>(deck);
   }
 };
-
-inline constexpr Index most_ways = 4;
-
-/// The kernels for one element size. Any but the first may be null.
-struct ShuffleKernels {
-  CopyKernel elements = nullptr;
-  CopyKernel fill = nullptr;
-  CopyKernel transpose = nullptr;
-  CopyKernel take_evens = nullptr;
-  std::array<CopyKernel, most_ways + 1> interleave{};  ///< By the number of ways.
-  std::array<CopyKernel, most_ways + 1> deinterleave{};
-};
-
-template <class T, class S = Shuffles<T>>
-inline constexpr ShuffleKernels common_shuffle_kernels = {copy_elements<sizeof(T)>, S::fill,
-                                                          S::transpose};
-
-template <class T, class S = Shuffles<T>>
-inline constexpr ShuffleKernels all_shuffle_kernels = {
-    copy_elements<sizeof(T)>,
-    S::fill,
-    S::transpose,
-    S::take_evens,
-    {nullptr, nullptr, S::template interleave<2>, S::template interleave<3>,
-     S::template interleave<4>},
-    {nullptr, nullptr, S::template deinterleave<2>, S::template deinterleave<3>,
-     S::template deinterleave<4>}};
-
-/// Activations have 1 or 4 bytes, so the other sizes do with fewer kernels.
-inline const ShuffleKernels& shuffle_kernels(Index element_size) noexcept {
-  switch (element_size) {
-    case 1: return all_shuffle_kernels<std::uint8_t>;
-    case 2: return common_shuffle_kernels<std::uint16_t>;
-    case 4: return all_shuffle_kernels<std::uint32_t>;
-    default: return common_shuffle_kernels<std::uint64_t>;
-  }
-}
 
 }  // namespace weft::detail

@@ -12,7 +12,7 @@ WEFT_INLINE void store_bytes(std::byte* to, Vec v) { std::memcpy(to, &v, sizeof 
 
 inline void copy_runs(std::byte* to, const std::byte* from, Index rows, Index bytes,
                       const CopyStrides& strides) noexcept {
-  if (bytes <= 64) return copy_short_runs(to, from, rows, bytes, strides);
+  if (bytes <= longest_short_run) return copy_short_runs(to, from, rows, bytes, strides);
   const Index to_row = strides.to_row;
   const Index from_row = strides.from_row;
   const Index last = bytes - vector_bytes;

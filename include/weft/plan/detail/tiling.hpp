@@ -9,8 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/kernels/copy/loop_nest.hpp"
+#include "weft/kernels/copy/memory_cost.hpp"
 #include "weft/kernels/core_speed.hpp"
-#include "weft/plan/detail/loop_nest.hpp"
 #include "weft/plan/operand.hpp"
 #include "weft/plan/step.hpp"
 #include "weft/sched/step_job.hpp"
@@ -22,9 +23,6 @@ inline constexpr double tile_nanoseconds = 20'000;
 
 /// A step shorter than this is over before a second worker could be of use.
 inline constexpr double least_shared_nanoseconds = 8'000;
-
-/// Data of up to this size is likely to be in the L2 cache, where the last step left it.
-inline constexpr Index cached_bytes = Index{1} << 18;
 
 /// The time of one round. Without a `speed` it is that on the reference core, which is the same
 /// figure in every process.
@@ -41,15 +39,6 @@ inline double estimated_nanoseconds(const Work& work, const CoreSpeed& speed = {
          speed.scalar_slowdown *
              (total(work.scalars) / scalars_per_nanosecond + cached / cached_bytes_per_nanosecond +
               (total(work.bytes) - cached) / memory_bytes_per_nanosecond);
-}
-
-/// What to add to `Work::bytes` for each access that a prefetcher cannot foresee, among data that
-/// spans `span_bytes`. From the L3 cache that is a line. Beyond it the access also misses the TLB,
-/// and takes as long as streaming three lines.
-constexpr Index bytes_per_jump(Index span_bytes) noexcept {
-  constexpr Index shared_cache_bytes = Index{1} << 22;
-  if (span_bytes <= cached_bytes) return 0;
-  return span_bytes <= shared_cache_bytes ? cache_line : 3 * cache_line;
 }
 
 /// From the first to the last element along the axes from `first` up to `last`.

@@ -1,11 +1,16 @@
-// Walks several strided operands of one shape in step, in as few and as long runs as they allow.
+// The loops that walk several strided tensors of one shape together.
+//
+// A tensor of rank 4 need not take four loops. Axes of size 1 are dropped, and two neighbouring
+// axes become one loop wherever they are evenly spaced in every tensor, so dense tensors take a
+// single loop. The two innermost loops form a "block" of rows and columns, which the caller hands
+// to a kernel. Elements are numbered in loop order, so any range of those numbers can be a tile.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "weft/plan/detail/axes.hpp"
+#include "weft/core/detail/axes.hpp"
 
 namespace weft::detail {
 
@@ -47,10 +52,11 @@ class LoopNest {
   [[nodiscard]] Index elements() const noexcept { return elements_; }
   [[nodiscard]] std::size_t depth() const noexcept { return depth_; }
 
-  /// Loop 0 is the innermost: the columns of a block. Loop 1 is its rows. Both always exist.
+  /// Loop 0 is the innermost, the columns of a block, and loop 1 is its rows. Loops from `depth()`
+  /// on have size 1, so these two can always be read.
   [[nodiscard]] const Loop& loop(std::size_t level) const noexcept { return loops_[level]; }
 
-  /// Where the element with that number lies.
+  /// The offset in each operand of the element with that number.
   [[nodiscard]] Offsets offsets(Index element) const noexcept {
     Offsets at{};
     for (std::size_t level = 0; element != 0; element /= loops_[level++].size) {

@@ -1,14 +1,23 @@
-// A copy between two layouts, worked out ahead of time: the kernel that suits two of its loops,
-// and the walk over the blocks that the other loops leave.
+// A copy between two strided layouts of any rank, prepared once and then run in pieces.
+//
+// The constructor takes the copy's loops, here called "levels", and gives two of them to the block
+// kernel that suits their strides: a plain copy of contiguous runs, a transposition, a fill, or at
+// worst one element at a time. It cuts those two levels into "pieces", so that one call of the
+// kernel, a "block", is short. The remaining levels and the pieces then number the blocks, in the
+// order of the target's memory.
+//
+// `run` copies any range of blocks. It allocates nothing and changes no member, so many threads may
+// run different ranges of one StridedCopy at once.
 #pragma once
 
 #include <algorithm>
 #include <array>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/kernels/copy/half.hpp"
-#include "weft/kernels/copy/wide.hpp"
-#include "weft/plan/detail/loop_nest.hpp"
-#include "weft/plan/detail/tiling.hpp"
+#include "weft/kernels/copy/loop_nest.hpp"
+#include "weft/kernels/copy/memory_cost.hpp"
+#include "weft/kernels/copy/tables.hpp"
 
 namespace weft::detail {
 
@@ -17,6 +26,7 @@ class StridedCopy {
   /// `nest` has the target first, and is not empty. Element sizes that differ stand for float16
   /// and float32.
   StridedCopy(const LoopNest<2>& nest, Index to_bytes, Index from_bytes, Isa isa = best_isa()) {
+    WEFT_ASSERT(nest.elements() > 0);
     Index to_span = 0;
     Index from_span = 0;
     for (; depth_ < nest.depth(); ++depth_) {
@@ -35,7 +45,7 @@ class StridedCopy {
     }
   }
 
-  /// Each is independent of the others, and at most about `block_bytes` long.
+  /// The number of blocks. They are independent, and each has at most about `block_bytes`.
   [[nodiscard]] Index blocks() const noexcept { return blocks_; }
 
   /// Whether it moves one element at a time.
@@ -44,19 +54,26 @@ class StridedCopy {
   /// What a block costs beyond its own bytes, for starting runs that lie far apart.
   [[nodiscard]] Index jump_bytes() const noexcept { return jump_bytes_; }
 
+  /// Copies the blocks from `begin` up to `end`. The pointers are those of the first element.
   void run(std::byte* to, const std::byte* from, Index begin, Index end) const noexcept {
+    WEFT_ASSERT(0 <= begin && begin <= end && end <= blocks_);
     if (begin == end) return;
     if (blocks_ == 1) return kernel_(to, from, rows_.total, columns_.total, strides_);
     walk(to, from, begin, end);
   }
 
  private:
+  /// A block's source and target then fit into a 32 KiB L1 cache together.
   static constexpr Index block_bytes = 16384;
+  /// A kernel's loop of fewer iterations does not pay for the call.
   static constexpr Index worthwhile_loop = 8;
-  /// On each side of a block. As many cache misses take about ten microseconds.
+  /// The most jumps (see `bytes_per_jump`) that a block makes in its source, or in its target. That
+  /// many cache misses take about ten microseconds.
   static constexpr Index most_jumps = 512;
+  /// The shuffle kernels need at least one whole vector.
+  static constexpr Index vector_bytes = 16;
 
-  /// A level past all others, whose size stays 1.
+  /// The index of a spare level after all others. Its size stays 1, so it stands for "none".
   static constexpr std::size_t no_level = Shape::max_rank;
 
   /// Strides are in bytes.
@@ -92,7 +109,7 @@ class StridedCopy {
       }
       if (first.from == 0) kernel_ = kernels.fill;
       if (first.from == 2 * size) kernel_ = kernels.take_evens;
-      if (kernel_ != nullptr && first.size * size >= 16)
+      if (kernel_ != nullptr && first.size * size >= vector_bytes)
         return cut(0, nearest_rows(0), size, false);
     }
     kernel_ = kernels.elements;
@@ -102,13 +119,13 @@ class StridedCopy {
     cut(swaps ? columns : 0, swaps ? 0 : nearest_rows(0), size, true);
   }
 
-  /// Null unless a vector kernel fits.
+  /// The vector kernel that transposes these two levels, or null if none fits.
   static CopyKernel transposition(const Level& columns, const Level& rows, Index size,
                                   const WideCopyKernels& wide) noexcept {
     if (rows.from != size) return nullptr;
     const ShuffleKernels& kernels = shuffle_kernels(size);
-    const bool long_rows = rows.size * size >= 16;
-    const bool long_columns = columns.size * size >= 16;
+    const bool long_rows = rows.size * size >= vector_bytes;
+    const bool long_columns = columns.size * size >= vector_bytes;
     if (columns.size <= most_ways && rows.to == columns.size * size && long_rows) {
       return kernels.interleave[to_size(columns.size)];
     }
@@ -119,7 +136,8 @@ class StridedCopy {
     return size == 4 ? wide.transpose_words : kernels.transpose;
   }
 
-  /// The innermost other loop that is long enough to pay for a call, or else the longest.
+  /// Picks the level for the rows of a block: the innermost one, other than `columns`, that is long
+  /// enough to pay for a call, or else the longest.
   [[nodiscard]] std::size_t nearest_rows(std::size_t columns) const noexcept {
     std::size_t best = no_level;
     for (std::size_t level = 0; level < depth_ && levels_[best].size < worthwhile_loop; ++level) {
@@ -128,7 +146,9 @@ class StridedCopy {
     return best;
   }
 
-  /// Gives two loops to the kernel. `squarish` blocks use whole cache lines on both sides.
+  /// Gives two levels to the kernel, cuts them into pieces, and rebuilds `levels_` as the loops
+  /// over blocks. A kernel that transposes wants `squarish` blocks, which use whole cache lines in
+  /// both source and target.
   void cut(std::size_t columns, std::size_t rows, Index size, bool squarish) {
     const Level across = levels_[columns];
     const Level down = levels_[rows];
@@ -143,7 +163,7 @@ class StridedCopy {
       const auto [to, from] = jumps(column_count, row_count);
       return std::max(to, from) > most_jumps;
     };
-    Index widest = squarish ? std::max<Index>(64, budget / down.size) : budget;
+    Index widest = squarish ? std::max(cache_line, budget / down.size) : budget;
     if (is_too_scattered(std::min(widest, across.size), 1)) widest = most_jumps;
     columns_ = {across.size, even_piece(across.size, widest)};
     // The kernels for up to `most_ways` rows or columns take them all at once.
@@ -179,9 +199,14 @@ class StridedCopy {
     return std::abs(down) > std::abs(across) * columns + cache_line ? rows : 1;
   }
 
+  /// Splits `total` evenly into pieces of about `most`. Long pieces are rounded up to whole
+  /// vectors, and very long ones to whole cache lines, whatever the size of an element.
   static Index even_piece(Index total, Index most) noexcept {
     const Index piece = ceil_div(total, ceil_div(total, most));
-    return std::min(total, most < 32 ? piece : round_up(piece, most < 1024 ? 16 : 64));
+    const Index unit = most < 2 * vector_bytes  ? 1
+                       : most < 16 * cache_line ? vector_bytes
+                                                : cache_line;
+    return std::min(total, round_up(piece, unit));
   }
 
   static Level pieces_of(const Level& level, Index piece) noexcept {

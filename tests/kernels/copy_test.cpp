@@ -1,11 +1,11 @@
 // Every copy kernel and the walk over blocks, against a loop over single elements.
-#include "weft/plan/detail/strided_copy.hpp"
-
 #include <random>
 #include <vector>
 
 #include "support/catch.hpp"
 #include "support/guarded_array.hpp"
+#include "weft/kernels/copy/matrix.hpp"
+#include "weft/kernels/copy/strided_copy.hpp"
 
 namespace weft::detail {
 namespace {
@@ -33,8 +33,9 @@ struct Layout {
 };
 
 /// Also checks that the gaps in the target stay as they were.
-bool copies_right(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
-                  Index size, Isa isa) {
+template <class Copy>
+bool is_right_copy(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
+                   Index size, const Copy& copy) {
   const Layout to(shape, to_strides);
   const Layout from(shape, from_strides);
   test::GuardedArray<std::byte> source(from.span * size);
@@ -48,12 +49,37 @@ bool copies_right(const Shape& shape, const Shape& to_strides, const Shape& from
     std::copy_n(source.data() + from.place(shape, i) * size, size,
                 expected.data() + to.place(shape, i) * size);
   }
-  const StridedCopy copy(LoopNest<2>(shape, {to_strides, from_strides}), size, size, isa);
-  for (Index third = 2; third >= 0; --third) {
-    copy.run(target.data() + to.first * size, source.data() + from.first * size,
-             copy.blocks() * third / 3, copy.blocks() * (third + 1) / 3);
-  }
+  copy(target.data() + to.first * size, source.data() + from.first * size);
   return std::equal(expected.begin(), expected.end(), target.data());
+}
+
+bool copies_right(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
+                  Index size, Isa isa) {
+  const StridedCopy copy(LoopNest<2>(shape, {to_strides, from_strides}), size, size, isa);
+  return is_right_copy(shape, to_strides, from_strides, size, [&](auto* to, const auto* from) {
+    for (Index third = 2; third >= 0; --third) {
+      copy.run(to, from, copy.blocks() * third / 3, copy.blocks() * (third + 1) / 3);
+    }
+  });
+}
+
+TEST_CASE("copy_matrix is right between any two layouts") {
+  for (const Index size : {1, 2, 4}) {
+    for (const Index m : {1, 3, 4, 9, 16, 35}) {
+      for (const Index n : {1, 4, 7, 8, 17, 50}) {
+        const std::vector<Shape> layouts = {{n, 1},     {1, m},  {1, m + 60},
+                                            {2 * n, 2}, {-n, 1}, {1, -m}};
+        for (const Shape& to : layouts) {
+          for (const Shape& from : layouts) {
+            CAPTURE(size, m, n, to_string(to), to_string(from));
+            CHECK(is_right_copy({m, n}, to, from, size, [&](void* target, const void* source) {
+              copy_matrix(source, from[0], from[1], target, to[0], to[1], m, n, size);
+            }));
+          }
+        }
+      }
+    }
+  }
 }
 
 TEST_CASE("copies of matrices are right at every remainder") {
