@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/core/work.hpp"
 #include "weft/sched/job.hpp"
 
 namespace weft {
@@ -89,22 +90,6 @@ class Tile : public detail::Frame {
   mutable const char* failure_ = nullptr;
 };
 
-/// How much a step does. The planner groups its items into tiles of about 20 µs by these estimates
-/// and the speed of the CPU, so one item should take no longer than that on the slowest CPU that
-/// matters. An item's result must not depend on the tile that it falls into.
-struct Work {
-  Index items = 1;  ///< Independent of each other within a round.
-  /// The body runs over all items this many times, each round after the last has ended: the time
-  /// steps of a recurrence, or the pieces of a long reduction.
-  Index rounds = 1;
-  Index flops = 0;    ///< Per item and round: operations per element that run on vectors.
-  Index scalars = 0;  ///< Per item and round: operations that do not.
-  Index bytes = 0;    ///< Per item and round: read and written.
-  /// The body is fastest on blocks of this many items. Tiles then begin at its multiples, except on
-  /// a CPU where one such block would make too long a tile.
-  Index grain = 1;
-};
-
 namespace detail {
 
 /// A step whose tiles depend on each other in ways of their own. Each workspace has one instance.
@@ -172,12 +157,8 @@ struct PlanStep {
   const char* run(Index tile_number, Index round, const Frame& frame,
                   Scratch& scratch) const noexcept {
     Tile tile(frame, scratch);
-    const auto bound = [&](Index n) {
-      const Index blocks = (work.items - 1) / grain + 1;
-      return n == tiles ? work.items : (blocks / tiles * n + blocks % tiles * n / tiles) * grain;
-    };
-    tile.begin = tiles == 1 ? 0 : bound(tile_number);
-    tile.end = tiles == 1 ? work.items : bound(tile_number + 1);
+    tile.begin = first_item_of_tile(tile_number, work.items, {tiles, grain});
+    tile.end = first_item_of_tile(tile_number + 1, work.items, {tiles, grain});
     tile.round = round;
     body->run(tile);
     return tile.failure_;
