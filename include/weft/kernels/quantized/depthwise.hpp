@@ -7,7 +7,7 @@
 
 #include <numeric>
 
-#include "weft/kernels/quantized/lanes.hpp"
+#include "weft/kernels/quantized/coding.hpp"
 
 namespace weft::detail {
 

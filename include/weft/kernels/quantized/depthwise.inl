@@ -65,7 +65,7 @@ class ByteDepthwise {
       }
       const std::uint8_t* const pixels = call.rows[row] + channel;
       const auto pixel = [&](Index x) __attribute__((always_inline)) {
-        return x >= 0 && x < call.width ? decode(load_bytes(pixels + x * call.pixel_stride, count))
+        return x >= 0 && x < call.width ? decode(load_u8(pixels + x * call.pixel_stride, count))
                                         : IntVec{};
       };
       const auto stage_edge = [&](Index first, Index end) __attribute__((always_inline)) {
@@ -76,7 +76,7 @@ class ByteDepthwise {
       stage_edge(0, first_inside_);
       Index at = (call.origin + first_inside_ * spacing_) * call.pixel_stride;
       for (Index i = first_inside_; i < end_inside; ++i, at += step) {
-        out[i] = decode_pairs(load_pairs(pixels + at, pixels + at + second));
+        out[i] = decode_pairs(load_u8_pairs(pixels + at, pixels + at + second));
       }
       stage_edge(end_inside, width_);
     }

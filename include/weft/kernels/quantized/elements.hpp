@@ -1,7 +1,7 @@
 // Kernels that treat each element of an 8-bit tensor by itself.
 #pragma once
 
-#include "weft/kernels/quantized/lanes.hpp"
+#include "weft/kernels/quantized/coding.hpp"
 
 namespace weft::detail {
 
@@ -64,16 +64,15 @@ inline Index look_up_vectors(const std::uint8_t* table, const std::uint8_t* from
                              Index count) {
   Index done = 0;
   for (; done + 32 <= count; done += 32) {
-    __m256i index;
-    std::memcpy(&index, from + done, sizeof index);
+    auto index = load_as<__m256i>(from + done);
     __m256i found = _mm256_setzero_si256();
     WEFT_UNROLL
     for (Index part = 0; part < 16; ++part) {
-      const __m256i entries = _mm256_broadcastsi128_si256(load_xmm(table + 16 * part));
+      const __m256i entries = _mm256_broadcastsi128_si256(load_as<__m128i>(table + 16 * part));
       found |= _mm256_shuffle_epi8(entries, _mm256_adds_epu8(index, _mm256_set1_epi8(0x70)));
       index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
     }
-    std::memcpy(to + done, &found, sizeof found);
+    store_as(to + done, found);
   }
   return done;
 }

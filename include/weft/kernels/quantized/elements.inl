@@ -31,7 +31,7 @@ inline void dequantize_rows(const ElementCall& given) noexcept {
     const auto* const from = row_of<std::uint8_t>(call.a, row);
     float* const out = static_cast<float*>(call.out) + row * call.out_stride;
     for_each_vector(call.columns, [&](Index i, Index count) __attribute__((always_inline)) {
-      store_partial(out + i, to_float(decode(load_bytes(from + i, count))) * call.a.coding.scale,
+      store_partial(out + i, to_float(decode(load_u8(from + i, count))) * call.a.coding.scale,
                     count);
     });
   }
@@ -42,7 +42,7 @@ inline void requantize_rows(const ElementCall& given) noexcept {
   const ByteDecoder decode(call.a.coding);
   const float ratio = call.a.coding.scale / call.coding.scale;
   encode_rows(call, [&](Index row, Index i, Index count) __attribute__((always_inline)) {
-    return to_float(decode(load_bytes(row_of<std::uint8_t>(call.a, row) + i, count))) * ratio;
+    return to_float(decode(load_u8(row_of<std::uint8_t>(call.a, row) + i, count))) * ratio;
   });
 }
 
@@ -57,8 +57,8 @@ void combine_rows(const ElementCall& given) noexcept {
   encode_rows(call, [&](Index row, Index i, Index count) __attribute__((always_inline)) {
     const auto* const x = row_of<std::uint8_t>(call.a, row);
     const auto* const y = row_of<std::uint8_t>(call.b, row);
-    const Vec a = to_float(decode_a(call.a.repeats ? IntVec{} + *x : load_bytes(x + i, count)));
-    const Vec b = to_float(decode_b(call.b.repeats ? IntVec{} + *y : load_bytes(y + i, count)));
+    const Vec a = to_float(decode_a(call.a.repeats ? IntVec{} + *x : load_u8(x + i, count)));
+    const Vec b = to_float(decode_b(call.b.repeats ? IntVec{} + *y : load_u8(y + i, count)));
     return Multiplies ? a * b * a_ratio : fma(a, a_ratio, b * b_ratio);
   });
 }
@@ -81,7 +81,7 @@ inline void sum_byte_columns(const ElementCall& call) noexcept {
     const Index count = std::min(lanes, call.columns - i);
     IntVec sum{};
     for (Index row = 0; row < call.rows; ++row) {
-      sum += decode(load_bytes(row_of<std::uint8_t>(call.a, row) + i, count));
+      sum += decode(load_u8(row_of<std::uint8_t>(call.a, row) + i, count));
     }
     float* const out = static_cast<float*>(call.out) + i;
     store_partial(out, load_partial(out, count) + to_float(sum) * call.a.coding.scale, count);

@@ -1,7 +1,7 @@
 // Pooling along one row of an 8-bit, channels-last image.
 #pragma once
 
-#include "weft/kernels/quantized/lanes.hpp"
+#include "weft/kernels/quantized/coding.hpp"
 #include "weft/kernels/window/rows.hpp"
 
 namespace weft::detail {

@@ -57,7 +57,7 @@ inline void average_bytes_of_row(const BytePoolCall& given, const Coding& from, 
       for (Index row = 0; row < call.row_count; ++row) {
         const std::uint8_t* const pixels = call.rows[row].pixels + channel;
         for (Index k = 0; k < taps.count; ++k)
-          sum += WordVec(decode(load_bytes(pixels + taps.first + k * taps.step, count)));
+          sum += WordVec(decode(load_u8(pixels + taps.first + k * taps.step, count)));
       }
       encoder.store(call.out + pixel * call.out_stride + channel,
                     to_float(IntVec(sum)) / counts[pixel] * ratio, count);

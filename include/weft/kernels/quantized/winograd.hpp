@@ -6,7 +6,7 @@
 // true sum, modulo 2^32. Nine has an inverse modulo 2^32, which leaves the sum modulo 2^26.
 #pragma once
 
-#include "weft/kernels/quantized/lanes.hpp"
+#include "weft/kernels/quantized/coding.hpp"
 
 namespace weft::detail {
 

@@ -72,7 +72,7 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
     for (Index y = 0; y < 6; ++y) {
       ShortVec d[6];
       WEFT_UNROLL
-      for (Index x = 0; x < 6; ++x) d[x] = decode(load_shorts(pixels[y][x] + channel));
+      for (Index x = 0; x < 6; ++x) d[x] = decode(load_u8_shorts(pixels[y][x] + channel));
       spread_six(d);
       WEFT_UNROLL
       for (Index x = 0; x < 6; ++x) columns[x][y] = d[x];
@@ -83,10 +83,7 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
       for (Index y = 0; y < 6; ++y) d[y] = columns[x][y];
       spread_six(d);
       WEFT_UNROLL
-      for (Index y = 0; y < 6; ++y) {
-        const ShortVec point = d[y];
-        std::memcpy(out + (y * 6 + x) * inputs + channel, &point, sizeof point);
-      }
+      for (Index y = 0; y < 6; ++y) store_as(out + (y * 6 + x) * inputs + channel, d[y]);
     }
   }
 }

@@ -1,6 +1,28 @@
-// The vector operations that read the same for every instruction set.
+// The vector types and operations that are written once for all instruction sets, on top of the
+// primitives that portable.hpp lists.
 
-/// Says that a vector in memory has only a float's alignment.
+/// Unsigned 32-bit lanes. Integer sums use them where they may wrap around, which is undefined for
+/// the signed lanes of an IntVec.
+using WordVec = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
+
+/// Twice as many lanes, of 16 bits each. narrow.hpp has their operations.
+using ShortVec = std::int16_t __attribute__((vector_size(sizeof(Vec))));
+
+/// Reads a vector or a scalar from memory of any type and any alignment.
+template <class V>
+WEFT_INLINE V load_as(const void* from) {
+  V v;
+  std::memcpy(&v, from, sizeof v);
+  return v;
+}
+
+template <class V>
+WEFT_INLINE void store_as(void* to, V v) {
+  std::memcpy(to, &v, sizeof v);
+}
+
+/// A vector in an array of floats, which has only a float's alignment. Unlike `store_as`, a store
+/// through this type cannot change a pointer or a size, so compilers keep those in registers.
 using UnalignedVec [[gnu::aligned(alignof(float))]] = Vec;
 static_assert(alignof(UnalignedVec) == alignof(float));
 
@@ -12,15 +34,15 @@ WEFT_INLINE void store(float* to, Vec v) {
   *static_cast<UnalignedVec*>(static_cast<void*>(to)) = v;
 }
 
-/// The same bits as the other type.
+/// These keep the bits, and change only the type.
 WEFT_INLINE IntVec as_int(Vec v) { return __builtin_bit_cast(IntVec, v); }
 WEFT_INLINE Vec as_float(IntVec v) { return __builtin_bit_cast(Vec, v); }
 
-/// The same values as the other type. `to_int` rounds toward zero, and its result must fit.
+/// These convert the values. `to_int` rounds toward zero, and its result must fit.
 WEFT_INLINE IntVec to_int(Vec v) { return __builtin_convertvector(v, IntVec); }
 WEFT_INLINE Vec to_float(IntVec v) { return __builtin_convertvector(v, Vec); }
 
-/// `mask` comes from a comparison.
+/// Chooses lane by lane. `mask` comes from a comparison.
 WEFT_INLINE Vec select(IntVec mask, Vec if_set, Vec if_clear) { return mask ? if_set : if_clear; }
 
 WEFT_INLINE Vec abs(Vec v) { return as_float(as_int(v) & 0x7fffffff); }
@@ -43,7 +65,7 @@ WEFT_INLINE Vec ceil(Vec v) { return -floor(-v); }
 
 WEFT_INLINE float reduce_min(Vec v) { return -reduce_max(-v); }
 
-/// `fill` in the lanes from `count` on.
+/// Loads the first `count` lanes, and puts `fill` into the others.
 WEFT_INLINE Vec load_partial(const float* from, Index count, float fill) {
   IntVec lane{};
   WEFT_UNROLL
@@ -52,7 +74,16 @@ WEFT_INLINE Vec load_partial(const float* from, Index count, float fill) {
                 broadcast(fill));
 }
 
-/// c0 + x (c1 + x (c2 + ...))
+/// Covers `size` elements with calls of `visit(first, count)`. Unless there are fewer than `lanes`
+/// elements in all, each count is `lanes`, and the last call overlaps the one before. That avoids
+/// partial loads and stores, but the visit must give the same result when it is repeated.
+template <class Visit>
+WEFT_INLINE void for_each_vector(Index size, const Visit& visit) {
+  if (size < lanes) return visit(0, size);
+  for (Index next = 0; next < size; next += lanes) visit(std::min(next, size - lanes), lanes);
+}
+
+/// Evaluates c0 + x (c1 + x (c2 + ...)) by Horner's rule.
 template <class... Floats>
 WEFT_INLINE Vec polynomial(Vec x, float c0, Floats... higher) {
   if constexpr (sizeof...(higher) == 0) {

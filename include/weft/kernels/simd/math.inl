@@ -1,9 +1,15 @@
 // Transcendental functions of vectors. Each turns NaN into NaN.
 //
-// Errors are bounds in units of the last place (ulp) of the result, for normal results. The
-// coefficients are minimax fits of the relative error.
+// All but `erf` are built on one range reduction, `split_exp`, which leaves a small argument for a
+// short polynomial. Errors are bounds in units of the last place (ulp) of the result, for normal
+// results, and tests/kernels/simd_test.cpp checks them. The coefficients are minimax fits of the
+// relative error.
 
-/// x as n ln(2) + r, with an integer n and |r| <= ln(2) / 2.
+/// The last bit of a float of this size has the value 1. Adding it to a small number therefore
+/// rounds that number to an integer, ties to even, and leaves the integer in the low bits.
+inline constexpr float rounding_shifter = 0x1.8p23F;
+
+/// With x = n ln(2) + r, for an integer n and |r| <= ln(2) / 2, exp(x) is 2^n (1 + expm1(r)).
 struct ExpParts {
   IntVec n;
   Vec expm1_of_r;
@@ -11,10 +17,10 @@ struct ExpParts {
 
 /// For |x| < 170.
 WEFT_INLINE ExpParts split_exp(Vec x) {
-  const Vec shifter = broadcast(0x1.8p23F);  // Beside it, a float's last bit weighs 1.
+  const Vec shifter = broadcast(rounding_shifter);
   const Vec shifted = fma(x, broadcast(1.44269504F), shifter);
   const Vec n = shifted - shifter;
-  // The first part of ln(2) is short enough for an exact product.
+  // ln(2) is subtracted in two parts. The first has so few bits that its product with n is exact.
   const Vec r = fma(n, broadcast(-1.42860682e-6F), fma(n, broadcast(-0x1.62e4p-1F), x));
   const Vec tail =
       polynomial(r, 0.499999982F, 0.166665435F, 0.0416672005F, 0.00836653847F, 0.00138825124F);
@@ -27,6 +33,7 @@ WEFT_INLINE Vec power_of_two(IntVec n) { return as_float((n + 127) << 23); }
 /// Within 2 ulp. Overflows to infinity and underflows gradually to 0.
 WEFT_INLINE Vec exp(Vec x) {
   const ExpParts parts = split_exp(clamp(x, -104.5F, 89.0F));
+  // 2^n is applied as two factors, because n may lie outside the range of a float's exponent.
   const IntVec half = parts.n >> 1;
   const Vec scale = power_of_two(half);
   return fma(parts.expm1_of_r, scale, scale) * power_of_two(parts.n - half);

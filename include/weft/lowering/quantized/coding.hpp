@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "weft/kernels/quantized/lanes.hpp"
+#include "weft/kernels/quantized/coding.hpp"
 #include "weft/plan/operator.hpp"
 
 namespace weft::detail {

@@ -4,21 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <utility>
 
-#include "weft/core/arithmetic.hpp"
-#include "weft/kernels/simd/target.hpp"
+#include "weft/kernels/simd/narrow.hpp"
 
 namespace weft::detail {
-
-using Bytes16 = std::uint8_t __attribute__((vector_size(16)));
-
-WEFT_INLINE Bytes16 load_16_bytes(const std::byte* from) {
-  Bytes16 bytes;
-  std::memcpy(&bytes, from, sizeof bytes);
-  return bytes;
-}
 
 /// Units of `Unit` bytes from `a` and `b` in turn, from byte `First` of each on.
 template <std::size_t Unit, std::size_t First, std::size_t... Byte>
@@ -48,7 +38,7 @@ inline std::uint32_t sum_bytes(const std::byte* from, Index count, std::uint8_t 
   using Words = std::uint16_t __attribute__((vector_size(16)));
   Words sums{};
   for (Index i = 0; i < count; i += 16) {
-    const auto pairs = __builtin_bit_cast(Words, load_16_bytes(from + i) ^ flip);
+    const auto pairs = Words(portable::load_as<Bytes16>(from + i) ^ flip);
     sums += (pairs & 0xff) + (pairs >> 8);
   }
   std::uint32_t sum = 0;

@@ -7,7 +7,6 @@
 
 #include "weft/kernels/gemm/narrow/band.hpp"
 #include "weft/kernels/gemm/narrow/bytes.hpp"
-#include "weft/kernels/gemm/narrow/lanes.hpp"
 #include "weft/kernels/gemm/narrow/pack.hpp"
 #include "weft/kernels/simd/extensions.hpp"
 

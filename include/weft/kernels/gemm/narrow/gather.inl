@@ -1,20 +1,5 @@
 // Brings the rows of a band of A into the form that its tiles read.
 
-/// Sums wrap around, which signed lanes may not.
-using WordVec = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
-
-template <class V>
-WEFT_INLINE V load_as(const void* from) {
-  V v;
-  std::memcpy(&v, from, sizeof v);
-  return v;
-}
-
-template <class V>
-WEFT_INLINE void store_as(void* to, V v) {
-  std::memcpy(to, &v, sizeof v);
-}
-
 /// In pieces of one size, of which the last overlaps the one before.
 template <class Piece>
 WEFT_INLINE void copy_pieces(std::byte* to, const std::byte* from, Index count, Piece flip) {
@@ -135,17 +120,6 @@ WEFT_INLINE void for_each_sum(const Band& band, std::byte* sums, const Visit& vi
   for (Index r = 0; r < rows; ++r, sums += sums_stride) {
     for (Index n = 0; n < columns; n += lanes) visit(r, n, sums + 4 * n);
   }
-}
-
-/// The lanes from `column` on of a row of `columns` 32-bit elements.
-template <class V>
-WEFT_INLINE V load_columns(const void* row, Index column, Index columns) {
-  const std::byte* from = static_cast<const std::byte*>(row) + 4 * column;
-  if (column + lanes <= columns) return load_as<V>(from);
-  if constexpr (vector_isa == Isa::avx512) return load_masked<V>(from, 4 * (columns - column));
-  V v{};
-  std::memcpy(&v, from, to_size(4 * (columns - column)));
-  return v;
 }
 
 /// Writes a band of C, of elements of `Size` bytes: for each vector, `write(to, sums, terms)`,

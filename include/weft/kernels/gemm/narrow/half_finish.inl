@@ -5,7 +5,7 @@ inline void add_floats(const Band& band, std::byte* sums, const void* matrix, In
                        float scale = 1) noexcept {
   for_each_sum(band, sums, [&](Index r, Index n, std::byte* sum) {
     const Vec term =
-        load_columns<Vec>(static_cast<const float*>(matrix) + r * stride, n, band.columns);
+        load_first<Vec>(static_cast<const float*>(matrix) + r * stride + n, band.columns - n);
     store_as(sum, fma(term, broadcast(scale), load_as<Vec>(sum)));
   });
 }
@@ -16,7 +16,7 @@ inline void add_halves(const Band& band, std::byte* sums, const Float16* matrix,
     StackBuffer<2 * lanes> halves{};
     std::memcpy(halves.data(), matrix + r * stride + n,
                 to_size(2 * std::min(lanes, band.columns - n)));
-    store_as(sum, fma(load_f16_lanes(halves.data()), broadcast(scale), load_as<Vec>(sum)));
+    store_as(sum, fma(load_f16(halves.data()), broadcast(scale), load_as<Vec>(sum)));
   });
 }
 
@@ -47,7 +47,7 @@ inline void finish_halves(const GemmCall& call, const Band& band, std::byte* sum
   }
   activate_band(epilogue.activation, band, sums);
   if (is_f16) {
-    write_reals<2>(call, band, sums, [&](std::byte* to, Vec v) { store_f16_lanes(to, v); });
+    write_reals<2>(call, band, sums, [&](std::byte* to, Vec v) { store_f16(to, v); });
   } else {
     write_reals<4>(call, band, sums, [&](std::byte* to, Vec v) { store_as(to, v); });
   }
@@ -71,7 +71,7 @@ inline void multiply_halves(const BandScheme& scheme, const GemmCall& call) noex
 
 template <class T>
 WEFT_INLINE Vec load_widened(const std::byte* from) {
-  return std::is_same_v<T, Float16> ? load_f16_lanes(from) : load_bf16_lanes(from);
+  return std::is_same_v<T, Float16> ? load_f16(from) : load_bf16(from);
 }
 
 namespace widening {

@@ -52,7 +52,7 @@ struct Dot : LaneDot<float16x8_t, 8, 6, 1, 2, 2> {
   static constexpr Index speed = 16;
   static constexpr Index vectors = 3;
   static constexpr auto run = multiply_halves;
-  static constexpr auto stage = stage_interleaved<load_16_bytes, 2, 2, 2>;
+  static constexpr auto stage = stage_interleaved<load_as<Bytes16>, 2, 2, 2>;
 
   WEFT_INLINE static Sum left(const std::byte* a, Index /*r*/, Index /*part*/) {
     return load_as<Sum>(a);

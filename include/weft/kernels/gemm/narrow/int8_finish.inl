@@ -16,7 +16,6 @@ inline void find_column_terms(const ByteCall& bytes, const Band& band,
                               ColumnTerms& terms) noexcept {
   const Conversion& conversion = bytes.conversion;
   const Index nr = bytes.scheme.nr;
-  const Index end = band.column + band.columns;
   const std::byte* sums =
       first_panel(bytes.scheme, bytes.call, band) + bytes.call.b.panel_bytes - 4 * nr;
   for (Index n = 0, lane = 0; n < band.columns; n += lanes, lane += lanes) {
@@ -25,15 +24,15 @@ inline void find_column_terms(const ByteCall& bytes, const Band& band,
       sums += bytes.call.b.panel_bytes;
     }
     const auto words = [&](const void* values) {
-      return values != nullptr ? load_columns<WordVec>(values, band.column + n, end) : WordVec{};
+      if (values == nullptr) return WordVec{};
+      return load_first<WordVec>(static_cast<const std::uint32_t*>(values) + band.column + n,
+                                 band.columns - n);
     };
     const WordVec shift = load_as<WordVec>(sums + 4 * lane) * bytes.a_zero;
     store_as(&terms.offset[to_size(n)], words(bytes.call.epilogue.bias) - shift);
     store_as(&terms.b_zero[to_size(n)], words(conversion.b_zeros) + bytes.b_zero);
     store_as(&terms.bias[to_size(n)], words(conversion.float_bias));
-    const Vec scales = conversion.scales != nullptr
-                           ? __builtin_bit_cast(Vec, words(conversion.scales))
-                           : broadcast(1);
+    const Vec scales = conversion.scales != nullptr ? Vec(words(conversion.scales)) : broadcast(1);
     store_as(&terms.scale[to_size(n)], scales * conversion.scale);
   }
 }
@@ -42,8 +41,8 @@ inline void find_column_terms(const ByteCall& bytes, const Band& band,
 inline void add_words(const Band& band, std::byte* sums, const void* matrix,
                       Index stride) noexcept {
   for_each_sum(band, sums, [&](Index r, Index n, std::byte* sum) {
-    const std::byte* row = static_cast<const std::byte*>(matrix) + 4 * r * stride;
-    store_as(sum, load_as<WordVec>(sum) + load_columns<WordVec>(row, n, band.columns));
+    const auto* row = static_cast<const std::uint32_t*>(matrix) + r * stride;
+    store_as(sum, load_as<WordVec>(sum) + load_first<WordVec>(row + n, band.columns - n));
   });
 }
 
@@ -61,25 +60,19 @@ WEFT_INLINE VectorTerms vector_terms(const ColumnTerms& terms, Index n) {
 
 WEFT_INLINE Vec real_value(const std::byte* sum, const VectorTerms& terms) {
   const WordVec total = load_as<WordVec>(sum) + terms.offset;
-  return fma(to_float(__builtin_bit_cast(IntVec, total)), terms.scale, terms.bias);
+  return fma(to_float(IntVec(total)), terms.scale, terms.bias);
 }
 
 inline void write_requantized(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
                               std::byte* sums) noexcept {
   const float multiplier = bytes.conversion.c_multiplier;
-  const float low = bytes.low;
-  const float high = bytes.high;
-  const std::int32_t zero = bytes.conversion.c_zero;
-  const auto write = [&](std::byte* to, Vec real) __attribute__((always_inline)) {
-    // Beside 1.5 * 2^23, a float's last bit weighs 1: the addition rounds, into the low bits.
-    store_low_bytes(to, as_int(clamp(real, low, high) + 0x1.8p23F) + zero);
-  };
+  const ByteEncoder encoder(bytes.conversion);
   const Activation& activation = bytes.call.epilogue.activation;
   if (activation.kind == ActivationKind::none && multiplier == 1) {
     return write_band<1>(
         bytes.call, band, sums, [&](Index n) { return vector_terms(terms, n); },
         [&](std::byte* to, const std::byte* sum, const VectorTerms& its) {
-          write(to, real_value(sum, its));
+          encoder.store(to, real_value(sum, its), lanes);
         });
   }
   for_each_sum(band, sums, [&](Index, Index n, std::byte* sum) {
@@ -87,7 +80,7 @@ inline void write_requantized(const ByteCall& bytes, const Band& band, const Col
   });
   activate_band(activation, band, sums);
   write_reals<1>(bytes.call, band, sums,
-                 [&](std::byte* to, Vec real) { write(to, real * multiplier); });
+                 [&](std::byte* to, Vec real) { encoder.store(to, real * multiplier, lanes); });
 }
 
 inline void finish_bytes(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "weft/kernels/gemm/narrow/common.hpp"
+#include "weft/kernels/quantized/coding.hpp"
 
 namespace weft::detail {
 
@@ -31,11 +32,7 @@ struct ByteCall {
         b_zero(static_cast<std::uint32_t>(conversion.b_zero) - (signs.b ? 0 : 128)),
         has_b_zero(b_zero != 0 || conversion.b_zeros != nullptr),
         a_flip(signs.a == signs.staged_a ? 0 : 0x80),
-        staged_sign(signs.staged_a ? 0x80 : 0) {
-    const std::int32_t least = conversion.output == DataType::s8 ? -128 : 0;
-    low = static_cast<float>(std::max(conversion.low, least) - conversion.c_zero);
-    high = static_cast<float>(std::min(conversion.high, least + 255) - conversion.c_zero);
-  }
+        staged_sign(signs.staged_a ? 0x80 : 0) {}
 
   /// Whether the instruction's own sums are the result.
   [[nodiscard]] bool is_plain() const noexcept {
@@ -71,8 +68,6 @@ struct ByteCall {
   bool has_b_zero;
   std::uint8_t a_flip;
   std::uint8_t staged_sign;
-  float low = 0;  ///< Of a requantized value, before its zero point is added.
-  float high = 0;
 };
 
 /// A faster dot with the same tile, whose `is_exact_for(steps, bytes)` says when it may be used.

@@ -8,10 +8,6 @@
 WEFT_BEGIN_NEON
 namespace weft::detail::neon::int8 {
 
-WEFT_INLINE int16x8_t widen_unsigned(const std::byte* from) {
-  return vreinterpretq_s16_u16(vmovl_u8(load_as<uint8x8_t>(from)));
-}
-
 /// For ARMv8.0. Adding two products in 16 bits would be faster, but -128 x -128 twice overflows.
 struct Dot : LaneDot<int32x4_t, 8, 2, 1, 1, 2> {
   static constexpr std::string_view name = "int8 smlal";
@@ -19,7 +15,7 @@ struct Dot : LaneDot<int32x4_t, 8, 2, 1, 1, 2> {
   static constexpr Index speed = 4;
   static constexpr bool takes_signed_a = false;
   static constexpr auto run = multiply_bytes;
-  static constexpr auto stage = stage_interleaved<widen_unsigned, 1, 2, 2>;
+  static constexpr auto stage = stage_interleaved<load_u8_shorts, 1, 2, 2>;
 
   WEFT_INLINE static int16x8_t left(const std::byte* a, Index /*r*/, Index /*part*/) {
     return load_as<int16x8_t>(a);
@@ -47,7 +43,7 @@ struct Dot : LaneDot<int32x4_t, 8, 3, 4, 1, 1> {
   static constexpr Index speed = 32;
   static constexpr bool takes_signed_a = true;
   static constexpr auto run = multiply_bytes;
-  static constexpr auto stage = stage_interleaved<load_16_bytes, 1, 1, 4>;
+  static constexpr auto stage = stage_interleaved<load_as<Bytes16>, 1, 1, 4>;
 
   WEFT_INLINE static int8x16_t left(const std::byte* a, Index r, Index /*part*/) {
     return load_as<int8x16_t>(a + r / 4 * 16);
@@ -76,7 +72,7 @@ struct Dot : MatrixDot<int32x4_t, 1> {
   static constexpr auto run = multiply_bytes;
 
   WEFT_INLINE static Sum add(Sum sum, Bytes16 a, Bytes16 b, Index /*r*/) {
-    return vmmlaq_s32(sum, __builtin_bit_cast(int8x16_t, a), __builtin_bit_cast(int8x16_t, b));
+    return vmmlaq_s32(sum, int8x16_t(a), int8x16_t(b));
   }
 };
 

@@ -6,8 +6,7 @@
 
 namespace weft::detail::portable::int8 {
 
-/// Four signed bytes.
-WEFT_INLINE Vec load_bytes(const std::byte* from) {
+WEFT_INLINE Vec load_s8_as_floats(const std::byte* from) {
   const auto value = [&](int i) { return std::int32_t{static_cast<std::int8_t>(from[i])}; };
   return to_float(IntVec{value(0), value(1), value(2), value(3)});
 }
@@ -19,7 +18,7 @@ struct Dot : RowDot<Vec, 4, 2, 4, 1, 4> {
   static constexpr Index parts = 4;
   static constexpr bool takes_signed_a = true;
   static constexpr auto run = multiply_bytes;
-  static constexpr auto stage = stage_rows<load_bytes, 1, 4>;
+  static constexpr auto stage = stage_rows<load_s8_as_floats, 1, 4>;
   static_assert(chunk_depth * 128 * 128 <= 1 << 24);
 
   WEFT_INLINE static float left(const std::byte* a, Index r, Index part) {

@@ -8,28 +8,15 @@
 
 #if WEFT_X86
 
-/// An intrinsic on registers of that type, for vectors of words.
-#define WEFT_ON_WORDS(intrinsic, Register, a, b) \
-  __builtin_bit_cast(WordVec,                    \
-                     intrinsic(__builtin_bit_cast(Register, a), __builtin_bit_cast(Register, b)))
-
 WEFT_BEGIN_AVX2
 namespace weft::detail::avx2::int8 {
 
-WEFT_INLINE __m256i widen_unsigned(const std::byte* from) {
-  return _mm256_cvtepu8_epi16(load_128(from));
+WEFT_INLINE WordVec load_s8_shorts(const std::byte* from) {
+  return WordVec(_mm256_cvtepi8_epi16(load_as<__m128i>(from)));
 }
 
-WEFT_INLINE WordVec widen_signed(const std::byte* from) {
-  return __builtin_bit_cast(WordVec, _mm256_cvtepi8_epi16(load_128(from)));
-}
-
-WEFT_INLINE WordVec multiply_words(WordVec a, WordVec b) {
-  return WEFT_ON_WORDS(_mm256_madd_epi16, __m256i, a, b);
-}
-
-WEFT_INLINE WordVec multiply_bytes_saturating(WordVec a, WordVec b) {
-  return WEFT_ON_WORDS(_mm256_maddubs_epi16, __m256i, a, b);
+WEFT_INLINE ShortVec multiply_bytes_saturating(WordVec a, WordVec b) {
+  return ShortVec(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
 }
 
 #include "weft/kernels/gemm/narrow/int8_pairs.inl"
@@ -40,16 +27,12 @@ WEFT_END_TARGET
 WEFT_BEGIN_AVX512
 namespace weft::detail::avx512::int8 {
 
-WEFT_INLINE WordVec widen_signed(const std::byte* from) {
-  return __builtin_bit_cast(WordVec, _mm512_cvtepi8_epi16(avx2::load_256(from)));
+WEFT_INLINE WordVec load_s8_shorts(const std::byte* from) {
+  return WordVec(_mm512_cvtepi8_epi16(load_as<__m256i>(from)));
 }
 
-WEFT_INLINE WordVec multiply_words(WordVec a, WordVec b) {
-  return WEFT_ON_WORDS(_mm512_madd_epi16, __m512i, a, b);
-}
-
-WEFT_INLINE WordVec multiply_bytes_saturating(WordVec a, WordVec b) {
-  return WEFT_ON_WORDS(_mm512_maddubs_epi16, __m512i, a, b);
+WEFT_INLINE ShortVec multiply_bytes_saturating(WordVec a, WordVec b) {
+  return ShortVec(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
 }
 
 #include "weft/kernels/gemm/narrow/int8_pairs.inl"
@@ -66,9 +49,7 @@ struct Dot : int8::ByteDot<4> {
   static constexpr Index speed = 64;
 
   WEFT_INLINE static Sum add(Sum sum, WordVec a, WordVec b, Index /*r*/) {
-    return __builtin_bit_cast(Sum, _mm256_dpbusd_avx_epi32(__builtin_bit_cast(__m256i, sum),
-                                                           __builtin_bit_cast(__m256i, a),
-                                                           __builtin_bit_cast(__m256i, b)));
+    return Sum(_mm256_dpbusd_avx_epi32(__m256i(sum), __m256i(a), __m256i(b)));
   }
 };
 
@@ -86,9 +67,7 @@ struct Dot : int8::ByteDot<4> {
   static constexpr Index speed = 128;
 
   WEFT_INLINE static Sum add(Sum sum, WordVec a, WordVec b, Index /*r*/) {
-    return __builtin_bit_cast(
-        Sum, _mm512_dpbusd_epi32(__builtin_bit_cast(__m512i, sum), __builtin_bit_cast(__m512i, a),
-                                 __builtin_bit_cast(__m512i, b)));
+    return Sum(_mm512_dpbusd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
   }
 };
 
@@ -97,5 +76,4 @@ struct Dot : int8::ByteDot<4> {
 }  // namespace weft::detail::avx512::vnni
 WEFT_END_TARGET
 
-#undef WEFT_ON_WORDS
 #endif

@@ -28,13 +28,13 @@ template <class SumVec, Index Size>
 struct MatrixDot : LaneDot<SumVec, 8, 3, 8 / Size, Size, Size> {
   static constexpr Index rows = 4;
   static constexpr Index vectors = 6;
-  static constexpr auto stage = stage_interleaved<load_16_bytes, Size, Size, 8>;
+  static constexpr auto stage = stage_interleaved<load_as<Bytes16>, Size, Size, 8>;
 
   WEFT_INLINE static Bytes16 left(const std::byte* a, Index r, Index /*part*/) {
-    return load_16_bytes(a + 16 * r);
+    return load_as<Bytes16>(a + 16 * r);
   }
   WEFT_INLINE static Bytes16 right(const std::byte* b, Index v, Index /*part*/) {
-    return load_16_bytes(b + 16 * v);
+    return load_as<Bytes16>(b + 16 * v);
   }
   WEFT_INLINE static void write(std::byte* sums, Index r, Index v, SumVec sum) {
     const auto pairs = __builtin_bit_cast(uint64x2_t, sum);

@@ -84,7 +84,7 @@ class NarrowPacker {
           std::array<Bytes16, to_size(Group)> rows{};
           WEFT_UNROLL
           for (Index i = 0; i < Group; ++i)
-            rows[to_size(i)] = load_16_bytes(from + (k + i) * stride);
+            rows[to_size(i)] = portable::load_as<Bytes16>(from + (k + i) * stride);
           interleave_units<to_size(size)>(rows);
           const auto* bytes = static_cast<const std::byte*>(static_cast<const void*>(rows.data()));
           WEFT_UNROLL
