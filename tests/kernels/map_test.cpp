@@ -2,29 +2,24 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "kernels/sweep.hpp"
+#include "support/activation_reference.hpp"
 #include "support/catch.hpp"
-#include "support/guarded_array.hpp"
 #include "weft/kernels/normalize.hpp"
 
 namespace weft::detail {
 namespace {
 
-using GuardedFloats = test::GuardedArray<float>;
+using test::agrees;
+using test::GuardedFloats;
+using test::not_a_number;
+using test::span_of;
+using test::varied;
+
 constexpr float inf = std::numeric_limits<float>::infinity();
-constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 constexpr Index lengths[] = {1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 77, 150};
-
-GuardedFloats varied(Index size, double phase) {
-  GuardedFloats values(size);
-  for (float& value : values) value = static_cast<float>(4 * std::sin(phase += 1.7));
-  return values;
-}
-
-bool agrees(float got, double exact, double relative, double absolute = 0) {
-  return got == exact || (std::isnan(got) && std::isnan(exact)) ||
-         (std::isfinite(exact) && std::abs(got - exact) <= relative * std::abs(exact) + absolute);
-}
 
 TEST_CASE("binary kernels, with either source fixed along a row") {
   const std::pair<MapKernel MapKernels::*, double (*)(double, double)> cases[] = {
@@ -58,6 +53,41 @@ TEST_CASE("binary kernels, with either source fixed along a row") {
       }
       INFO(cat(isa, " ", n));
       CHECK(wrong == 0);
+    }
+  }
+}
+
+TEST_CASE("unary kernels, on one row and on rows with gaps") {
+  constexpr Activation elu = Activation::elu(1.5F);
+  const std::pair<MapKernel MapKernels::*, double (*)(double)> cases[] = {
+      {&MapKernels::activate, [](double x) { return test::activated(Activation::elu(1.5F), x); }},
+      {&MapKernels::negate, [](double x) { return -x; }},
+      {&MapKernels::abs, [](double x) { return std::abs(x); }},
+      {&MapKernels::floor, [](double x) { return std::floor(x); }},
+      {&MapKernels::ceil, [](double x) { return std::ceil(x); }},
+      {&MapKernels::round, [](double x) { return std::rint(x); }},
+      {&MapKernels::sqrt, [](double x) { return std::sqrt(x); }},
+      {&MapKernels::exp, [](double x) { return std::exp(x); }},
+      {&MapKernels::expm1, [](double x) { return std::expm1(x); }},
+      {&MapKernels::log, [](double x) { return std::log(x); }},
+      {&MapKernels::erf, [](double x) { return std::erf(x); }},
+      {&MapKernels::softplus, [](double x) { return std::log1p(std::exp(x)); }},
+      {&MapKernels::sin, [](double x) { return std::sin(x); }},
+      {&MapKernels::cos, [](double x) { return std::cos(x); }},
+  };
+  for (const Isa isa : available_isas()) {
+    for (const Index n : test::around_vectors) {
+      for (const Index rows : {1, 3}) {
+        const GuardedFloats x = varied(span_of(rows, n + 2, n), 0);
+        for (const auto& entry : cases) {
+          CAPTURE(to_string(isa), n, rows, &entry - cases);
+          test::CheckedOutput out(rows * n);
+          (map_kernels(isa).*entry.first)({out.data(), rows, n, elu, {{{x.data(), n + 2, 1}}}});
+          for (Index i = 0; i < rows * n; ++i)
+            out.expect(i, entry.second(x[i / n * (n + 2) + i % n]));
+          CHECK(out.first_wrong(1e-6) == -1);
+        }
+      }
     }
   }
 }
@@ -113,11 +143,11 @@ TEST_CASE("log, softplus, sin and cos keep their error over all floats") {
   }
 }
 
-/// Counts the wrong results for lines that follow each other, or lie side by side.
+/// Counts the wrong results for lines that follow each other, or lie side by side with a gap.
 Index check_lines(Isa isa, Index count, Index length, bool side_by_side) {
   const Index line_stride = side_by_side ? 1 : length;
-  const Index stride = side_by_side ? count : 1;
-  const GuardedFloats x = varied(count * length, 0);
+  const Index stride = side_by_side ? count + 2 : 1;
+  const GuardedFloats x = varied(side_by_side ? span_of(length, stride, count) : count * length, 0);
   const GuardedFloats scale = varied(length, 2);
   if (count > 1) x[line_stride + length / 2 * stride] = not_a_number;
   const auto reduced = [&](ReduceKernel kernel) {
@@ -172,6 +202,38 @@ TEST_CASE("reductions, softmax and standardization of lines") {
       for (const Index count : {1, 6, 83}) {
         INFO(cat(isa, " ", count, " x ", length));
         CHECK(check_lines(isa, count, length, false) + check_lines(isa, count, length, true) == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("standardization without centering, and with a scale and a bias for each line") {
+  constexpr Index count = 9;
+  for (const Isa isa : available_isas()) {
+    for (const Index length : lengths) {
+      for (const bool per_line : {false, true}) {
+        CAPTURE(to_string(isa), length, per_line);
+        const bool centered = per_line;
+        const GuardedFloats x = varied(count * length, 0);
+        const GuardedFloats scale = varied(per_line ? count : length, 1);
+        const GuardedFloats bias = varied(scale.size(), 2);
+        test::CheckedOutput out(x.size());
+        normalize_kernels(isa).standardize({x.data(), out.data(), count, length, scale.data(),
+                                            bias.data(), 0.5F, centered, per_line});
+        for (Index line = 0; line < count; ++line) {
+          const float* values = &x[line * length];
+          const auto size = static_cast<double>(length);
+          const double mean = centered ? std::accumulate(values, values + length, 0.0) / size : 0;
+          double variance = 0;
+          for (Index i = 0; i < length; ++i)
+            variance += (values[i] - mean) * (values[i] - mean) / size;
+          for (Index i = 0; i < length; ++i) {
+            const Index k = per_line ? line : i;
+            out.expect(line * length + i,
+                       (values[i] - mean) / std::sqrt(variance + 0.5) * scale[k] + bias[k]);
+          }
+        }
+        CHECK(out.first_wrong(5e-6) == -1);
       }
     }
   }

@@ -151,6 +151,8 @@ TEST_CASE("8-bit pools skip the padding") {
 
 TEST_CASE("the 8-bit depthwise kernel gives exact sums, floats and bytes") {
   const Index stride = GENERATE(1, 2, 3);
+  const Index dilation = GENERATE(1, 2);
+  CAPTURE(stride, dilation);
   sweep({1, 7, 16, 19}, [&](Isa isa, const Coding& coding, Index channels) {
     const Image image{channels, coding};
     const std::array<const std::uint8_t*, 3> rows = {image.row(3), image.row(4), nullptr};
@@ -158,35 +160,36 @@ TEST_CASE("the 8-bit depthwise kernel gives exact sums, floats and bytes") {
     const auto weights = random_array<std::int32_t>(6 * channels, -255, 255);
     const auto bias = random_array<std::int32_t>(channels, -999, 999);
     const auto scales = random_array<float>(channels, 1, 2);
+    const auto carried = random_array<std::int32_t>(2 * pixels * channels, -99, 99);
+    const bool carries = channels % 2 != 0;
     const auto sum = [&](Index i) {
       const Index channel = i % channels;
-      std::int32_t total = bias[channel];
+      std::int32_t total = bias[channel] + (carries ? carried[i] : 0);
       for (Index tap = 0; tap < 6; ++tap) {
         total += weights[tap * channels + channel] *
                  image.at(3 + i / channels / pixels + tap / 3,
-                          i / channels % pixels * stride - 1 + tap % 3, channel);
+                          i / channels % pixels * stride - 1 + tap % 3 * dilation, channel);
       }
       return total;
     };
     const auto real = [&](Index i) { return sum(i) / 512.0 * scales[i % channels]; };
-    ByteDepthwiseCall call{rows.data(),
-                           2,
-                           1,
-                           channels,
-                           Image::width,
-                           channels,
-                           coding,
-                           -1,
-                           3,
-                           stride,
-                           1,
-                           weights.data(),
-                           channels,
-                           nullptr,
-                           2,
-                           pixels,
-                           pixels * channels,
-                           channels};
+    ByteDepthwiseCall call{.rows = rows.data(),
+                           .kernel_rows = 2,
+                           .channels = channels,
+                           .width = Image::width,
+                           .pixel_stride = channels,
+                           .coding = coding,
+                           .origin = -1,
+                           .kernel = 3,
+                           .stride = stride,
+                           .dilation = dilation,
+                           .weights = weights.data(),
+                           .weight_stride = channels,
+                           .out_rows = 2,
+                           .out_pixels = pixels,
+                           .out_row_stride = pixels * channels,
+                           .out_stride = channels,
+                           .carried = carries ? carried.data() : nullptr};
     const AlignedBuffer scratch(call.scratch_bytes());
     call.scratch = scratch.data();
     const auto results = [&]<class T>(T) {
