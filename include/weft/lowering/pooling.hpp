@@ -1,48 +1,35 @@
-// MaxPool and AveragePool.
+// The operators MaxPool and AveragePool.
+//
+// float32, and bytes for MaxPool, run on the loops of compute/window/pooling.hpp. float64, and
+// MaxPool with its second output of indices, are rare, and take a plain scalar loop.
 #pragma once
 
-#include <cmath>
-#include <functional>
 #include <limits>
 
-#include "weft/kernels/quantized/pool.hpp"
-#include "weft/lowering/window_rows.hpp"
+#include "weft/compute/window/pooling.hpp"
+#include "weft/lowering/window_step.hpp"
 #include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 
 enum class PoolKind : std::uint8_t { maximum, average };
 
-/// What an average divides by along one axis.
-inline Index counted_taps(WindowAxis axis, Index out, bool counts_padding) noexcept {
-  if (counts_padding) axis.input += std::exchange(axis.pad, 0) + axis.pad_end;
-  const auto [first, end] = axis.taps_inside(out);
-  return end - first;
-}
-
 /// Both are float32 volumes with contiguous channels.
 inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, bool counts_padding,
                          const Operand& input, const Operand& output) {
-  const WindowRows rows(window, input, output, {.flops_per_output = 16});
+  const BandGrid grid =
+      row_bands(window_layout(WindowParts(window), input, output), {.flops_per_output = 16});
   const WindowKernels* kernels = &best_window_kernels();
   const bool averages = kind == PoolKind::average;
   const auto x = planner.read<float>(input);
   const auto y = planner.write<float>(output);
-  const auto body = [=](const Tile& tile) {
-    const auto larger = [](float a, float b) { return b > a || std::isnan(b) ? b : a; };
-    rows.for_each(tile, tile[x], nullptr, tile[y], [&](const WindowRowCall& call, const auto& at) {
-      if (!averages) return WindowRows::run_round(tile, call, kernels->maximum, larger);
-      WindowRows::run_round(tile, call, kernels->sum, std::plus<float>());
-      if (!rows.is_last_round(tile)) return;
-      const Index row_count = counted_taps(window[0], at.depth, counts_padding) *
-                              counted_taps(window[1], at.height, counts_padding);
-      for (Index p = 0; p < call.out_pixels; ++p) {
-        const Index count = row_count * counted_taps(window[2], at.first + p, counts_padding);
-        kernels->divide(call.out + p * call.out_stride, call.channels, static_cast<float>(count));
-      }
-    });
-  };
-  planner.add_step(averages ? "average pool f32" : "max pool f32", rows.work(), body);
+  planner.add_step(averages ? "average pool f32" : "max pool f32", grid.work(),
+                   [=](const Tile& tile) {
+                     for_each_band<float>(tile, grid, tile[x], tile[y], [&](const auto& call) {
+                       return averages ? average_pool_band(*kernels, call, counts_padding)
+                                       : max_pool_band(*kernels, call);
+                     });
+                   });
 }
 
 class Pool {
@@ -85,32 +72,28 @@ class Pool {
  private:
   static void add_byte_step(Planner& planner, const Window& window, const Operand& input,
                             const Operand& output) {
-    const WindowRows rows(window, input, output, {});
-    auto* const kernel = best_byte_pool_kernels().maximum;
+    const BandGrid grid = row_bands(window_layout(WindowParts(window), input, output), {});
+    const BytePoolKernels* kernels = &best_byte_pool_kernels();
     const bool is_signed = input.type() == DataType::s8;
     const auto x = planner.read<void>(input);
     const auto y = planner.write<void>(output);
-    planner.add_step("max pool int8", rows.work(), [=](const Tile& tile) {
-      const auto pool = [&](const BytePoolCall& call) { kernel(call, is_signed); };
-      const auto larger = [flip = is_signed ? 128 : 0](std::uint8_t a, std::uint8_t b) {
-        return (b ^ flip) > (a ^ flip) ? b : a;
-      };
-      rows.for_each(tile, static_cast<const std::uint8_t*>(tile[x]), nullptr,
-                    static_cast<std::uint8_t*>(tile[y]),
-                    [&](const BytePoolCall& call, const auto&) {
-                      WindowRows::run_round(tile, call, pool, larger);
-                    });
+    planner.add_step("max pool int8", grid.work(), [=](const Tile& tile) {
+      for_each_band<std::uint8_t>(tile, grid, tile[x], tile[y], [&](const auto& call) {
+        max_pool_band(*kernels, call, is_signed);
+      });
     });
   }
 
-  /// One output at a time, for other types and for indices. Between rounds, the output holds the
-  /// best value or the sum so far, and the indices say whether there has been a value at all.
+  /// Computes one output at a time. Between the rounds of a large window, the output holds the best
+  /// value or the sum so far, and an index of -1 says that no tap has been inside the input yet. So
+  /// such a window needs indices even if the node does not ask for them.
   template <class T>
   void add_scalar_step(Planner& planner, const Window& window, const Operand& input,
                        const Operand& output, Operand indices) const {
     const WindowParts parts(window);
     if (!indices && parts.count() > 1) indices = planner.allocate(DataType::s64, output.shape());
     const Shape strides = input.strides();
+    // The strides that turn a position in the input into the index that ONNX reports.
     const Shape numbers =
         dense_strides(input.shape(), column_major_ ? Shape{0, 1, 4, 3, 2} : natural_order(5));
     const Shape shape = output.shape();
@@ -127,7 +110,7 @@ class Pool {
       for (Index i = tile.begin; i < tile.end; ++i) {
         const Index channel = i % shape[1];
         Index batch = i / shape[1];
-        std::array<WindowAxis::Range, 3> inside{};  // as positions in the input
+        std::array<WindowAxis::Range, 3> inside{};  // These are positions in the input, not taps.
         Index count = 1;
         for (std::size_t axis = 3; axis-- > 0; batch /= window[axis].output) {
           const Index out = batch % window[axis].output;

@@ -33,6 +33,12 @@ struct SumEpilogue {
   Conversion conversion{};
   const std::int32_t* bias = nullptr;  ///< One for each channel, or null.
   Activation activation{};
+
+  /// For a call that starts `channel` channels later.
+  [[nodiscard]] SumEpilogue from_channel(Index channel) const noexcept {
+    return {conversion.from_column(channel), bias != nullptr ? bias + channel : nullptr,
+            activation};
+  }
 };
 
 }  // namespace weft::detail

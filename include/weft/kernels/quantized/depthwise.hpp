@@ -1,8 +1,14 @@
-// Depthwise convolution of 8-bit, channels-last images, with exact 32-bit sums.
+// The kernel for depthwise convolution of 8-bit, channels-last images, with exact 32-bit sums.
 //
-// For one vector of channels at a time, the kernel stages its patch of the input as 16-bit pairs of
-// neighbouring taps, with the zero point taken off and the padding written out. The loop that
-// follows then has no edges, and does two taps in each multiplication.
+// For one vector of channels at a time, it works in two phases:
+//
+// 1. It *stages* its patch of the input in the scratch. A staged vector holds pairs (see
+//    simd/narrow.hpp) of two neighbouring taps, widened to 16 bits, with the zero point subtracted
+//    and with the padding written out as zeros.
+// 2. It multiplies. That loop has no edges and no conversions, and does two taps with each dot
+//    product. A kernel of odd width gets one more tap, whose weight is 0.
+//
+// Staging pays because each staged vector is read by several taps and by several output rows.
 #pragma once
 
 #include <numeric>
@@ -10,6 +16,9 @@
 #include "weft/kernels/quantized/coding.hpp"
 
 namespace weft::detail {
+
+/// The kernel does this many output pixels at once, as many as `SumFinisher` takes.
+inline constexpr Index byte_depthwise_pixels = 4;
 
 /// Output row y reads `kernel_rows` of `rows`, from `y * row_step`. In them, output pixel x reads
 /// the pixels `origin + x * stride + k * dilation`, for k below `kernel`. Strides count elements.
@@ -47,12 +56,18 @@ struct ByteDepthwiseCall {
   /// How many pixels apart the staged pairs begin.
   [[nodiscard]] Index spacing() const noexcept { return std::gcd(stride, 2 * dilation); }
 
+  /// The staged vectors of one input row.
   [[nodiscard]] Index staged_width() const noexcept {
-    return ((round_up(out_pixels, 4) - 1) * stride + (pairs() - 1) * 2 * dilation) / spacing() + 1;
+    return ((round_up(out_pixels, byte_depthwise_pixels) - 1) * stride +
+            (pairs() - 1) * 2 * dilation) /
+               spacing() +
+           1;
   }
 
+  /// The staged rows, and the weights and an offset for each pair of taps, at the widest vector
+  /// size.
   [[nodiscard]] Index scratch_bytes() const noexcept {
-    return 64 * (row_count() * staged_width() + 2 * kernel_rows * pairs());
+    return 4 * most_lanes * (row_count() * staged_width() + 2 * kernel_rows * pairs());
   }
 };
 

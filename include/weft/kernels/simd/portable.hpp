@@ -13,6 +13,11 @@
 #include "weft/kernels/simd/target.hpp"
 #include "weft/platform/isa.hpp"
 
+namespace weft::detail {
+/// The lanes of the widest vector type. A multiple of it is whole vectors on every instruction set.
+inline constexpr Index most_lanes = 16;
+}  // namespace weft::detail
+
 namespace weft::detail::portable {
 
 inline constexpr Isa vector_isa = Isa::portable;

@@ -1,5 +1,10 @@
-// Kernels that slide a window along one row of a channels-last image, each channel by itself:
-// depthwise convolution and pooling.
+// The row kernels: they slide a window along one row of a channels-last float32 image, and treat
+// each channel by itself. That is depthwise convolution and pooling.
+//
+// The lanes of a vector are adjacent channels, so every load is contiguous whatever the window's
+// stride and dilation. The caller (compute/window/rows.hpp) lists the input rows that lie under the
+// window, and so the kernels know only one spatial axis. They skip the padding at the ends of a row
+// with a bit mask, and the input needs no padded copy.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +14,10 @@
 
 namespace weft::detail {
 
+/// The kernels do this many output pixels at once, each in a register of its own. Their sums are
+/// independent, which hides the latency of a multiply-add.
+inline constexpr Index window_pixels = 8;
+
 /// One row of the input that the window covers.
 template <class T>
 struct WindowRowOf {
@@ -17,7 +26,7 @@ struct WindowRowOf {
 };
 
 /// Output pixel x reads the pixels `origin + x * stride + k * dilation` of each row, for k below
-/// `kernel`, and skips those outside `width`. Pixel strides count elements.
+/// `kernel`, and skips those outside `width`. Strides count elements. The output overlaps no input.
 template <class T>
 struct WindowRowCallOf {
   const WindowRowOf<T>* rows = nullptr;
@@ -47,9 +56,10 @@ struct WindowKernels {
   void (*depthwise)(const WindowRowCall&) noexcept;
   /// Whether `depthwise` has a faster kernel for such rows, which loads each pixel only once.
   bool (*slides)(Index kernel, Index stride, Index dilation, Index channels) noexcept;
-  void (*maximum)(const WindowRowCall&) noexcept;  ///< NaN wins.
+  void (*maximum)(const WindowRowCall&) noexcept;  ///< A NaN under the window gives NaN.
   void (*sum)(const WindowRowCall&) noexcept;
   void (*divide)(float* values, Index count, float divisor) noexcept;
+  decltype(&portable::activate) activate;
 };
 
 }  // namespace weft::detail

@@ -1,6 +1,5 @@
-// Depthwise convolution and pooling, on eight output pixels by one vector of channels at a time.
-
-inline constexpr Index window_pixels = 8;
+// The body of rows.hpp. Each kernel does `window_pixels` outputs by one vector of channels at a
+// time.
 
 /// Bit j is set if input pixel `first + j * step` exists, for j below `count`.
 WEFT_INLINE std::uint32_t pixels_inside(Index first, Index step, Index count, Index width) {
@@ -25,8 +24,9 @@ struct WindowClamp {
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops slow to compile.
 
-/// Of one channel, the lines that the next `window_pixels` outputs go to, and those that they read
-/// in the rows which no earlier output row has read.
+/// Prefetches for the next `window_pixels` outputs of one channel: the lines that they are stored
+/// to, and the lines that they read in the last `Stride` rows. The rows above those are in the
+/// cache already, because the previous output row has read them.
 template <Index Stride>
 WEFT_INLINE void prefetch_next_window(const WindowRowCall& call, Index x, Index channel) {
   const Index next = x + window_pixels;
@@ -47,6 +47,7 @@ WEFT_INLINE void prefetch_next_window(const WindowRowCall& call, Index x, Index 
 template <Index Kernel, Index Stride>
 [[gnu::noinline]] void depthwise_sliding(const WindowRowCall& call) noexcept {
   constexpr Index span = (window_pixels - 1) * Stride + Kernel;
+  constexpr Index floats_per_line = cache_line / 4;
   const WindowClamp bounds(call.activation);
   const Index channels = call.channels;
   const Index pixel_stride = call.pixel_stride;
@@ -59,7 +60,8 @@ template <Index Kernel, Index Stride>
     const std::uint32_t inside = pixels_inside(first, 1, (count - 1) * Stride + Kernel, call.width);
     for (Index next = 0; next < channels; next += lanes) {
       const Index channel = std::min(next, channels - lanes);  // the last vector overlaps
-      if (call.is_streamed && next % 16 == 0) prefetch_next_window<Stride>(call, x, channel);
+      if (call.is_streamed && next % floats_per_line == 0)
+        prefetch_next_window<Stride>(call, x, channel);
       Vec sums[window_pixels];
       WEFT_UNROLL
       for (Vec& sum : sums) sum = load(call.bias + channel);
@@ -95,9 +97,10 @@ template <Index Kernel, Index Stride>
   }
 }
 
+/// How `fold_window` combines the taps: as a convolution, as a maximum, or as a plain sum.
 enum class WindowFold : std::uint8_t { weighted, maximum, sum };
 
-/// Any window. `Narrow` is for fewer channels than one vector holds.
+/// The general kernel, for any window. `Narrow` is for fewer channels than one vector holds.
 template <WindowFold Fold, bool Narrow>
 [[gnu::noinline]] void fold_window(const WindowRowCall& call) noexcept {
   const WindowClamp bounds(call.activation);
@@ -131,7 +134,6 @@ template <WindowFold Fold, bool Narrow>
             Vec& result = results[p];
             if (Fold == WindowFold::weighted) result = fma(value, weight, result);
             if (Fold == WindowFold::sum) result += value;
-            // NOLINTNEXTLINE(misc-redundant-expression): true for NaN alone.
             if (Fold == WindowFold::maximum)
               // NOLINTNEXTLINE(misc-redundant-expression): true for NaN.
               result = select(value != value, value, max(value, result));
@@ -157,6 +159,7 @@ void fold_any_window(const WindowRowCall& call) noexcept {
   return call.channels < lanes ? fold_window<Fold, true>(call) : fold_window<Fold, false>(call);
 }
 
+/// Only the windows that mobile networks use have one, because each is a large, unrolled function.
 inline bool has_sliding_kernel(Index kernel, Index stride, Index dilation,
                                Index channels) noexcept {
   return vector_isa != Isa::portable && (kernel == 3 || kernel == 5) && stride <= 2 &&
@@ -188,4 +191,5 @@ inline constexpr WindowKernels window_kernels = {.depthwise = depthwise_row,
                                                  .slides = has_sliding_kernel,
                                                  .maximum = fold_any_window<WindowFold::maximum>,
                                                  .sum = fold_any_window<WindowFold::sum>,
-                                                 .divide = divide_in_place};
+                                                 .divide = divide_in_place,
+                                                 .activate = activate};

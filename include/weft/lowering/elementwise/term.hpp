@@ -128,7 +128,7 @@ class Term {
     MapProgram program;
     Numbers numbers;
     write_into(program, numbers);
-    if (program.inputs.size() > MapProgram::max_inputs) {
+    if (program.inputs.size() > max_map_inputs) {
       for (const Term& argument : state_->arguments) argument.compute();
       return compute();
     }
@@ -146,13 +146,12 @@ class Term {
       program.inputs.push_back(state_->value);
       return numbers.emplace_back(state_.get(), program.inputs.size() - 1).second;
     }
-    MapProgram::Line line{state_->function, {}};
+    MapLine line{state_->function, {}};
     for (const Term& argument : state_->arguments) {
       line.arguments.push_back(argument.write_into(program, numbers));
     }
     program.lines.push_back(std::move(line));
-    return numbers.emplace_back(state_.get(), MapProgram::max_inputs + program.lines.size() - 1)
-        .second;
+    return numbers.emplace_back(state_.get(), max_map_inputs + program.lines.size() - 1).second;
   }
 
   std::shared_ptr<State> state_;

@@ -1,64 +1,58 @@
 // The steps that quantize, dequantize and otherwise map 8-bit tensors element by element.
 #pragma once
 
-#include "weft/kernels/quantized/elements.hpp"
+#include "weft/compute/elementwise/byte_loop.hpp"
 #include "weft/lowering/quantized/coding.hpp"
 
 namespace weft::detail {
 
-/// `x` with contiguous runs in the innermost loop over `target`, which has its shape.
+/// Returns `x`, or a copy of it, that is contiguous along the innermost axis of `target`, as the
+/// element kernels need it. Both have the same shape.
 inline Operand in_runs_of(Planner& planner, const Operand& x, const Operand& target) {
   const LoopNest<2> nest(target.shape(), {target.strides(), x.strides()});
   const auto& runs = nest.loop(0);
   return runs.size <= 1 || runs.strides[1] == 1 ? x : dense(planner, x, target.order());
 }
 
-/// Runs an element kernel from `a`, and `b` if it has values, to `out`. All have one shape and one
-/// Coding each. The innermost axis of `out` is contiguous, and so is that of a source unless the
-/// kernel lets it repeat.
+/// Adds a step that runs an element kernel from `a`, and from `b` if it has values, to `out`. All
+/// have the same shape, and each has one scale and one zero point. The innermost axis of `out` is
+/// contiguous, and so is that of a source unless the kernel lets it repeat. `table` takes the place
+/// of `b` for the kernel `look_up`.
 inline void add_element_step(Planner& planner, const char* name, ElementKernels::Kernel kernel,
                              const Quantized& a, const Quantized& b, const Quantized& out,
                              const Activation& clamp = {}, const Operand& table = {}) {
-  const Operand& second = b.values ? b.values : a.values;
-  const LoopNest<3> nest(out.values.shape(),
-                         {out.values.strides(), a.values.strides(), second.strides()});
-  const Index in_size = size_of(a.values.type());
-  const Index out_size = size_of(out.values.type());
+  const Shape& shape = out.values.shape();
+  const Shape b_strides = b.values ? b.values.strides() : Shape::filled(shape.rank(), 0);
+  const ByteLoop loop{kernel,
+                      {shape, {out.values.strides(), a.values.strides(), b_strides}},
+                      size_of(a.values.type()),
+                      size_of(out.values.type())};
+  const LoopNest<3>& nest = loop.nest;
   const CodingRef a_coding(planner, a);
-  const CodingRef b_coding(planner, second.type(), b.scale, b.zero);
+  const CodingRef b_coding(planner, b.values ? b.values.type() : DataType::u8, b.scale, b.zero);
   const CodingRef coding(planner, out);
   const auto x = planner.read<std::byte>(a.values);
-  const auto y = planner.read<std::byte>(table ? table : second);
+  const auto y = planner.read<std::byte>(table ? table : b.values);
   const auto result = planner.write<std::byte>(out.values);
-  const bool has_second = static_cast<bool>(b.values);
   // Rows shorter than a vector are loaded and stored byte by byte.
   const bool is_narrow = nest.loop(0).size < vector_lanes();
   const Work work{.items = nest.elements(),
                   .flops = table ? 32 : 8,
                   .scalars = is_narrow ? 8 + loop_scalars(nest, 60, 60)
                                        : loop_scalars(nest, table ? 64 : 16, 60),
-                  .bytes = in_size + out_size + (has_second ? 1 : 0)};
+                  .bytes = loop.a_size + loop.out_size + (b.values ? 1 : 0)};
   planner.add_step(name, work, [=](const Tile& tile) {
-    const auto& columns = nest.loop(0).strides;
-    const auto& rows = nest.loop(1).strides;
-    ElementCall call{.a = {nullptr, rows[1], columns[1] == 0, a_coding(tile)},
-                     .b = {tile[y], rows[2], columns[2] == 0, b_coding(tile)},
-                     .out_stride = rows[0],
+    ElementCall call{.a = {.data = tile[x], .coding = a_coding(tile)},
+                     .b = {.data = tile[y], .coding = b_coding(tile)},
+                     .out = tile[result],
                      .coding = coding(tile)};
     std::tie(call.low, call.high) = byte_bounds(clamp, call.coding);
-    nest.for_each_block(tile.begin, tile.end,
-                        [&](const auto& at, Index row_count, Index column_count) {
-                          call.rows = row_count;
-                          call.columns = column_count;
-                          call.out = tile[result] + at[0] * out_size;
-                          call.a.data = tile[x] + at[1] * in_size;
-                          if (has_second) call.b.data = tile[y] + at[2];
-                          kernel(call);
-                        });
+    loop.run(call, tile.begin, tile.end);
   });
 }
 
-/// From float32 to bytes, from bytes to float32, or from bytes to bytes, with one Coding each.
+/// Quantizes, dequantizes or requantizes, as the two types say. A side that is bytes has one scale
+/// and one zero point, and the other side is float32.
 inline void recode(Planner& planner, Quantized from, const Quantized& to) {
   from.values = in_runs_of(planner, from.values, to.values);
   const ElementKernels& kernels = best_element_kernels();
@@ -71,7 +65,7 @@ inline void recode(Planner& planner, Quantized from, const Quantized& to) {
   }
 }
 
-/// Whether both are known to mean the same by each byte.
+/// Whether it is known while planning that a byte stands for the same number in both.
 inline bool have_same_coding(const Quantized& a, const Quantized& b) {
   const auto same = [](const Operand& x, const Operand& y) {
     const auto is_known = [](const Operand& z) { return !z || z.is_constant(); };
@@ -81,7 +75,8 @@ inline bool have_same_coding(const Quantized& a, const Quantized& b) {
   return a.values.type() == b.values.type() && same(a.scale, b.scale) && same(a.zero, b.zero);
 }
 
-/// For each byte of `x`, the one of 256 bytes of `table` that its bit pattern numbers.
+/// Replaces each byte of `x` by an entry of `table`, which has 256 bytes. The byte's bit pattern,
+/// read as unsigned, is the index.
 inline Operand look_up(Planner& planner, const Operand& x, const Operand& table) {
   Operand result = planner.allocate(table.type(), x.shape(), x.order());
   const Operand entries = dense(planner, table);
@@ -103,10 +98,11 @@ inline Operand activate_reals(Planner& planner, Operand reals, const Activation&
   return reals;
 }
 
-/// As uint8, with the scale and zero point that just cover the values and 0.
+/// Quantizes to uint8, with the scale and zero point that just cover the values and 0. A large
+/// tensor's range is found in two steps: first that of each piece, and then the range of those.
 inline Quantized quantize_dynamically(Planner& planner, const Operand& given) {
   require(given.type() == DataType::f32, "dynamic quantization needs float32, not ", given.type());
-  constexpr Index piece = 1 << 14;
+  constexpr Index piece = 1 << 14;  // An item reads 64 KiB.
   const Operand x = dense(planner, given, given.order());
   const Index count = x.elements();
   const Index pieces = ceil_div(count, piece);

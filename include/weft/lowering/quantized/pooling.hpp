@@ -1,4 +1,4 @@
-// QLinearAveragePool and QLinearGlobalAveragePool.
+// The operators QLinearAveragePool and QLinearGlobalAveragePool, which average bytes.
 #pragma once
 
 #include "weft/lowering/pooling.hpp"
@@ -9,40 +9,34 @@ namespace weft::detail {
 /// `input` is a volume with contiguous channels.
 inline void add_byte_average(Planner& planner, const Window& window, bool counts_padding,
                              const Quantized& input, const Quantized& output) {
-  if (window.taps() > WindowParts::most_taps) {  // Bytes cannot hold sums from round to round.
+  // A large window takes several rounds, and bytes cannot hold the sums in between.
+  if (window.taps() > WindowParts::most_taps) {
     const Operand reals = planner.allocate(DataType::f32, input.values.shape(), channels_last());
     const Operand means = planner.allocate(DataType::f32, output.values.shape(), channels_last());
     recode(planner, input, {reals});
     add_f32_pool(planner, window, PoolKind::average, counts_padding, reals, means);
     return recode(planner, {means}, output);
   }
-  const bool is_narrow = input.values.shape()[1] < vector_lanes();  // and so loaded byte by byte
-  const WindowRows rows(window, input.values, output.values,
-                        {.scalars_per_tap = is_narrow ? 12 : 3, .flops_per_output = 64});
-  auto* const kernel = best_byte_pool_kernels().average;
+  // Less than a vector of channels is loaded byte by byte.
+  const bool is_narrow = input.values.shape()[1] < vector_lanes();
+  const BandGrid grid = row_bands(window_layout(WindowParts(window), input.values, output.values),
+                                  {.scalars_per_tap = is_narrow ? 12 : 3, .flops_per_output = 64});
+  const BytePoolKernels* kernels = &best_byte_pool_kernels();
   const CodingRef from(planner, input);
   const CodingRef to(planner, output);
   const auto x = planner.read<void>(input.values);
   const auto y = planner.write<void>(output.values);
-  planner.add_step("average pool int8", rows.work(), [=](const Tile& tile) {
-    auto* const counts = WindowRows::spare_scratch<float>(tile);
-    rows.for_each(tile, static_cast<const std::uint8_t*>(tile[x]), nullptr,
-                  static_cast<std::uint8_t*>(tile[y]),
-                  [&](const BytePoolCall& call, const auto& at) {
-                    const Index row_count = counted_taps(window[0], at.depth, counts_padding) *
-                                            counted_taps(window[1], at.height, counts_padding);
-                    for (Index p = 0; p < call.out_pixels; ++p) {
-                      counts[p] = static_cast<float>(
-                          row_count * counted_taps(window[2], at.first + p, counts_padding));
-                    }
-                    kernel(call, from(tile), to(tile), counts);
-                  });
+  planner.add_step("average pool int8", grid.work(), [=](const Tile& tile) {
+    for_each_band<std::uint8_t>(tile, grid, tile[x], tile[y], [&](const auto& call) {
+      average_pool_band(*kernels, call, counts_padding, from(tile), to(tile));
+    });
   });
 }
 
 /// The means of [batch, pixels, channels], with contiguous channels, as float32 [batch, channels].
 inline Operand byte_means(Planner& planner, const Quantized& input) {
-  constexpr Index slice = 64;
+  // An item is a cache line of channels, and a round is enough pixels to read 32 KiB of them.
+  constexpr Index slice = cache_line;
   constexpr Index piece = 512;
   const Shape strides = input.values.strides();
   const Index pixels = input.values.shape()[1];
