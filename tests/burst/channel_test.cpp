@@ -41,7 +41,7 @@ TEST_CASE("a client follows advice to change its CPU, within its own affinity") 
   const std::vector<unsigned> cpus = detail::allowed_cpus();
   std::vector<unsigned> asked;
   const auto advise = [&](unsigned better) {
-    ends.server.placement().advise([&](unsigned cpu) {
+    ends.server.cpu_advice().advise([&](unsigned cpu) {
       asked.push_back(cpu);
       return std::optional(better);
     });
@@ -50,10 +50,10 @@ TEST_CASE("a client follows advice to change its CPU, within its own affinity") 
   CHECK(asked.empty());  // A client that says nothing gets no advice.
 
   detail::set_affinity(std::span(cpus).first(1));
-  ends.client.placement().report_cpu();
+  ends.client.cpu_advice().report_cpu();
   for (const unsigned forbidden : {cpus.front() + 1, 0xfffffff0U}) {
     advise(forbidden);
-    ends.client.placement().follow_advice();
+    ends.client.cpu_advice().follow_advice();
     CHECK(detail::allowed_cpus() == std::vector{cpus.front()});
   }
   CHECK(asked == std::vector(2, cpus.front()));
@@ -62,10 +62,10 @@ TEST_CASE("a client follows advice to change its CPU, within its own affinity") 
   detail::set_affinity(cpus);
   bool has_moved = cpus.size() == 1;
   for (int attempt = 0; attempt < 100 && !has_moved; ++attempt) {
-    ends.client.placement().report_cpu();
+    ends.client.cpu_advice().report_cpu();
     const unsigned other = detail::current_cpu() == cpus.front() ? cpus.back() : cpus.front();
     advise(other);
-    ends.client.placement().follow_advice();
+    ends.client.cpu_advice().follow_advice();
     has_moved = detail::current_cpu() == other;
   }
   CHECK(has_moved);

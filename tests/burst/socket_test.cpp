@@ -7,7 +7,7 @@
 
 #include "support/catch.hpp"
 #include "support/child_process.hpp"
-#include "weft/burst/detail/link.hpp"
+#include "weft/burst/detail/control_socket.hpp"
 #include "weft/platform/detail/socket_file.hpp"
 
 namespace weft::test {
@@ -17,13 +17,13 @@ using namespace detail::ipc;
 using detail::Descriptor;
 using Kind = ControlMessage::Kind;
 
-struct Door {
+struct ListeningSocket {
   SocketFolder folder;
   Descriptor listener = detail::make_local_socket();
   detail::SocketFile file{listener, folder.socket(), {}};
 };
 
-struct SocketPair : Door {
+struct SocketPair : ListeningSocket {
   SocketPair() {
     REQUIRE(detail::LocalAddress(folder.socket()).connect(near));
     far = detail::accept_local(listener.get());
@@ -105,14 +105,14 @@ TEST_CASE("a path may fill the address but for its null, and is never an abstrac
 }
 
 TEST_CASE("a release that finds the socket full is sent before the slot's next pool") {
-  Door door;
+  ListeningSocket listening;
   Descriptor server;
-  const int client_socket = lowest_free_descriptor();  // which the link takes
-  std::shared_ptr<Link> link;
+  const int client_socket = lowest_free_descriptor();  // which the ControlSocket takes
+  std::shared_ptr<ControlSocket> control;
   {
     const std::jthread greeter([&] {
-      detail::await_event(door.listener.get(), detail::SocketEvent::message, detail::never);
-      server = detail::accept_local(door.listener.get());
+      detail::await_event(listening.listener.get(), detail::SocketEvent::message, detail::never);
+      server = detail::accept_local(listening.listener.get());
       WireWriter catalog;
       encode_catalog({}, catalog);
       const Descriptor memory = detail::make_sealed_copy("weft-catalog", catalog.bytes());
@@ -121,10 +121,10 @@ TEST_CASE("a release that finds the socket full is sent before the slot's next p
       for (const std::uint32_t generation : {1U, 2U})
         send_control(server.get(), Kind::shared, {0, generation});
     });
-    link = std::make_shared<Link>(door.folder.socket(), std::chrono::minutes(1));
+    control = std::make_shared<ControlSocket>(listening.folder.socket(), std::chrono::minutes(1));
   }
   auto pool = std::make_shared<PoolMemory>(64);
-  link->share(pool);
+  control->share(pool);
   while (send_control(client_socket, Kind::disconnect)) {
   }
   REQUIRE(errno == EAGAIN);
@@ -132,7 +132,7 @@ TEST_CASE("a release that finds the socket full is sent before the slot's next p
   while (const auto message = receive_control(server.get()))
     REQUIRE(message->kind != Kind::release);
 
-  link->share(std::make_shared<PoolMemory>(64));
+  control->share(std::make_shared<PoolMemory>(64));
   const ControlMessage first = receive_control(server.get()).value();
   CHECK((first.kind == Kind::release && first.pool == PoolName{0, 1}));
   CHECK(receive_control(server.get()).value().kind == Kind::share);

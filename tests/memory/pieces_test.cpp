@@ -92,7 +92,7 @@ TEST_CASE("a profile grows in pieces, and one that is started again uses the sam
   CHECK_THAT(workspace.profile().back().node, ContainsSubstring("a3000"));
 }
 
-TEST_CASE("planning that is cut short leaves its remains to the executor") {
+TEST_CASE("planning that is cut short is destroyed by the executor") {
   Workspace workspace(text_model(long_chain(3000) + " ; Add a3000 #f32[5,8]"));
   ManualCleanups cleanups;
   Watcher watcher(heap_calls);

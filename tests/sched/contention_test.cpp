@@ -29,57 +29,58 @@ struct History {
 
   void work_on(unsigned cpu) {
     contention.occupy(cpu, &four_cpus[cpu]);
-    contention.beat(cpu, now);
+    contention.record_heartbeat(cpu, now);
   }
 
   Contention contention;
   TimePoint now{1h};
 };
 
-TEST_CASE("a core is ceded to a busy thread, and not for bursts or a light load") {
+TEST_CASE("a core is avoided for a busy thread, and not for bursts or a light load") {
   History history(2);
   Contention& contention = history.contention;
-  contention.allow_ceding();
+  contention.allow_avoiding();
   history.share(1, 50ms, 1s, 10s);
   history.share(1, 2ms, 8ms, 10s);
-  CHECK(contention.ceded() == 0);
+  CHECK(contention.avoided_cores() == 0);
   CHECK(!contention.is_yield_costly(1, history.now));
 
   history.share(1, 4ms, 40us, 8ms);
-  CHECK(contention.ceded() == 1);
-  CHECK((contention.try_stand_by() && !contention.try_stand_by()));
-  CHECK(!contention.try_return(1));
-  CHECK((contention.try_return(0) && contention.ceded() == 0));
+  CHECK(contention.avoided_cores() == 1);
+  CHECK((contention.try_deactivate() && !contention.try_deactivate()));
+  CHECK(!contention.try_reactivate(1));
+  CHECK((contention.try_reactivate(0) && contention.avoided_cores() == 0));
 }
 
 TEST_CASE("without urgent work, the workers compete and stop yielding") {
   History history(2);
   history.share(1, 4ms, 4ms, 200ms);
-  CHECK(history.contention.ceded() == 0);
+  CHECK(history.contention.avoided_cores() == 0);
   CHECK(history.contention.is_yield_costly(1, history.now));
   CHECK(!history.contention.is_yield_costly(0, history.now));
   CHECK(!history.contention.is_yield_costly(1, history.now + 100ms));
 }
 
-TEST_CASE("at most half of the cores are ceded, and none if that does not help") {
+TEST_CASE("at most half of the cores are avoided, and none if that does not help") {
   History history(4);
   Contention& contention = history.contention;
-  contention.allow_ceding();
+  contention.allow_avoiding();
   unsigned most = 0;
   int competing = 0;
   for (int tick = 0; tick < 1000; ++tick) {
     history.share(0, 4ms, contention.is_yield_costly(0, history.now) ? 4ms : 40us, 1ms);
-    most = std::max(most, contention.ceded());
-    competing += contention.ceded() == 0 && contention.is_yield_costly(0, history.now) ? 1 : 0;
+    most = std::max(most, contention.avoided_cores());
+    competing +=
+        contention.avoided_cores() == 0 && contention.is_yield_costly(0, history.now) ? 1 : 0;
   }
   CHECK(most == 2);
   CHECK(competing > 800);
 }
 
-TEST_CASE("a caller is moved from a ceded core to a worker's, and otherwise left alone") {
+TEST_CASE("a caller is moved from an avoided core to a worker's, and otherwise left alone") {
   History history(GENERATE(2U, 4U));
   Contention& contention = history.contention;
-  contention.allow_ceding();
+  contention.allow_avoiding();
   history.work_on(0);
   CHECK(!contention.cpu_for_caller(1, history.now));
 
@@ -126,7 +127,7 @@ TEST_CASE("beside a busy thread, all workers stay within reach and callers keep 
   });
   EndlessLoop heavy(executor, {.priority = Priority::low});
   for (int round = 0; round < 5; ++round) {
-    // Long enough for a worker to step aside, on a machine that has two CPUs.
+    // Long enough for a worker to become inactive, on a machine that has two CPUs.
     for (int i = 0; i < 30; ++i) {
       std::this_thread::sleep_for(2ms);
       CHECK(parallel_for(executor, 1, [](Index) {}, {.priority = Priority::high}).ok());

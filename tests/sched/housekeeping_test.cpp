@@ -1,4 +1,4 @@
-// What workers do beside tiles, and at which priority: endings and cleanups.
+// What workers do besides tiles, and at which priority: completing stopped requests, and cleanups.
 #include <algorithm>
 #include <string>
 
@@ -53,7 +53,7 @@ TEST_CASE("urgent work starts before a crowd of less urgent requests has ended")
   CHECK(ended == crowd);
 }
 
-TEST_CASE("urgent work cuts in between two endings, and endings go by priority") {
+TEST_CASE("stopped requests complete by priority, and urgent work cuts in between two") {
   Executor<> executor({.workers = 1});
   std::string order;
   Request last;

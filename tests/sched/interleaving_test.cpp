@@ -59,9 +59,9 @@ constexpr Sizes flat{5, 70, 4500};
 Sizes tall() { return {1024, 70, detail::b_block_bytes() / 4 / 70 + 1}; }
 
 /// Leaves after every tile.
-class Restless final : public Worker {
+class YieldingWorker final : public Worker {
  public:
-  Restless(unsigned lane, Scratch& memory) : Worker(lane, memory) {}
+  YieldingWorker(unsigned lane, Scratch& memory) : Worker(lane, memory) {}
 
   bool should_yield() noexcept override { return true; }
   bool is_wanted_elsewhere() noexcept override { return true; }
@@ -115,7 +115,7 @@ TEST_CASE("one thread that switches jobs and workers at every tile gets the same
     std::size_t switches = 0;
     for (; !running.empty(); ++switches) {
       const auto lane = static_cast<unsigned>(random() % scratches.size());
-      Restless worker(lane, scratches.at(lane));
+      YieldingWorker worker(lane, scratches.at(lane));
       Job* job = running[random() % running.size()];
       if (job->advance(worker) != Progress::finished) continue;
       CHECK(job->end({}).ok());
@@ -132,7 +132,7 @@ TEST_CASE("the blocks that a product has for several workers give the same bits"
     Product product(sizes, 6);
     for (const unsigned workers : {2U, 3U, 8U}) {
       product.job.begin(workers);
-      Restless worker(0, scratch);
+      YieldingWorker worker(0, scratch);
       while (product.job.advance(worker) != Progress::finished) {
       }
       CAPTURE(sizes.m, sizes.n, workers);

@@ -18,9 +18,9 @@ void outlast_a_tile() {
 }
 
 /// Notes the most costly iterations that ran between two looks for urgent work.
-class Lookout final : public Worker {
+class CountingWorker final : public Worker {
  public:
-  Lookout(Scratch& memory, bool yields) : Worker(0, memory), yields_(yields) {}
+  CountingWorker(Scratch& memory, bool yields) : Worker(0, memory), yields_(yields) {}
 
   void count_costly() noexcept { most_ = std::max(most_, ++since_look_); }
   [[nodiscard]] Index most() const noexcept { return most_; }
@@ -42,21 +42,21 @@ TEST_CASE("cheap iterations do not earn a loop a long stretch of costly ones") {
   constexpr Index costly = 400;
   const Index cheap = GENERATE(20, 1000, 100'000);
   Scratch scratch;
-  Lookout lookout(scratch, GENERATE(false, true));
+  CountingWorker worker(scratch, GENERATE(false, true));
   Index next = 0;
   LoopJob job;
   job.assign(2 * cheap + costly, [&](Index i) {
     if (i == next) ++next;
     if (i < cheap || i >= cheap + costly) return;
     outlast_a_tile();
-    lookout.count_costly();
+    worker.count_costly();
   });
   job.begin(1);
-  while (job.advance(lookout) != Progress::finished) {
+  while (job.advance(worker) != Progress::finished) {
   }
   CHECK(job.end({}).ok());
   CHECK(next == 2 * cheap + costly);
-  CHECK(lookout.most() <= LoopJob::longest_slice);
+  CHECK(worker.most() <= detail::tuning::longest_loop_slice);
 }
 
 TEST_CASE("iterations that were handed back run exactly once") {
@@ -71,13 +71,13 @@ TEST_CASE("iterations that were handed back run exactly once") {
   CHECK(std::ranges::count(visits, 2) == std::ssize(visits));
 }
 
-TEST_CASE("leftovers refuse a range when they are full, and lose none") {
-  detail::Leftovers leftovers;
+TEST_CASE("the store of returned ranges refuses one when it is full, and loses none") {
+  detail::ReturnedRanges returned;
   Index kept = 0;
-  for (Index size = 1; leftovers.put({0, size}); ++size) kept += size;
+  for (Index size = 1; returned.put({0, size}); ++size) kept += size;
   CHECK(kept > 0);
-  while (!leftovers.empty()) kept -= leftovers.take().size();
-  CHECK((kept == 0 && leftovers.take().empty() && leftovers.put({0, 1})));
+  while (!returned.empty()) kept -= returned.take().size();
+  CHECK((kept == 0 && returned.take().empty() && returned.put({0, 1})));
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ struct Simulation {
         detail::RequestState& request = *queue.next(turn, now).request;
         ++tiles[request.priority];
         const bool last = std::cmp_equal(++request.tag, job_tiles[request.priority]);
-        request.gate.leave(last ? Progress::finished : Progress::yielded);
+        request.run_state.leave(last ? Progress::finished : Progress::yielded);
         if (!last) continue;
         finished += letter(request.priority);
         request.tag = 0;
@@ -143,7 +143,7 @@ TEST_CASE("saturated levels share the time 12:3:1, or take whole jobs in that or
 }
 
 TEST_CASE("a turn ends at once for a level above it, unless that level was passed over") {
-  const detail::CurrentTurn turn{.level = low, .rivals = {high}, .end = TimePoint(1ms)};
+  const detail::CurrentTurn turn{.level = low, .preempted_by = {high}, .end = TimePoint(1ms)};
   CHECK_FALSE(turn.is_over({medium, low}, {}));
   CHECK(turn.is_over({high, low}, {}));
   CHECK(turn.is_over({low}, TimePoint(1ms)));

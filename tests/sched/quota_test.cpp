@@ -33,16 +33,16 @@ Usage simulate(double cpus, unsigned workers, double others = 0) {
   const Duration at_start = used;
   std::vector<Duration> history;
   Usage usage;
-  TimePoint rest_ends;
+  TimePoint pause_ends;
   TimePoint turn_ends;
   for (TimePoint now = start; now < start + 3s; now += tick) {
     const bool urgent = (now - start) % 10ms < 500us;
-    if (urgent && pacer.rest_until(Priority::high, now) > now) usage.urgent_wait += tick;
+    if (urgent && pacer.pause_until(Priority::high, now) > now) usage.urgent_wait += tick;
     if (now >= turn_ends) {
-      rest_ends = std::max(pacer.rest_until(Priority::low, now), now);
-      turn_ends = rest_ends + 1ms;
+      pause_ends = std::max(pacer.pause_until(Priority::low, now), now);
+      turn_ends = pause_ends + 1ms;
     }
-    if (urgent || now >= rest_ends) used += workers * tick;
+    if (urgent || now >= pause_ends) used += workers * tick;
     used += std::chrono::duration_cast<Duration>(others * tick);
     history.push_back(used);
   }
@@ -54,7 +54,7 @@ Usage simulate(double cpus, unsigned workers, double others = 0) {
   return usage;
 }
 
-TEST_CASE("no period exceeds a fractional quota, most of it is used, and urgent work never rests") {
+TEST_CASE("a fractional quota is mostly used but never exceeded, and urgent work never pauses") {
   const auto [cpus, workers, others] = GENERATE(table<double, unsigned, double>(
       {{0.25, 1, 0}, {0.5, 1, 0}, {0.5, 1, 0.1}, {1.5, 2, 0}, {1.5, 1, 0.6}, {2.5, 4, 0}}));
   CAPTURE(cpus, workers, others);
@@ -64,7 +64,7 @@ TEST_CASE("no period exceeds a fractional quota, most of it is used, and urgent 
   CHECK(usage.urgent_wait == 0s);
 }
 
-TEST_CASE("workers that the quota covers do not rest") {
+TEST_CASE("workers that the quota covers do not pause") {
   CHECK(simulate(2, 2).mean == 2);
   CHECK(simulate(1.5, 1).mean == 1);
   CHECK(!QuotaPacer({}, {.workers = 64}).is_active());
@@ -75,9 +75,9 @@ TEST_CASE("workers go on when other threads use up the quota") {
 }
 
 /// An executor that believes that it has a quota.
-class RationedExecutor final : public ExecutorBase {
+class QuotaExecutor final : public ExecutorBase {
  public:
-  RationedExecutor(unsigned count, double cpus)
+  QuotaExecutor(unsigned count, double cpus)
       : ExecutorBase(
             std::make_shared<detail::Engine>(
                 ExecutorOptions{.workers = count},
@@ -89,8 +89,8 @@ class RationedExecutor final : public ExecutorBase {
 };
 
 // A slow or busy machine only lowers the use, so this does not depend on its speed.
-TEST_CASE("workers and blocking callers rest in the middle of a long job") {
-  RationedExecutor executor(GENERATE(1U, 2U), 0.25);
+TEST_CASE("workers and blocking callers pause in the middle of a long job") {
+  QuotaExecutor executor(GENERATE(1U, 2U), 0.25);
   const RequestOptions options{.priority = GENERATE(Priority::high, Priority::low),
                                .timeout = 300ms};
   const TimePoint start = Clock::now();

@@ -103,8 +103,8 @@ TEST_CASE("cancellation takes effect at the next tile") {
 
 TEST_CASE("timeouts and deadlines stop requests that run, wait, or are not yet due") {
   Executor<StrictPriority> executor({.workers = GENERATE(1U, 2U, 16U)});
-  const Result lent = parallel_for(executor, endless, [](Index) {}, {.timeout = 2ms});
-  CHECK((lent.status == timed_out && lent.latency() >= 2ms));
+  const Result on_caller = parallel_for(executor, endless, [](Index) {}, {.timeout = 2ms});
+  CHECK((on_caller.status == timed_out && on_caller.latency() >= 2ms));
   const TimePoint soon = Clock::now() + 2ms;
   CHECK(executor.submit([] {}, {.deadline = soon, .release = soon + 1h}).wait().status ==
         timed_out);
@@ -220,7 +220,7 @@ TEST_CASE("every worker may block on nested work at once") {
   CHECK(leaves == 41 * executor.workers());
 }
 
-TEST_CASE("a blocking caller lends its thread, unless told not to") {
+TEST_CASE("a blocking caller runs its own job, unless told not to") {
   const bool borrow = GENERATE(false, true);
   Executor<> executor({.workers = 1, .borrow_callers = borrow});
   std::thread::id ran_on;
@@ -228,11 +228,11 @@ TEST_CASE("a blocking caller lends its thread, unless told not to") {
   CHECK((ran_on == std::this_thread::get_id()) == borrow);
 }
 
-struct Doorbell final : Source {
-  explicit Doorbell(ExecutorBase& served) : executor(&served) {}
+struct FlagSource final : Source {
+  explicit FlagSource(ExecutorBase& served) : executor(&served) {}
 
   bool poll() noexcept override {
-    if (!rung.exchange(false)) return false;
+    if (!pending.exchange(false)) return false;
     executor->submit([this] { ++answers; }, {.priority = high});
     return true;
   }
@@ -240,25 +240,25 @@ struct Doorbell final : Source {
   void set_polled(bool now) noexcept override { polled = now; }
 
   ExecutorBase* executor;
-  std::atomic<bool> rung{false};
+  std::atomic<bool> pending{false};
   std::atomic<bool> polled{false};
   std::atomic<int> answers{0};
 };
 
 TEST_CASE("workers poll a source between tiles, and say when they stop") {
   Executor<> executor({.workers = GENERATE(1U, 2U, 16U)});
-  Doorbell bell(executor);
-  executor.attach(bell);
+  FlagSource source(executor);
+  executor.attach(source);
   std::optional<EndlessLoop> heavy;
-  for (int ring = 1; ring <= 20; ++ring) {
-    if (ring == 5) await([&] { return !bell.polled; });
-    if (ring == 18) heavy.emplace(executor, RequestOptions{.priority = low});
-    bell.rung = true;
-    if (!bell.polled) executor.wake();
-    await([&] { return bell.answers == ring; });
+  for (int round = 1; round <= 20; ++round) {
+    if (round == 5) await([&] { return !source.polled; });
+    if (round == 18) heavy.emplace(executor, RequestOptions{.priority = low});
+    source.pending = true;
+    if (!source.polled) executor.wake();
+    await([&] { return source.answers == round; });
   }
-  CHECK(bell.polled);
-  executor.detach(bell);
+  CHECK(source.polled);
+  executor.detach(source);
 }
 
 TEST_CASE("a trace is UTF-8 even if a name is not") {

@@ -1,4 +1,4 @@
-// Every thread that runs tiles of a job that is not urgent offers its core to callers. This file
+// Every thread that runs tiles of a job that is not urgent yields its CPU to callers. This file
 // replaces `sched_yield` for its program, and counts the calls.
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -59,14 +59,14 @@ struct RawClient {
 struct FakeServer {
   explicit FakeServer(const std::function<void(FakeServer&)>& greeting)
       : thread([this, greeting] {
-          detail::await_event(door.get(), SocketEvent::message, detail::never);
-          socket = detail::accept_local(door.get());
+          detail::await_event(listener.get(), SocketEvent::message, detail::never);
+          socket = detail::accept_local(listener.get());
           greeting(*this);
         }) {}
 
   SocketFolder folder;
-  Descriptor door = detail::make_local_socket();
-  detail::SocketFile file{door, folder.socket(), {}};
+  Descriptor listener = detail::make_local_socket();
+  detail::SocketFile file{listener, folder.socket(), {}};
   Descriptor socket;
   std::jthread thread;
 };
@@ -156,7 +156,7 @@ TEST_CASE("a client gets right answers beside one that scribbles or one that nev
       }
       while (!raw.is_dropped()) {
         std::ranges::generate(channel.bytes(), noise);
-        raw.channel.ring();
+        raw.channel.notify();
       }
     }
   };

@@ -1,8 +1,7 @@
-/* sync/detail/block_ring.hpp under the cursors and the blocking calls of sync/ping_pong.hpp.
+/* A model of sync/detail/block_ring.hpp under the cursors and blocking calls of sync/ping_pong.hpp.
  *
- * Safety: a use sees every part of its own block,
- * from its start to its end. Liveness: every thread returns, with every use done. Each WITHOUT_
- * macro removes one guard.
+ * Safety: from its start to its end, a use sees every part of its own block. Liveness: every thread
+ * returns, with every use done. Each WITHOUT_ macro removes one guard.
  */
 #define BUFFERS 2
 #define BLOCKS 3

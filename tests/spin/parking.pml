@@ -1,4 +1,5 @@
-/* The sleep and wake protocol of sync/detail/parking.hpp, sched/detail/dispatcher.hpp and sched/detail/worker_loop.hpp.
+/* A model of the sleep and wake protocol of sync/detail/parking.hpp, as sched/detail/dispatcher.hpp
+ * and sched/detail/worker_loop.hpp use it.
  *
  * Two tasks are submitted, the second perhaps for a timed release. Whichever starts first blocks
  * until the other has started, so each needs a worker of its own and a lost wake-up is a deadlock.
@@ -18,7 +19,7 @@ byte timekeeper = NOBODY;
 #define ALL_IDLE_SLEEP (sleepers > 0 && spinners == 0)
 #define TIMER_UNWATCHED (timer && timekeeper == NOBODY)
 
-inline rise(worker) {
+inline mark_awake(worker) {
   asleep[worker] = false;
   sleepers--;
   spinners++;
@@ -28,8 +29,8 @@ inline rise(worker) {
 inline wake_one() {
   atomic {
     if
-    :: asleep[0] -> other = 0; rise(0)
-    :: asleep[1] -> other = 1; rise(1)
+    :: asleep[0] -> other = 0; mark_awake(0)
+    :: asleep[1] -> other = 1; mark_awake(1)
     :: else -> other = NOBODY
     fi
   }
@@ -58,7 +59,7 @@ inline sleep() {
 #endif
 end: !in_kernel[me]
   fi;
-  atomic { if :: asleep[me] -> rise(me) :: else fi }
+  atomic { if :: asleep[me] -> mark_awake(me) :: else fi }
 }
 
 proctype worker(byte me) {

@@ -1,4 +1,4 @@
-/* sched/step_job.hpp, with an inline for each of its functions.
+/* A model of sched/step_job.hpp, with an inline for each of its functions.
  *
  * The job's steps are three tiles, one tile, a nested job of two tiles, and two tiles. The second
  * step may fail. A worker may be asked to yield after any tile. One that has starved comes back only
@@ -19,24 +19,24 @@
 #define STARVED 2
 #define FINISHED 3
 
-/* StepJob's members. Each lane's two halves are one word, and so are `visitors` and `is_open`. */
+/* StepJob's members. A lane's two halves are one word, as are `nested_workers` and `is_open`. */
 byte front[LANES], back[LANES];
-byte unfinished, visitors;
+byte unfinished, nested_workers;
 bool is_open, failed;
-bool baton = true;
+bool needs_leader = true;
 
 /* The derived job, and the nested one. */
 byte step;
 byte ran; /* a bit for each tile of this step that is done */
 byte nested_next, nested_inside;
 
-/* The gate: a bit for each worker that has had an offer since it entered. */
-byte offered;
+/* The RunState: a bit for each worker that has had an announcement since it entered. */
+byte announced;
 bool finished;
 
 #define STEP_IS_DONE (step == 0 || ran == (1 << TILES) - 1)
 
-inline announce() { offered = (1 << WORKERS) - 1 }
+inline announce() { announced = (1 << WORKERS) - 1 }
 
 inline should_yield() { if :: leaving = true :: leaving = false fi }
 
@@ -57,14 +57,14 @@ inline claim() {
 #endif
 }
 
-inline pass_baton() {
-#ifndef WITHOUT_PASSING_THE_BATON
-  baton = true;
+inline give_up_lead() {
+#ifndef WITHOUT_GIVING_UP_THE_LEAD
+  needs_leader = true;
 #endif
   reason = YIELDED
 }
 
-inline deal() {
+inline distribute() {
 #ifndef WITHOUT_COUNTING_FIRST
   unfinished = TILES;
 #endif
@@ -89,11 +89,11 @@ inline lead() {
        fi
      }
      if
-     :: step == NESTED_STEP -> atomic { is_open = true; visitors = 0 } break
-     :: step != NESTED_STEP && TILES > 1 -> deal(); announce(); break
+     :: step == NESTED_STEP -> atomic { is_open = true; nested_workers = 0 } break
+     :: step != NESTED_STEP && TILES > 1 -> distribute(); announce(); break
      :: else ->
         atomic { tile = 0; run_tile(); if :: failed = true :: true fi; should_yield() }
-        if :: leaving -> pass_baton(); break :: else fi
+        if :: leaving -> give_up_lead(); break :: else fi
      fi
   od
 }
@@ -112,7 +112,7 @@ inline run_tiles() {
   if :: !is_last && leaving -> reason = YIELDED :: else fi
 }
 
-inline visit_nested() {
+inline run_nested() {
   /* The nested job's `advance`. Its first worker announces the second tile. */
   do
   :: atomic { nested_next == 2 -> reason = STARVED; break }
@@ -128,11 +128,11 @@ inline visit_nested() {
   od;
   atomic { nested_inside--; is_open = is_open && reason != FINISHED }
   atomic {
-    visitors--;
-#ifdef WITHOUT_VISITOR_COUNT
+    nested_workers--;
+#ifdef WITHOUT_NESTED_COUNT
     is_last = reason == FINISHED;
 #else
-    is_last = visitors == 0 && !is_open;
+    is_last = nested_workers == 0 && !is_open;
 #endif
     if
     :: is_last ->
@@ -152,21 +152,21 @@ inline advance() {
      :: tile != NONE -> run_tiles()
      :: else ->
         if
-        :: atomic { is_open -> visitors++; nested_inside++ } visit_nested()
+        :: atomic { is_open -> nested_workers++; nested_inside++ } run_nested()
         :: else ->
            if
-#ifdef WITHOUT_EXCHANGING_THE_BATON
-           :: baton -> baton = false; is_last = true
+#ifdef WITHOUT_ATOMIC_ELECTION
+           :: needs_leader -> needs_leader = false; is_last = true
 #else
-           :: atomic { baton -> baton = false; is_last = true }
+           :: atomic { needs_leader -> needs_leader = false; is_last = true }
 #endif
            :: else -> reason = STARVED
            fi
         fi
      fi;
-     /* Each of the three ways to the baton ends like this. */
+     /* Each of the three ways to become the leader ends like this. */
      if
-     :: is_last && leaving -> pass_baton()
+     :: is_last && leaving -> give_up_lead()
      :: is_last && !leaving -> lead()
      :: else
      fi;
@@ -180,7 +180,7 @@ proctype worker(byte me; byte home) {
   bool leaving, is_last;
 end:
   do
-  :: atomic { !finished && (offered & (1 << me)) -> offered = offered & ~(1 << me) }
+  :: atomic { !finished && (announced & (1 << me)) -> announced = announced & ~(1 << me) }
      advance();
      atomic {
        if

@@ -24,7 +24,8 @@ struct ClientAccess;
 
 namespace weft::burst {
 
-/// A model that a server holds. It goes by its name, so it also serves with a later connection.
+/// A model that a server holds. It is identified by its name, so it also works with a later
+/// connection.
 class Model {
  public:
   [[nodiscard]] const std::string& name() const noexcept { return info_->name; }
@@ -81,9 +82,9 @@ class Client {
   /// Has the server map `pool`, so that requests may use its memory. Sharing it again does nothing.
   /// Throws a `limit` error past the server's limits, and a `system` error if it does not answer.
   void share(const Pool& pool) {
-    detail::require(!link().in_forked_child(), detail::ipc::Connection::forked);
+    detail::require(!control().in_forked_child(), detail::ipc::Connection::forked);
     connection()->refresh();  // a request that has ended may be all that keeps another pool
-    link().share(pool.memory_);
+    control().share(pool.memory_);
   }
 
   /// False once the server has gone or has ended this connection. It never comes back: make a new
@@ -101,18 +102,20 @@ class Client {
   struct Close {
     void operator()(Owner* owner) const noexcept {
       // In a child, the socket is the parent's and the locks may be held by threads that are gone.
-      if (owner->connection->link()->in_forked_child()) return;
-      const std::unique_ptr<Owner> doomed(owner);
-      doomed->connection->close();
+      if (owner->connection->control()->in_forked_child()) return;
+      const std::unique_ptr<Owner> garbage(owner);
+      garbage->connection->close();
     }
   };
 
   [[nodiscard]] const std::shared_ptr<detail::ipc::Connection>& connection() const noexcept {
     return connection_->connection;
   }
-  [[nodiscard]] detail::ipc::Link& link() const noexcept { return *connection()->link(); }
+  [[nodiscard]] detail::ipc::ControlSocket& control() const noexcept {
+    return *connection()->control();
+  }
   [[nodiscard]] const std::shared_ptr<const detail::ipc::Catalog>& catalog() const noexcept {
-    return link().catalog();
+    return control().catalog();
   }
 
   std::unique_ptr<Owner, Close> connection_;

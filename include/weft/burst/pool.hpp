@@ -13,7 +13,8 @@
 
 namespace weft::detail::ipc {
 
-/// A connection that a pool was shared with.
+/// A connection that a pool was shared with. The pool calls `release` when it is destroyed, so that
+/// the server unmaps it too.
 class PoolHolder {
  public:
   PoolHolder() = default;
@@ -24,7 +25,8 @@ class PoolHolder {
   virtual void release(PoolName name) noexcept = 0;
 };
 
-/// Owned by a Pool's copies, its tensors, and the requests that name it.
+/// The shared memory behind a `Pool`. The pool's copies, its tensors and the requests that use it
+/// all own it together.
 class PoolMemory {
  public:
   explicit PoolMemory(Index size) : file_(make_sealed_memory("weft-pool", size)), mapping_(file_) {}

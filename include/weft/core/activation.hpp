@@ -56,7 +56,7 @@ struct Activation {
 
 namespace detail {
 
-/// Roughly, for each element, as a step's Work counts them.
+/// A rough count of the operations for each element, from which a step's tiles are sized.
 constexpr Index activation_flops(const Activation& activation) noexcept {
   if (activation.kind == ActivationKind::none) return 0;
   return activation.kind <= ActivationKind::leaky_relu ? 2 : 32;

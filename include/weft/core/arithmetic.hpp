@@ -22,7 +22,8 @@ constexpr Index round_up(Index value, Index multiple) noexcept {
   return ceil_div(value, multiple) * multiple;
 }
 
-/// The size of the equal pieces, of at most `most` and a multiple of `unit`, that cover `total`.
+/// Cuts `total` into as few pieces of at most `most` as possible, and evens them out. Returns the
+/// size of a piece, which is a multiple of `unit`, and at least that.
 constexpr Index even_piece(Index total, Index most, Index unit = 1) noexcept {
   const Index units = std::max<Index>(ceil_div(total, unit), 1);
   return ceil_div(units, ceil_div(units, std::max<Index>(most / unit, 1))) * unit;
@@ -37,7 +38,8 @@ inline Index checked_product(Index a, Index b) {
   return product;
 }
 
-/// For budgets, which may be as good as endless. `b` is not negative.
+/// `a + b`, or the largest Index if that overflows. It is for budgets, which may be unlimited. `b`
+/// is not negative.
 constexpr Index saturating_sum(Index a, Index b) noexcept {
   return a > INT64_MAX - b ? INT64_MAX : a + b;
 }

@@ -1,4 +1,4 @@
-// A strided look at a matrix, or at a stack of them, in somebody else's memory.
+// A strided view of a matrix, or of a stack of them, in memory that it does not own.
 #pragma once
 
 #include <type_traits>

@@ -33,7 +33,7 @@ inline Index size_of(DataType type, const Shape& shape) {
   return 0;
 }
 
-/// A read-only look at somebody else's dense, row-major memory, aligned for its element type.
+/// A read-only view of dense, row-major memory that it does not own, aligned for its element type.
 class TensorView {
  public:
   TensorView() = default;

@@ -1,12 +1,22 @@
-// The large blocks of memory that requests borrow, and the rule by which spare ones go back to the
-// system.
+// The pool of large blocks of memory that requests borrow for their arenas and outputs, and the
+// rules by which it gives spare ones back to the system.
 //
-// A steady load must neither allocate nor fault, so blocks are kept from request to request. But a
-// backlog or one large request must not be paid for for ever. So a spare goes when no request has
-// needed it for `spare_lifetime`, unless it is part of what a few usual requests need (habit.hpp).
-// An executor's sweep sees to that, and without an executor later requests do. A block that is far
-// larger than usual goes sooner, once a run of requests has done without it, since a thread with no
-// executor may never come back after that.
+// Vocabulary:
+// - A spare is a block that is in the pool and not borrowed.
+// - A block's accounted size is what it counts as against the limits. It can be less than its
+//   capacity, because pages that were never touched cost nothing.
+// - The typical demand is what a usual request needs (typical_demand.hpp). A block is unusual if it
+//   is more than twice that.
+//
+// A request goes through `Buffer`, which calls `take`, `use` and `give_back`. When the request has
+// ended, the runtime calls `note_request`.
+//
+// A steady load must neither allocate nor take page faults, so blocks are kept from request to
+// request. But a backlog or one large request must not be paid for for ever. So a spare is freed
+// when no request has needed it for `spare_lifetime`, unless it is part of what a few usual
+// requests need. An executor's workers see to that (sweep.hpp), and without an executor later
+// requests do. An unusual block goes sooner, once a series of requests has done without it, since a
+// thread with no executor may never call again after that.
 #pragma once
 
 #include <algorithm>
@@ -17,14 +27,16 @@
 #include <memory>
 #include <utility>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/memory/disposal.hpp"
-#include "weft/memory/habit.hpp"
 #include "weft/memory/sweep.hpp"
+#include "weft/memory/typical_demand.hpp"
 #include "weft/sched/detail/intrusive_list.hpp"
 #include "weft/sync/detail/guarded.hpp"
 
 namespace weft::detail {
 
+/// How long a block will be borrowed.
 enum class BlockLifetime : std::uint8_t {
   run,     ///< Until the request ends. Any block that is large enough will do.
   result,  ///< For as long as the user likes, so it gets no block of more than twice its size.
@@ -36,16 +48,18 @@ class BlockPool final : public Sweep {
   struct Block {
     AlignedBuffer memory;
     std::size_t bin = 0;
-    Index weight = 0;   ///< What it counts as: the most that was needed of it, and at least half.
-    Index needed = 0;   ///< By its current borrower, or else by its last.
-    Index touched = 0;  ///< So many of its first bytes have their pages.
-    TimePoint wanted_at{};   ///< When a borrower last needed at least half of its weight.
-    Index wanted_after = 0;  ///< How many requests had been noted by then.
+    /// The most bytes that a borrower has needed of it, but at least half of its capacity.
+    Index accounted = 0;
+    Index needed = 0;        ///< The bytes that its current or last borrower uses.
+    Index touched = 0;       ///< This many of its first bytes have had their page faults.
+    TimePoint wanted_at{};   ///< When a borrower last needed at least half of `accounted`.
+    Index wanted_after = 0;  ///< How many requests the pool had seen by then.
     Links<Block> links{};
   };
 
-  /// Before the pool allocates past `limit`, it frees its spares. They also go with the last copy
-  /// of this pointer, though a sweep that is scheduled keeps the empty pool a little longer.
+  /// Makes a pool that frees its spares before it allocates past `limit` bytes. The spares are also
+  /// freed when the last copy of this pointer goes, though a scheduled sweep keeps the empty pool a
+  /// little longer.
   static std::shared_ptr<BlockPool> make(Index limit) {
     struct Owner final : Disposable {
       bool destroy_part() noexcept override { return pool && pool->release_one_spare(); }
@@ -62,16 +76,17 @@ class BlockPool final : public Sweep {
     return static_cast<std::size_t>(64 - std::countl_zero(static_cast<std::uint64_t>(bytes)));
   }
 
-  /// Returns a block of at least `bytes`. Spares that must make room for it go to `doomed`.
-  std::unique_ptr<Block> take(BlockLifetime lifetime, Index bytes, DisposalList& doomed) {
+  /// Returns a block of at least `bytes`. Spares that must make room for it go to `garbage`.
+  std::unique_ptr<Block> take(BlockLifetime lifetime, Index bytes, DisposalList& garbage) {
     const std::size_t bin = bin_of(lifetime, bytes);
     std::unique_ptr<Block> block = take_spare(bin, bytes);
     if (block && block->memory.size() >= bytes) return block;
 
-    // Replacing a spare keeps their number down to the most that were ever out at once. What has
-    // grown will probably grow again, as a decoder's cache does, and untouched room is free.
+    // A spare that is too small is replaced, so there are never more blocks than were once borrowed
+    // together. What has grown will probably grow again, as a decoder's cache does, so the new
+    // block gets half as much again. Those pages cost nothing until they are touched.
     Index room = block ? bytes / 2 : 0;
-    const DisposalScope scope(&doomed);
+    const DisposalScope scope(&garbage);
     destroy(std::move(block));
     while (total_.load(std::memory_order_relaxed) > limit_ - bytes && release_one_spare()) {
     }
@@ -79,60 +94,63 @@ class BlockPool final : public Sweep {
     try {
       block->memory = AlignedBuffer(saturating_sum(bytes, room));
     } catch (const std::bad_alloc&) {
-      // With memory exhausted, freeing comes before a look for urgent work.
+      // Memory is exhausted, so free all that can be freed at once, even though that may keep
+      // urgent work waiting.
       release_spares();
-      doomed.finish();
+      garbage.finish();
       block->memory = AlignedBuffer(bytes);
       room = 0;
     }
     block->bin = bin;
     block->wanted_at = Clock::now();
-    shelves_.lock()->note_new_block(bytes, block->wanted_at);
-    weigh(*block, (bytes + room) / 2);
+    free_lists_.lock()->note_new_block(bytes, block->wanted_at);
+    account(*block, (bytes + room) / 2);
     return block;
   }
 
   /// Says that the borrower of `block` uses its first `bytes`.
   void use(Block& block, Index bytes) noexcept {
+    WEFT_ASSERT(bytes <= block.memory.size());
     block.needed = bytes;
-    if (bytes > block.weight) weigh(block, bytes);
+    if (bytes > block.accounted) account(block, bytes);
   }
 
   void give_back(std::unique_ptr<Block> block) noexcept {
-    const bool was_wanted = block->needed >= block->weight / 2;
+    const bool was_wanted = block->needed >= block->accounted / 2;
     if (was_wanted) block->wanted_at = Clock::now();
     Block& spare = *block.release();
-    const auto shelves = shelves_.lock();
-    if (was_wanted) spare.wanted_after = shelves->noted;
-    shelves->bytes += spare.weight;
-    shelves->bins[spare.bin].push_front(spare);
+    const auto lists = free_lists_.lock();
+    if (was_wanted) spare.wanted_after = lists->requests_seen;
+    lists->bytes += spare.accounted;
+    lists->bins[spare.bin].push_front(spare);
   }
 
-  /// Call it when a request has run its last step and given back its arena. If a spare is overdue
-  /// and there is no executor to free it, it goes to `doomed`.
-  void note_request(Index bytes, bool is_certain, DisposalList& doomed) noexcept {
+  /// Call it when a request that needed `bytes` has run its last step and given back its arena.
+  /// `is_certain` says that every request of the model needs as much. If a spare is overdue and
+  /// there is no executor to free it, it goes to `garbage`.
+  void note_request(Index bytes, bool is_certain, DisposalList& garbage) noexcept {
     if (total_.load(std::memory_order_relaxed) <= always_kept) return;
     std::unique_ptr<Block> overdue;
     bool is_due = false;
     {
       const TimePoint now = Clock::now();
-      const auto shelves = shelves_.lock();
-      shelves->habit.note(bytes, is_certain);
-      ++shelves->noted;
-      is_due = now >= shelves->next_review;
-      if (is_due) overdue = shelves->take_surplus(now - spare_lifetime, requests_kept);
-      if (is_due && !overdue) shelves->next_review = now + review_interval;
-      if (!overdue) overdue = shelves->take_outlier(now);
+      const auto lists = free_lists_.lock();
+      lists->demand.note(bytes, is_certain);
+      ++lists->requests_seen;
+      is_due = now >= lists->next_review;
+      if (is_due) overdue = lists->take_surplus(now - spare_lifetime, requests_kept);
+      if (is_due && !overdue) lists->next_review = now + review_interval;
+      if (!overdue) overdue = lists->take_outlier(now);
     }
     if (is_due && may_have_surplus()) schedule();
     if (!overdue) return;
     // An urgent request does not pay for freeing what an executor's idle workers can.
-    const DisposalScope scope(CleanupSink::current != nullptr ? nullptr : &doomed);
+    const DisposalScope scope(CleanupSink::current != nullptr ? nullptr : &garbage);
     destroy(std::move(overdue));
   }
 
-  /// Call it when a user has let go of a result. If no sweep is going to come, as after an
-  /// executor's shutdown, what is too much goes at once.
+  /// Call it when a user has dropped a result. If no sweep is going to come, as after an executor's
+  /// shutdown, the surplus is freed at once.
   void note_result_dropped() noexcept {
     if (total_.load(std::memory_order_relaxed) <= always_kept || is_scheduled()) return;
     if (!may_have_surplus() || schedule()) return;
@@ -142,7 +160,8 @@ class BlockPool final : public Sweep {
 
   /// Returns false if there is none.
   bool release_one_spare() noexcept {
-    std::unique_ptr<Block> block = shelves_.lock()->take_first([](const Block&) { return true; });
+    std::unique_ptr<Block> block =
+        free_lists_.lock()->take_first([](const Block&) { return true; });
     return destroy(std::move(block));
   }
 
@@ -152,7 +171,7 @@ class BlockPool final : public Sweep {
     }
   }
 
-  /// The weight of all blocks, lent or spare.
+  /// The accounted size of all blocks, borrowed or spare.
   [[nodiscard]] Index bytes() const noexcept { return total_.load(std::memory_order_relaxed); }
 
  private:
@@ -166,25 +185,30 @@ class BlockPool final : public Sweep {
   /// Bounds the time under the lock. A bin has more only after a backlog.
   static constexpr int longest_search = 64;
 
-  /// Requests look for overdue spares no more often than this.
+  /// Requests look for overdue spares no more often than this. It is a small part of
+  /// `spare_lifetime`, and still spares most requests the search.
   static constexpr std::chrono::milliseconds review_interval{100};
 
   explicit BlockPool(Index limit) : limit_(limit) {}
 
-  struct Shelves {
+  /// The spares, and the history that decides which of them to keep.
+  struct FreeLists {
+    /// The bytes that this many usual requests need.
     [[nodiscard]] Index allowance(Index requests) const noexcept {
-      return std::max(always_kept, std::min(habit.bytes(), INT64_MAX / requests) * requests);
+      return std::max(always_kept, std::min(demand.bytes(), INT64_MAX / requests) * requests);
     }
 
-    /// Up to twice the habit passes, so that the latest of slowly growing shapes does.
+    /// Up to twice the typical demand counts as usual, so that slowly growing shapes keep their
+    /// latest block.
     [[nodiscard]] bool is_unusual(const Block& block) const noexcept {
-      return block.weight > allowance(2);
+      return block.accounted > allowance(2);
     }
 
     std::unique_ptr<Block> remove(Block* block) noexcept {
       if (block == nullptr) return nullptr;
       bins[block->bin].remove(*block);
-      bytes -= block->weight;
+      bytes -= block->accounted;
+      WEFT_ASSERT(bytes >= 0);
       return std::unique_ptr<Block>(block);
     }
 
@@ -206,8 +230,8 @@ class BlockPool final : public Sweep {
       return remove(find(matches));
     }
 
-    /// A spare that was last wanted before `cutoff`, and that so many usual requests can do
-    /// without.
+    /// Removes a spare that was last wanted before `cutoff`, and that is unusual or more than
+    /// `requests` usual requests need. Returns null if there is none.
     std::unique_ptr<Block> take_surplus(TimePoint cutoff, Index requests) noexcept {
       const auto is_old = [=](const Block& block) { return block.wanted_at <= cutoff; };
       auto block = take_first([&](const Block& b) { return is_old(b) && is_unusual(b); });
@@ -215,27 +239,27 @@ class BlockPool final : public Sweep {
       return block;
     }
 
-    /// An unusual spare that none of the requests in the habit's window has wanted.
+    /// Removes an unusual spare that none of the last `TypicalDemand::window` requests has wanted.
     std::unique_ptr<Block> take_outlier(TimePoint now) noexcept {
       if (outliers_recur || bytes <= allowance(2)) return nullptr;
       auto block = take_first([&](const Block& spare) {
-        return is_unusual(spare) && noted - spare.wanted_after > Habit::window;
+        return is_unusual(spare) && requests_seen - spare.wanted_after > TypicalDemand::window;
       });
       if (block) outlier_missed_until = now + spare_lifetime;
       return block;
     }
 
-    /// If an outlier is needed again while it would still have been a spare, the load is a mix of
-    /// rare large requests and many small ones. From then on only time decides.
+    /// If an unusual block is needed soon after `take_outlier` has freed one, the load is a mix of
+    /// rare large requests and many small ones. From then on, only `spare_lifetime` decides.
     void note_new_block(Index size, TimePoint now) noexcept {
       if (size > allowance(2) && now < outlier_missed_until) outliers_recur = true;
     }
 
     /// Bin 0 has those for runs. Results have a bin for each power of two.
     std::array<IntrusiveList<Block, &Block::links>, 64> bins{};
-    Index bytes = 0;
-    Habit habit;
-    Index noted = 0;  ///< Requests.
+    Index bytes = 0;  ///< The accounted size of all spares.
+    TypicalDemand demand;
+    Index requests_seen = 0;
     TimePoint next_review{};
     TimePoint outlier_missed_until{};
     bool outliers_recur = false;
@@ -246,36 +270,38 @@ class BlockPool final : public Sweep {
     // Best is the smallest that has its pages, and then the one that lacks the fewest.
     const auto rank = [bytes](const Block& block) {
       if (block.memory.size() < bytes) return std::pair(2, -block.memory.size());
-      return block.weight >= bytes ? std::pair(0, block.weight) : std::pair(1, -block.weight);
+      return block.accounted >= bytes ? std::pair(0, block.accounted)
+                                      : std::pair(1, -block.accounted);
     };
-    const auto shelves = shelves_.lock();
+    const auto lists = free_lists_.lock();
     // Small requests that sit in large blocks must not take the pool far past its limit.
-    const Index room = limit_ - (total_.load(std::memory_order_relaxed) - shelves->bytes);
+    const Index room = limit_ - (total_.load(std::memory_order_relaxed) - lists->bytes);
     Block* best = nullptr;
-    Block* block = shelves->bins[bin].front();
+    Block* block = lists->bins[bin].front();
     for (int i = 0; block != nullptr && i < longest_search; ++i, block = block->links.next) {
-      if (block->weight / 2 > bytes && block->weight > room) continue;
+      if (block->accounted / 2 > bytes && block->accounted > room) continue;
       if (best == nullptr || rank(*block) < rank(*best)) best = block;
-      if (best->weight == bytes) break;
+      if (best->accounted == bytes) break;
     }
-    return shelves->remove(best);
+    return lists->remove(best);
   }
 
-  void weigh(Block& block, Index weight) noexcept {
-    const Index more = weight - std::exchange(block.weight, weight);
+  /// Sets a borrowed block's accounted size. A pool that has grown large schedules its sweep.
+  void account(Block& block, Index accounted) noexcept {
+    const Index more = accounted - std::exchange(block.accounted, accounted);
     if (total_.fetch_add(more) + more > always_kept) schedule();
   }
 
   /// Returns false if it is null.
   bool destroy(std::unique_ptr<Block> block) noexcept {
     if (!block) return false;
-    total_.fetch_sub(block->weight, std::memory_order_relaxed);
+    total_.fetch_sub(block->accounted, std::memory_order_relaxed);
     dispose_of(std::move(block->memory));
     return true;
   }
 
   bool release_surplus(TimePoint cutoff, Index requests) noexcept {
-    std::unique_ptr<Block> block = shelves_.lock()->take_surplus(cutoff, requests);
+    std::unique_ptr<Block> block = free_lists_.lock()->take_surplus(cutoff, requests);
     return destroy(std::move(block));
   }
 
@@ -285,16 +311,16 @@ class BlockPool final : public Sweep {
   }
 
   bool may_have_surplus() noexcept override {
-    const auto shelves = shelves_.lock();
+    const auto lists = free_lists_.lock();
     const Index total = total_.load();
-    const auto is_unusual = [&](const Block& block) { return shelves->is_unusual(block); };
-    return total > shelves->allowance(requests_kept) ||
-           total - shelves->bytes > shelves->allowance(2) || shelves->find(is_unusual) != nullptr;
+    const auto is_unusual = [&](const Block& block) { return lists->is_unusual(block); };
+    return total > lists->allowance(requests_kept) || total - lists->bytes > lists->allowance(2) ||
+           lists->find(is_unusual) != nullptr;
   }
 
   const Index limit_;
   std::atomic<Index> total_{0};
-  Guarded<Shelves> shelves_;
+  Guarded<FreeLists> free_lists_;
 };
 
 }  // namespace weft::detail

@@ -1,4 +1,8 @@
-// Memory of a request's that may be of any size: an arena, its outputs, what a loop collects.
+// A request's memory for something that may be of any size: an arena, its outputs, or what a loop
+// collects.
+//
+// Call `reserve`, or `make_room` and then `use`. These only note the frees and page faults that are
+// needed in a `MemoryWork`, and the request runs that before it writes to the memory.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +14,8 @@
 
 namespace weft::detail {
 
-/// It keeps a small size to itself, so that a tiny model takes no lock, and borrows a large one
-/// from a pool. The pool outlives it.
+/// It allocates small sizes itself, so that a tiny model takes no lock, and borrows large ones from
+/// a pool. The pool must outlive it.
 class Buffer {
  public:
   Buffer() = default;
@@ -36,8 +40,8 @@ class Buffer {
     pool_ = &pool;
   }
 
-  /// Says that the first `bytes` of the capacity will be written once `memory_work` are done. Call
-  /// it at most once before they are. What an earlier call covered keeps its contents.
+  /// Says that the first `bytes` of the capacity will be written once `memory_work` has run. Call
+  /// it at most once before then. What an earlier call covered keeps its contents.
   void use(Index bytes, MemoryWork& memory_work) {
     if (!block_) return;
     pool_->use(*block_, bytes);
@@ -45,7 +49,7 @@ class Buffer {
     if (fresh > touched_bytes_per_tile) {
       memory_work.touch({data() + block_->touched, to_size(fresh)}, &block_->touched);
     } else if (fresh > 0) {
-      block_->touched = bytes;  // Whichever tile comes first can bear so few faults.
+      block_->touched = bytes;  // So few faults fit into whichever tile comes first.
     }
   }
 
@@ -54,7 +58,7 @@ class Buffer {
     use(bytes, memory_work);
   }
 
-  /// Gives back what it has borrowed. Returns false if that is nothing.
+  /// Gives back the block that it has borrowed. Returns false if it has none.
   bool release() noexcept {
     if (!block_) return false;
     pool_->give_back(std::move(block_));

@@ -1,12 +1,20 @@
-// Destroys large things in pieces that are no longer than a tile.
+// Destroys large objects in pieces that are no longer than a tile.
 //
-// Freeing an arena, a plan of thousands of steps or a model's weights takes milliseconds. Whoever
-// drops the last reference calls `dispose`, and the pieces then run in one of three places:
+// Freeing an arena, a plan of thousands of steps or a model's weights takes milliseconds, for which
+// a worker could not turn to urgent work. So such an object derives from `Disposable`, and whoever
+// drops the last reference calls `dispose` instead of `delete`. That leads to calls of
+// `destroy_part` until it returns false, and then to the destructor. The calls run in one of three
+// places:
 //
-// - as steps of the request on whose path the thing lay, if that has opened a `DisposalScope`;
-// - as a cleanup of the executor, on a thread that is doing an executor's work;
-// - at once, on any other thread. That keeps no worker waiting, and the pieces still help: one long
+// - As steps of the current request, if that has opened a `DisposalScope` with a `DisposalList`.
+// - As a cleanup of the executor (sched/detail/cleanup.hpp), if this thread is doing an executor's
+//   work.
+// - At once, on any other thread. That keeps no worker waiting, and the pieces still help: one long
 //   `munmap` would hold the lock on the address space, and stall other threads' page faults.
+//
+// Large `AlignedBuffer`s deep inside an object, such as an operator's packed weights, need no code
+// of their own. While a `DisposalScope` is open, their destructor hands the memory over, and its
+// pages are given back in pieces too.
 #pragma once
 
 #include <algorithm>
@@ -15,13 +23,14 @@
 #include <vector>
 
 #include "weft/core/detail/aligned_buffer.hpp"
+#include "weft/core/detail/checks.hpp"
 #include "weft/platform/detail/allocator.hpp"
 #include "weft/platform/detail/pages.hpp"
 #include "weft/sched/detail/cleanup.hpp"
 
 namespace weft::detail {
 
-/// Made with `new`, and ended by `dispose`.
+/// An object that is made with `new`, and destroyed by `dispose`.
 class Disposable : private Cleanup {
  public:
   virtual ~Disposable() = default;
@@ -38,7 +47,7 @@ class Disposable : private Cleanup {
 
   TimePoint advance(TimePoint now) noexcept final;
 
-  Disposable* below_ = nullptr;
+  Disposable* below_ = nullptr;  ///< The next in a `DisposalList`, which is a stack.
 };
 
 inline void dispose(Disposable* thing) noexcept;
@@ -49,7 +58,7 @@ struct Dispose {
   }
 };
 
-/// It converts to a `std::shared_ptr` that disposes too.
+/// A unique pointer that calls `dispose`. So does a `std::shared_ptr` that is made from it.
 template <class T>
 using Owned = std::unique_ptr<T, Dispose>;
 
@@ -107,17 +116,19 @@ class DisposalScope final : private BufferCollector {
   friend void dispose(Disposable* thing) noexcept;
   friend void dispose_of(AlignedBuffer&& buffer) noexcept;
 
-  /// It lies at the start of the memory that it frees, so that freeing never allocates.
-  class Remains final : public Disposable {
+  /// The memory of a destroyed `AlignedBuffer`, whose pages are yet to be given back. This object
+  /// lies at the start of that memory, so that freeing never allocates.
+  class FreedBuffer final : public Disposable {
    public:
-    explicit Remains(Index bytes) noexcept : left_(bytes) {}
+    explicit FreedBuffer(Index bytes) noexcept : left_(bytes) {}
 
    private:
     std::byte* start() noexcept { return static_cast<std::byte*>(static_cast<void*>(this)); }
 
-    /// From the end. Pieces meet at page boundaries, so that no page is left between two.
+    /// Works backwards from the end. Pieces meet at page boundaries, so no page is left between
+    /// two.
     bool destroy_part() noexcept override {
-      constexpr Index own_bytes = sizeof(Remains);
+      constexpr Index own_bytes = sizeof(FreedBuffer);
       const Index piece = offset_within(start() + left_ - 1, discarded_bytes_per_piece) + 1;
       const Index end = std::exchange(left_, std::max(left_ - piece, own_bytes));
       discard_pages(start() + left_, end - left_);
@@ -135,7 +146,7 @@ class DisposalScope final : private BufferCollector {
 
   bool try_collect(std::byte* data, Index bytes) noexcept override {
     if (bytes < least_) return false;
-    dispose(::new (data) Remains(bytes));
+    dispose(::new (data) FreedBuffer(bytes));
     return true;
   }
 
@@ -156,6 +167,7 @@ inline TimePoint Disposable::advance(TimePoint /*now*/) noexcept {
 
 inline void DisposalList::advance() noexcept {
   const DisposalScope scope(this);
+  WEFT_ASSERT(!empty());
   Disposable& thing = *std::exchange(top_, top_->below_);
   settle_allocator();
   if (thing.destroy_part()) {
@@ -177,11 +189,11 @@ inline void dispose(Disposable* thing) noexcept {
 /// Frees `buffer` in pieces, whether this thread is in a scope or not.
 inline void dispose_of(AlignedBuffer&& buffer) noexcept {
   const DisposalScope scope(DisposalScope::current_list);
-  const AlignedBuffer doomed(std::move(buffer));
+  const AlignedBuffer garbage(std::move(buffer));
 }
 
-/// For `destroy_part`: destroys up to `count` of the last items. Returns false if it has destroyed
-/// the last of them, so that a small object goes in one piece.
+/// For `destroy_part`: destroys up to `count` items from the back. Returns whether any are left, so
+/// that a small object goes in one piece.
 template <class Container>
 bool destroy_last_items(Container& items, std::size_t count) noexcept {
   for (; count > 0 && !items.empty(); --count) items.pop_back();

@@ -1,7 +1,10 @@
-// What a request must do about its memory before it goes on: free what it has outgrown, and take
-// the page faults of what is new. It runs both as steps of its own.
+// The work that a request must do on its memory before it goes on: freeing what it has outgrown,
+// and taking the page faults of what is new.
 //
-// A tile that writes a column of a fresh matrix would otherwise fault on thousands of pages.
+// Both can take milliseconds. A tile that writes one column of a fresh matrix, for example, would
+// fault on thousands of pages, and keep urgent work waiting. So the request collects this work
+// here, and runs it as ordinary steps: its own `next_step` and `run_tile` call the members of the
+// same names, until there is no step left.
 #pragma once
 
 #include <algorithm>
@@ -16,20 +19,21 @@ class MemoryWork {
  public:
   [[nodiscard]] DisposalList& disposals() noexcept { return disposals_; }
 
-  /// Has the pages of `memory` touched, which spoils its contents. After that its size is added to
-  /// `*total`, if there is one.
+  /// Schedules a write to each page of `memory`, which spoils its contents. Once that is done, its
+  /// size is added to `*total`, if that is given.
   void touch(std::span<std::byte> memory, Index* total = nullptr) {
     touches_.push_back({memory, total});
   }
 
-  /// The same for memory of unknown history, if writing to a sample of its pages causes a fault.
+  /// The same for memory that may or may not have its pages, such as a caller's buffer. It writes
+  /// to three pages, and schedules the rest only if that causes a fault.
   void touch_if_fresh(std::span<std::byte> memory) {
-    // The faults of less are bearable even in one tile. For more, the two system calls are under
-    // one percent of the time that it takes to fill the memory.
+    // The faults of a smaller range are bearable even in one tile. For a larger one, the two system
+    // calls take under one percent of the time that it takes to fill the memory.
     constexpr std::size_t least_bytes = std::size_t{1} << 19;
     if (memory.size() < least_bytes) return;
     const Index faults = page_faults_of_thread();
-    // Not the very ends, whose pages an allocator may have touched.
+    // The samples avoid the very ends, whose pages an allocator may have touched.
     for (const std::size_t eighths : {1U, 4U, 7U}) {
       touch_pages(memory.data() + memory.size() / 8 * eighths, 1);
     }
@@ -57,7 +61,8 @@ class MemoryWork {
     touch_pages(rest.data(), std::min<Index>(std::ssize(rest), touched_bytes_per_tile));
   }
 
-  /// When a run ends. Call it before any memory that was to be touched is given up.
+  /// Drops the touches that are left, and passes the frees to `dispose`. Call it when a run ends,
+  /// before any memory that was to be touched is given up.
   void abandon() noexcept {
     is_touching_ = false;
     touches_.clear();

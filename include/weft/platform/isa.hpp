@@ -35,6 +35,7 @@ inline constexpr std::array<std::string_view, 11> isa_names = {
     "portable", "avx2",      "avx_vnni", "avx512",    "avx512_vnni", "avx512_bf16",
     "neon",     "neon_fp16", "neon_dot", "neon_bf16", "neon_i8mm"};
 
+/// Whether `cap` allows `isa`.
 constexpr bool is_within(Isa isa, Isa cap) noexcept {
   return isa == Isa::portable || (isa <= cap && (isa >= Isa::neon) == (cap >= Isa::neon));
 }

@@ -44,7 +44,8 @@ struct ThreadOptions {
 
 namespace detail {
 
-/// Whether work must stay on the workers for the options to mean anything.
+/// Whether the options restrict where or how work runs. If so, callers must not run tiles, since
+/// the options apply only to the workers.
 inline bool confines_work(const ThreadOptions& options) noexcept {
   return !options.cpus.empty() || options.big_cores_only || options.pin || options.nice ||
          options.scheduling_class;

@@ -11,18 +11,19 @@
 namespace weft {
 namespace detail {
 
-/// The inside of a completion queue, which requests in flight keep alive.
-class Mailbox {
+/// The state of a `CompletionQueue`. Requests in flight share it, so it may outlive the queue.
+class CompletionQueueState {
  public:
-  Mailbox() = default;
-  Mailbox(const Mailbox&) = delete;
-  Mailbox& operator=(const Mailbox&) = delete;
+  CompletionQueueState() = default;
+  CompletionQueueState(const CompletionQueueState&) = delete;
+  CompletionQueueState& operator=(const CompletionQueueState&) = delete;
 
-  ~Mailbox() {
+  ~CompletionQueueState() {
     ended_.for_each([](RequestState& request) { request.release(); });
   }
 
-  /// Publishes the request and queues it, as one step. Returns whether it woke a thread.
+  /// Marks the request as done and queues it, under one lock, so that whoever sees it done also
+  /// finds it in the queue. Returns whether it woke a thread.
   bool deliver(RequestState& request, Result&& result) noexcept {
     bool woke = false;
     {
@@ -34,7 +35,8 @@ class Mailbox {
     return arrivals_.notify_all() || woke;
   }
 
-  /// The oldest request with one reference, or null at `until`.
+  /// Waits for a request and returns the oldest, with one reference that the caller now owns.
+  /// Returns null if there is none by `until`.
   RequestState* take(TimePoint until) noexcept {
     RequestState* request = nullptr;
     arrivals_.await(
@@ -67,13 +69,14 @@ class CompletionQueue {
 
   /// The next request to end, which is done. An empty handle if none ends within `timeout`.
   [[nodiscard]] Request next(Duration timeout = Duration::max()) noexcept {
-    return Request(mailbox_->take(detail::later(Clock::now(), timeout)));
+    return Request(state_->take(detail::later(Clock::now(), timeout)));
   }
 
  private:
   friend class ExecutorBase;
 
-  std::shared_ptr<detail::Mailbox> mailbox_ = std::make_shared<detail::Mailbox>();
+  std::shared_ptr<detail::CompletionQueueState> state_ =
+      std::make_shared<detail::CompletionQueueState>();
 };
 
 }  // namespace weft

@@ -1,4 +1,11 @@
-// The executor: a few worker threads that share themselves between urgent and heavy work.
+// The executor: a few worker threads that urgent and heavy work share.
+//
+// `Executor` itself is a thin typed front end. It hides the types of its two policies behind an
+// interface (detail/erased_policies.hpp) and hands them to a `detail::Engine`, so the scheduler is
+// compiled once however many kinds of executor a program has. Code that only submits work takes an
+// `ExecutorBase&`, and does not compile the scheduler at all.
+//
+// To learn how the scheduler works, read job.hpp and then detail/engine.hpp.
 #pragma once
 
 #include <memory>

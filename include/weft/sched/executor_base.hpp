@@ -1,4 +1,10 @@
-// An executor without its policies: all that code which submits work needs to include.
+// The part of an executor that submits work. It reaches the scheduler only through the interface
+// `detail::RequestHost`, so a file that submits needs neither the policies' types nor the
+// scheduler's code.
+//
+// A submission has two phases. `prepare` takes a record for the request and may throw. `launch`
+// hands it to the scheduler and cannot fail, so from then on the request ends exactly once, with a
+// status.
 #pragma once
 
 #include <memory>
@@ -16,7 +22,8 @@ class ExecutorBase;
 
 namespace detail {
 
-/// The executor's one `T`, which is made on first use and destroyed after the workers have stopped.
+/// The executor's own instance of `T`, such as Asio's execution context. It is made on first use,
+/// and destroyed after the workers have stopped.
 template <class T>
 T& attachment(ExecutorBase& executor);
 
@@ -26,7 +33,7 @@ struct SequenceAccess;
 
 }  // namespace detail
 
-/// What every `Executor<...>` is. Any thread may call any member, workers included.
+/// The base class of every `Executor<...>`. Any thread may call any member, workers included.
 ///
 /// A request ends exactly once, with a status, also when it is refused. Submitting allocates only
 /// when more requests are alive than ever before, and throws only `std::bad_alloc`, in which case
@@ -92,15 +99,16 @@ class ExecutorBase {
     std::unique_ptr<void, void (*)(void*)> object;
   };
 
+  /// Takes a recycled record, or else allocates one. `job` is null for a task.
   Request make_request(Job* job, const RequestOptions& options) {
     std::unique_ptr<detail::RequestState> state;
     if (!host_->fork.in_child()) state = host_->spares.take();
     if (!state) state = std::make_unique<detail::RequestState>(host_);
     detail::prefetch_node(std::exchange(state->ahead, nullptr));
     state->job = job;
-    if (options.completions != nullptr) state->mailbox = options.completions->mailbox_;
+    if (options.completions != nullptr) state->completion_queue = options.completions->state_;
     // One reference for the executor and one for the handle.
-    state->life.store(2 * detail::RequestState::one_reference, std::memory_order_relaxed);
+    state->refs_and_flags.store(2 * detail::RequestState::one_reference, std::memory_order_relaxed);
     return Request(state.release());
   }
 
@@ -119,7 +127,7 @@ class ExecutorBase {
 
   static detail::RequestState& state_of(const Request& request) noexcept { return *request.state_; }
 
-  /// Takes over one reference.
+  /// The handle takes over one reference from the caller.
   static Request handle_of(detail::RequestState* state) noexcept { return Request(state); }
 
   Request prepare(std::shared_ptr<Job>&& job, const RequestOptions& options) {
@@ -153,6 +161,7 @@ inline detail::RequestHost& detail::host_of(ExecutorBase& executor) noexcept {
 
 template <class T>
 T& detail::attachment(ExecutorBase& executor) {
+  // Only its address is used, which differs for each `T`.
   static char key = 0;
   const Lock lock(executor.attachments_mutex_);
   for (const auto& each : executor.attachments_) {

@@ -44,8 +44,8 @@ struct ExecutorOptions {
   /// How many of its latest slices of work each worker keeps for `trace`. 0 turns tracing off.
   Index trace_capacity = 0;
   /// Whether urgent work keeps away from cores that other threads keep busy. Up to half of the
-  /// workers then stand by, and a thread that submits from such a core is moved to a worker's core
-  /// by `sched_setaffinity`, which leaves its affinity as it was.
+  /// workers then become inactive, and a thread that submits from such a core is moved to a
+  /// worker's core by `sched_setaffinity`, which leaves its affinity as it was.
   bool avoid_busy_cores = true;
 };
 

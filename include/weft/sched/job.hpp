@@ -1,7 +1,30 @@
-// The contract between work that is cut into tiles and the threads that run it.
+// The contract between work that is cut into tiles (a `Job`) and the threads that run it (each a
+// `Worker`). Parallel loops, GEMMs and whole inferences are all jobs.
 //
-// A tile is short (10-50 µs), never waits, never allocates and does not throw. No thread owns a
-// job: any number of workers may enter and leave between tiles, and one alone can finish it.
+// Vocabulary:
+// - A tile is the unit of work that is never interrupted. It is short (10-50 µs), does not throw,
+//   and should neither wait nor allocate.
+// - A run is one execution of a job, from `begin` to `end`.
+// - A worker is inside a job while it is in `Job::advance`.
+// - A worker yields when it leaves a job that may still have tiles. It is starved when it leaves
+//   because it can claim no tile for now.
+//
+// The calls of one run:
+//
+//     job.begin(workers);        once, before any worker is inside
+//     job.advance(worker);       any number of times, from several threads at once
+//         claim a tile and run it
+//         worker.announce(n);    if that has made n more tiles claimable
+//         worker.should_yield(); if true, return Progress::yielded
+//     job.end(status);           once, after the last worker has left
+//
+// Preemption, cancellation and deadlines all take effect at `should_yield`, so urgent work waits
+// for at most one tile, and no signal or privilege is needed. For that to work, no thread may own a
+// job or wait at a barrier: any number of workers may enter and leave between tiles, and one alone
+// must be able to finish. A job therefore keeps its progress in its members, never on a worker's
+// stack.
+//
+// Most jobs derive from `StepJob` (step_job.hpp), which does the claiming for them.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +36,9 @@
 
 namespace weft {
 
-/// A worker's own memory. It is dead when the tile ends, except as a tagged cache: the next tile
-/// may ask whether what an earlier one left is still there, and must be able to rebuild it.
+/// A worker's temporary memory. Its contents are lost when the tile ends, unless they are used as a
+/// cache: a tile can `mark` what it has left there, and a later tile can ask whether the memory
+/// still `holds` that. The later tile must be able to rebuild it.
 class Scratch {
  public:
   /// In bytes. Pages that no tile touches cost nothing.
@@ -74,16 +98,16 @@ class Worker {
   /// urgent is ready, the turn is over, or the request was cancelled or has timed out.
   virtual bool should_yield() noexcept = 0;
 
-  /// The same question for use between tiles of about a microsecond: one relaxed load, which sees
-  /// new submissions but not the clock. Still call `should_yield` every 10-50 µs.
+  /// A cheaper test for use between tiles of about a microsecond: one relaxed load, which sees new
+  /// submissions but not the clock. Still call `should_yield` every 10-50 µs.
   virtual bool is_wanted_elsewhere() noexcept = 0;
 
   /// Call after making `tiles` more tiles claimable than this worker is about to take itself.
   /// Brings back workers that left with `Progress::starved`.
   virtual void announce(Index tiles) noexcept = 0;
 
-  /// Stays the same for a thread, so that it can keep to the same rows from step to step. A hint
-  /// only: two threads may share one.
+  /// A small number that stays the same for a thread. A job can use it to give that thread the same
+  /// rows in each step, which are then in its cache. It is only a hint: two threads may share one.
   [[nodiscard]] unsigned lane() const noexcept { return lane_; }
 
   [[nodiscard]] Scratch& scratch() const noexcept { return *scratch_; }

@@ -1,16 +1,30 @@
 // A loop whose iterations are shared between the workers, and which yields to more urgent work.
+//
+// The loop is a job (`LoopJob`) whose tiles are ranges of iterations, claimed from one atomic
+// counter. If the caller gives a grain, every tile has that size. Otherwise nothing is known of
+// what an iteration costs, so each worker finds out as it goes:
+//
+// 1. It starts with a tile of one or two iterations, and times it.
+// 2. It sizes each further tile to last `tuning::loop_tile_time` at the speed of the one before.
+// 3. Iterations may suddenly become costly, so it runs a tile in slices and reads the processor's
+//    tick counter after each. If the tile is overdue, the worker hands the rest of it back
+//    (detail/returned_ranges.hpp) and starts again from one iteration.
+//
+// A very short loop is over before another worker could join it, and announcing its tiles would
+// only slow it down. So `parallel_for` remembers whether the same loop was brief the last time, and
+// if so it announces nothing until the loop has outlasted `tuning::brief_loop`.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <memory>
 #include <utility>
 
 #include "weft/platform/detail/float_mode.hpp"
-#include "weft/sched/detail/leftovers.hpp"
+#include "weft/sched/detail/returned_ranges.hpp"
+#include "weft/sched/detail/tuning.hpp"
 #include "weft/sched/executor_base.hpp"
 #include "weft/sync/detail/recycler.hpp"
 
@@ -53,19 +67,10 @@ void run_iterations(Body& body, Index begin, Index end) {
 
 class LoopJob final : public Job {
  public:
-  /// A loop this short is over before a helper could have joined it.
-  static constexpr Duration brief = std::chrono::microseconds(2);
-
-  /// The most iterations that run between two checks of the time, unless the caller gave a grain.
-  /// Past iterations say nothing certain about the next, so this is what bounds a tile: 64 of a
-  /// microsecond each are still short, and 64 of a nanosecond each far outlast a check.
-  static constexpr Index longest_slice = 64;
-  /// The same until `brief` has passed, for a loop that was over by then the last time. So many
-  /// more checks would add a tenth to such a loop.
-  static constexpr Index longest_brief_slice = 256;
-
-  bool expect_brief = false;  ///< Calls for no help until it has outlasted `brief`.
-  bool seemed_brief = false;  ///< Judging by the first worker's tiles, unless it was expected.
+  /// Set by the caller: announce no tiles until the loop has outlasted `tuning::brief_loop`.
+  bool expect_brief = false;
+  /// Set by the run: whether the first worker's last tile suggests that the whole loop is brief.
+  bool seemed_brief = false;
 
   template <LoopBody Body>
   void assign(LoopRange range, Body body) {
@@ -85,7 +90,7 @@ class LoopJob final : public Job {
     next_.store(0, std::memory_order_relaxed);
     left_.store(range_.count, std::memory_order_relaxed);
     failed_.store(false, std::memory_order_relaxed);
-    leftovers_.clear();
+    returned_.clear();
     if (range_.count < 0 || range_.grain < 0) {
       fail({StatusCode::invalid, "a loop's count and grain must not be negative"});
     }
@@ -97,7 +102,7 @@ class LoopJob final : public Job {
     Index done = 0;
     const Progress progress =
         range_.grain > 0 ? run_fixed_tiles(worker, done) : run_timed_tiles(worker, done);
-    // The gate of the request orders the iterations before its end.
+    // Relaxed is enough: the request's `RunState` orders all iterations before the end of the run.
     const bool last = done > 0 && left_.fetch_sub(done, std::memory_order_relaxed) == done;
     return last || failed_.load(std::memory_order_relaxed) ? Progress::finished : progress;
   }
@@ -107,13 +112,7 @@ class LoopJob final : public Job {
   }
 
  private:
-  static constexpr Duration tile_time = std::chrono::microseconds(20);
-  /// A tile is overdue at so many times its expected length. That is rare if it was sized well.
-  static constexpr std::uint64_t overdue = 2;
-  /// How much larger than the last the next tile may be.
-  static constexpr Index fastest_growth = 16;
-
-  /// Returns whether the loop goes on.
+  /// Runs `slice` and adds its size to `done`. Returns false if the loop has finished or failed.
   bool run(Iterations slice, Index& done) noexcept {
     try {
       body_(slice.first, slice.end);
@@ -133,32 +132,35 @@ class LoopJob final : public Job {
     }
   }
 
-  /// A tile has as many iterations as would take `tile_time` at the speed of the last.
+  /// Runs tiles that it sizes by their time, as the top of this file describes.
   Progress run_timed_tiles(Worker& worker, Index& done) noexcept {
     Iterations tile = next_tile(expect_brief ? 2 : 1, worker);
+    // The worker that claims iteration 0 is the one that announces the rest, unless it keeps quiet
+    // because the loop is expected to be brief.
     const bool opens = tile.first == 0 && !tile.empty();
     bool quiet = opens && expect_brief;
     if (opens && !quiet) worker.announce(range_.count - 1);
+    // A loop that fits into this one tile reads no clock at all.
     const TimePoint entered = tile.size() < range_.count ? Clock::now() : TimePoint{};
     TimePoint now = entered;
     TimePoint asked = entered;
     Pace pace{.ended = tile.size() < range_.count ? read_ticks() : 0};
     while (!tile.empty()) {
       const Index planned_end = tile.end;
-      if (!run_in_slices(tile, quiet ? longest_brief_slice : longest_slice, pace, worker, done))
-        break;
-      if (tile.end == range_.count && leftovers_.empty()) break;
+      const Index slice = quiet ? tuning::longest_brief_loop_slice : tuning::longest_loop_slice;
+      if (!run_in_slices(tile, slice, pace, worker, done)) break;
+      if (tile.end == range_.count && returned_.empty()) break;
       const TimePoint before = std::exchange(now, Clock::now());
-      if (quiet && now - entered >= brief) {
+      if (quiet && now - entered >= tuning::brief_loop) {
         quiet = false;
         worker.announce(range_.count - tile.end);
       }
-      if (now - asked >= tile_time / 4 || worker.is_wanted_elsewhere()) {
+      if (now - asked >= tuning::loop_yield_interval || worker.is_wanted_elsewhere()) {
         asked = now;
         if (worker.should_yield()) return Progress::yielded;
       }
       const Duration took = now - before;
-      if (opens) seemed_brief = took < brief / (range_.count / tile.size());
+      if (opens) seemed_brief = took < tuning::brief_loop / (range_.count / tile.size());
       // After an overdue tile, the mean speed says little of what comes next.
       tile = next_tile(tile.end < planned_end ? 1 : next_size(tile.size(), took), worker);
     }
@@ -171,14 +173,16 @@ class LoopJob final : public Job {
     Index iterations = 1;
     std::uint64_t ended = 0;
 
+    /// The ticks after which a tile of `size` iterations is overdue.
     [[nodiscard]] std::uint64_t limit_for(Index size) const noexcept {
-      return overdue * (ticks + 1) * static_cast<std::uint64_t>(size) /
+      return tuning::loop_overdue_factor * (ticks + 1) * static_cast<std::uint64_t>(size) /
              static_cast<std::uint64_t>(iterations);
     }
   };
 
-  /// Runs `tile` until it is overdue. What is left of it then is cut off and handed back. Returns
-  /// whether the loop goes on.
+  /// Runs `tile` in slices until it is done or overdue. The rest of an overdue tile is handed back,
+  /// and `tile` is shortened to the part that ran. Returns false if the loop has finished or
+  /// failed.
   bool run_in_slices(Iterations& tile, Index slice, Pace& pace, Worker& worker,
                      Index& done) noexcept {
     const std::uint64_t limit = pace.limit_for(tile.size());
@@ -194,18 +198,21 @@ class LoopJob final : public Job {
     return true;
   }
 
-  /// It has more than `size` iterations only if they cannot be handed back.
+  /// Takes up to `size` iterations, from those that were handed back if there are any. It returns
+  /// more only if there is no room to hand the surplus back again.
   Iterations next_tile(Index size, Worker& worker) noexcept {
-    Iterations rest = leftovers_.take();
+    Iterations rest = returned_.take();
     if (rest.empty()) return claim(size);
     const Iterations tile = rest.split(size);
     return rest.empty() || hand_back(rest, worker) ? tile : Iterations{tile.first, rest.end};
   }
 
+  /// Offers claimed iterations to all workers again. Returns false if there is no room for them.
   bool hand_back(Iterations rest, Worker& worker) noexcept {
-    // For a lone worker, anything that is there comes next. Joining the two keeps the order.
-    if (is_alone_ && !leftovers_.empty()) rest.end = leftovers_.take().end;
-    if (!leftovers_.put(rest)) return false;
+    // With a single worker, a range that is already there directly follows `rest`. Joining the two
+    // keeps the iterations in order.
+    if (is_alone_ && !returned_.empty()) rest.end = returned_.take().end;
+    if (!returned_.put(rest)) return false;
     worker.announce(rest.size());
     return true;
   }
@@ -219,9 +226,11 @@ class LoopJob final : public Job {
     return {first, first};
   }
 
+  /// The size of the next tile, given that the last had `size` iterations and lasted `took`.
   [[nodiscard]] Index next_size(Index size, Duration took) const noexcept {
-    const Index timed =
-        took <= tile_time / fastest_growth ? size * fastest_growth : size * tile_time / took;
+    const Index timed = took <= tuning::loop_tile_time / tuning::loop_tile_growth
+                            ? size * tuning::loop_tile_growth
+                            : size * tuning::loop_tile_time / took;
     return std::max<Index>(std::min(timed, largest_tile_), 1);
   }
 
@@ -236,9 +245,9 @@ class LoopJob final : public Job {
   FloatMode float_mode_ = 0;
   Status failure_;
   std::atomic<bool> failed_{false};
-  alignas(cache_line) std::atomic<Index> next_{0};
-  std::atomic<Index> left_{0};
-  Leftovers leftovers_;
+  alignas(cache_line) std::atomic<Index> next_{0};  ///< The first unclaimed iteration.
+  std::atomic<Index> left_{0};  ///< Iterations that no worker has reported as done.
+  ReturnedRanges returned_;
 };
 
 template <LoopBody Body>
@@ -257,11 +266,11 @@ Result parallel_for(ExecutorBase& executor, LoopRange range, Body&& body,
                     const RequestOptions& options = {}) {
   detail::LoopJob job;
   job.assign(range, [&body](Index begin, Index end) { detail::run_iterations(body, begin, end); });
-  // The last run of the same loop predicts this one.
+  // Each lambda has a type of its own, so this remembers the last run of this very loop.
   static thread_local bool was_brief = false;
   job.expect_brief = was_brief;
   Result result = executor.run(job, options);
-  was_brief = job.expect_brief ? result.run_time() < detail::LoopJob::brief : job.seemed_brief;
+  was_brief = job.expect_brief ? result.run_time() < detail::tuning::brief_loop : job.seemed_brief;
   return result;
 }
 

@@ -65,7 +65,8 @@ class DynamicExpireRate {
 
  private:
   int rate_;
-  PerPriority<int> turns_;  // taken while a lower level waited, since one last ran
+  /// How many turns each level has taken while a lower one waited, since a lower one last ran.
+  PerPriority<int> turns_;
 };
 
 /// A level that has had `Rate` turns while a lower one waited gives one turn to those below it.
@@ -105,6 +106,8 @@ struct Sleep {
 
 /// An idle worker stays awake for a window of time, and then sleeps.
 struct SpinThenSleep {
+  /// The default is several times as long as it takes to wake a worker, so requests that follow
+  /// each other closely do not pay for that.
   Duration window = std::chrono::microseconds(200);
 
   [[nodiscard]] constexpr bool keep_spinning(Duration idle) const noexcept { return idle < window; }

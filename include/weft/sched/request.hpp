@@ -1,9 +1,9 @@
 // The handle of a submitted request.
 #pragma once
 
-#include <chrono>
 #include <utility>
 
+#include "weft/sched/detail/tuning.hpp"
 #include "weft/sched/request_state.hpp"
 
 namespace weft {
@@ -48,8 +48,7 @@ class Request {
   [[nodiscard]] bool wait_until(TimePoint until) const noexcept {
     if (done()) return true;
     if (state_->host->fork.in_child()) return false;
-    // Short enough not to keep a worker from this core, long enough for a small request.
-    const TimePoint spin_end = std::min(until, Clock::now() + std::chrono::microseconds(5));
+    const TimePoint spin_end = std::min(until, Clock::now() + detail::tuning::wait_spin);
     while (!done() && Clock::now() < spin_end) detail::cpu_relax();
     return state_->sleep_until_done(until);
   }

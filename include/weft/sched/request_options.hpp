@@ -21,7 +21,8 @@ struct RequestOptions {
   Duration timeout = Duration::max();
   /// The same as a point in time. It also ends a periodic request.
   TimePoint deadline = TimePoint::max();
-  /// When the request is due, which the workers see to themselves. By default, on submission.
+  /// When the request is due. The workers watch the clock for it, so no timer thread is involved.
+  /// By default it is due on submission.
   TimePoint release{};
   /// Runs the work again at this interval, counted from `release`. Runs never overlap: after a late
   /// one, the latest release that has passed runs at once and any before it are skipped. A run that

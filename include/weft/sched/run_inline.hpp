@@ -7,6 +7,7 @@
 namespace weft {
 namespace detail {
 
+/// The only worker of a job that runs without an executor. It never has to yield.
 class LoneWorker final : public Worker {
  public:
   explicit LoneWorker(Scratch& memory) noexcept : Worker(0, memory) {}

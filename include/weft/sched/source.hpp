@@ -25,9 +25,9 @@ class Source {
 
 namespace detail {
 
-/// A request's callback sets this when it has woken a thread by means of its own, such as a burst
-/// client's doorbell. The worker then yields once the request has ended, because that thread may be
-/// waiting for this very core.
+/// A request's callback sets this when it has woken a thread by means of its own, as the burst
+/// server wakes a client. The worker then yields its CPU once the request has ended, because that
+/// thread may be waiting for this very core.
 [[gnu::visibility("default")]] inline thread_local bool woke_a_client = false;
 
 }  // namespace detail

@@ -49,11 +49,13 @@ class Histogram {
   }
 
  private:
-  // Each power of two is cut into 16 buckets. The last bucket takes all from about 18 minutes up.
+  // Each power of two is cut into 16 buckets, so the middle of a bucket is within 1/32 of any value
+  // in it. The last bucket takes everything from about 18 minutes up.
   static constexpr std::size_t steps = 16;
   static constexpr std::size_t bucket_count = 37 * steps;
 
   static std::size_t bucket_of(std::uint64_t ticks) noexcept {
+    // The shift keeps the top five bits of `ticks`: the leading one, and four that pick a step.
     const auto shift = static_cast<std::size_t>(59 - std::countl_zero(ticks | steps));
     return std::min(shift * steps + static_cast<std::size_t>(ticks >> shift), bucket_count - 1);
   }
@@ -105,6 +107,7 @@ using ExecutorStats = PerPriority<PriorityStats>;
 
 namespace detail {
 
+/// Adds one run's result to the counters and histograms.
 inline void count_result(PriorityStats& stats, const Result& result, TimePoint deadline) noexcept {
   if (result.skipped > 0 || result.status == StatusCode::timed_out ||
       (result.ok() && result.ended > deadline)) {

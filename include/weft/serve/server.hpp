@@ -4,6 +4,9 @@
 //     burst::Server server(executor, "/run/robot/weft.sock", {{"voice", voice}, {"eyes", eyes}},
 //                          {.handle_signals = true});
 //     server.wait();
+//
+// One thread handles the socket (detail/control_server.hpp). Each client has a session
+// (detail/session.hpp), whose requests the executor's workers read straight from shared memory.
 #pragma once
 
 #include <atomic>
@@ -15,7 +18,7 @@
 #include <boost/system/system_error.hpp>
 
 #include "weft/platform/detail/start_thread.hpp"
-#include "weft/serve/detail/reception.hpp"
+#include "weft/serve/detail/control_server.hpp"
 
 namespace weft::burst {
 
@@ -31,7 +34,7 @@ class Server {
   /// descriptor or thread to give.
   Server(ExecutorBase& executor, const std::string& socket, const std::vector<NamedModel>& models,
          ServerOptions options = {}) try
-      : reception_(executor, socket, models, std::move(options)),
+      : control_(executor, socket, models, std::move(options)),
         thread_(detail::start_thread("the server's thread", [this] { serve(); })) {
   } catch (const boost::system::system_error& error) {
     detail::fail(ErrorKind::system, "cannot start the server: ", error.code().message());
@@ -49,7 +52,7 @@ class Server {
   /// and all clients are disconnected. It may be called again, also to turn a drain into a
   /// cancellation.
   void shutdown(Shutdown how = Shutdown::drain) noexcept {
-    reception_.request_shutdown(how);
+    control_.request_shutdown(how);
     wait();
   }
 
@@ -60,12 +63,12 @@ class Server {
 
  private:
   void serve() noexcept {
-    reception_.run();
+    control_.run();
     has_ended_.store(true);
     has_ended_.notify_all();
   }
 
-  detail::ipc::Reception reception_;
+  detail::ipc::ControlServer control_;
   std::atomic<bool> has_ended_{false};
   std::thread thread_;
 };

@@ -1,7 +1,18 @@
 // The ping-pong buffer manager: producers fill the next buffers while consumers read this one.
 //
-// It adds storage, the order of claims, RAII handles and blocking to the BlockRing that GEMM packs
-// its operands through.
+// Vocabulary:
+// - A block is one item of the stream. Blocks are numbered from 0, and take the buffers in turn.
+// - A fill writes one part of a block. The block is ready once all of its parts are committed.
+// - A use reads a block. The buffer is free again once the block has had all of its uses.
+//
+// A producer calls `fill`, writes through the handle, and calls `commit` on it. A consumer calls
+// `use`, reads through the handle, and drops it. `finish` ends the stream, and `close` abandons it.
+//
+// The ring counts fills and uses rather than threads. A ring that every thread had to release would
+// deadlock as soon as one worker left for more urgent work.
+//
+// The state of the buffers is in `detail::BlockRing`, which GEMM also uses by itself. This class
+// adds the storage, two cursors that hand out fills and uses in order, the handles, and blocking.
 #pragma once
 
 #include <atomic>
@@ -192,6 +203,8 @@ class PingPong {
  private:
   using Ring = detail::BlockRing<Mode>;
   using Cursor = detail::Cell<Index, Mode>;
+  /// Set in `fills_` by `finish`. It is in the same word as the count, so no fill can begin after
+  /// it.
   static constexpr Index finished_bit = Index{1} << 62;
 
   struct alignas(detail::cache_line) alignas(T) Padded {
@@ -203,7 +216,8 @@ class PingPong {
                     ", but must be from 1 to ", most);
   }
 
-  /// The cursors only share out the work. The ring orders the accesses to the buffers.
+  /// Takes the cursor's next fill or use, if its block is `available`. The cursors only share out
+  /// the work, so they are relaxed. The ring orders the accesses to the buffers.
   template <class Claim, class Available>
   Claim claim(Cursor& cursor, Index per_block, Available available) noexcept {
     Index next = cursor.load(std::memory_order_relaxed);

@@ -1,4 +1,5 @@
-// Whether an object is shared between threads, and the cells that follow from the answer.
+// Whether an object is shared between threads. A class that is a template on `Sharing` keeps its
+// state in `detail::Cell`s, which are atomics or plain values accordingly.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,15 @@
-// Turns a submission into an asynchronous operation in Boost.Asio's sense.
+// Turns a submission into an asynchronous operation in Boost.Asio's sense. Every `async_` call of
+// Weft is `async_request` with a function that submits one request.
+//
+// When the operation is launched, `InitiateRequest` does this:
+// 1. It moves the handler into a `PendingHandler`, which keeps the handler's executor from running
+//    out of work.
+// 2. It connects the handler's cancellation slot, if there is one, to a `Canceller`.
+// 3. It submits the request, with a callback that owns the pending handler.
+//
+// When the request ends, the callback dispatches the handler to its executor. A refused request
+// ends inside step 3, and Asio forbids calling a handler from its initiating call, so then it is
+// posted.
 #pragma once
 
 #include <atomic>
@@ -37,8 +48,11 @@ class Initiating {
   bool outer_ = std::exchange(is_initiating, true);
 };
 
-/// Passes a slot's signal on to a request. The slot and the initiating call share it, because the
-/// request may end, and its handler clear the slot, before that call has the request's handle.
+/// Passes a cancellation slot's signal on to a request. The signal and the request's handle may
+/// come in either order, and whichever is second cancels.
+///
+/// The slot and the initiating call share it, because the request may end, and its handler clear
+/// the slot, before that call has the request's handle.
 template <class Handle>
 class Canceller {
  public:
@@ -129,8 +143,8 @@ class PendingHandler {
     return boost::asio::get_associated_allocator(handler, boost::asio::recycling_allocator<void>());
   }
 
-  /// The default is named, because nothing can be posted to that of newer Boosts,
-  /// `inline_executor`.
+  /// `system_executor` is given as the default explicitly. Newer versions of Boost would choose
+  /// `inline_executor`, to which nothing can be posted.
   boost::asio::executor_work_guard<
       boost::asio::associated_executor_t<Handler, boost::asio::system_executor>>
       work_;

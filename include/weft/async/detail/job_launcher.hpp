@@ -31,6 +31,7 @@ class JobLauncher {
   Request operator()(Callback callback) {
     if (!is_in_use_) return executor_->submit(std::move(job_), options_, std::move(callback));
     if (is_in_use_->exchange(true)) return executor_->submit(refuse, options_, std::move(callback));
+    // Clears the flag when the request ends, or if submitting throws.
     std::unique_ptr<void, EndUse> use(is_in_use_.get(), {is_in_use_});
     return executor_->submit(
         std::move(job_), options_,
@@ -46,6 +47,7 @@ class JobLauncher {
     void operator()(void* /*flag*/) const noexcept { *is_in_use = false; }
   };
 
+  /// A task that ends its request as `invalid`.
   static void refuse() {
     fail_invalid(
         "an earlier launch of this operation still has the job; wait for that to complete, or give "

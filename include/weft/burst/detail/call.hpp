@@ -1,5 +1,6 @@
-// One request as the client keeps it: from the caller's arguments to a packet, and from a packet to
-// the caller's result. Calls are recycled, so that they stop allocating.
+// One request as the client keeps it. `bind` turns the caller's arguments into a request packet,
+// and `accept` turns the server's result packet into the caller's result. Calls are recycled, so
+// that a steady load allocates nothing.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/burst/detail/link.hpp"
+#include "weft/burst/detail/control_socket.hpp"
 #include "weft/burst/options.hpp"
 #include "weft/burst/result.hpp"
 
@@ -18,9 +19,9 @@ namespace weft::detail::ipc {
 
 class Call : public OutputSet {
  public:
-  /// Finds each argument's place in the model and in a pool. Throws if it has none; the server
-  /// checks types and shapes.
-  void bind(Link& link, const Inputs& inputs, const OutputBuffers& buffers) {
+  /// Finds each argument's position in the model, and its offset in a shared pool. Throws if it
+  /// lacks either. Types and shapes are left for the server to check.
+  void bind(ControlSocket& control, const Inputs& inputs, const OutputBuffers& buffers) {
     packet.inputs.assign(model->inputs.size(), {});
     packet.outputs.assign(model->outputs.size(), {});
     buffers_.assign(model->outputs.size(), nullptr);
@@ -28,7 +29,7 @@ class Call : public OutputSet {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const GivenInput input = given_at(inputs, i);
       const std::size_t at = find_value(model->inputs, input.name, i, "input");
-      place(link, input.view, "input ", model->inputs[at].name, packet.inputs[at]);
+      place(control, input.view, "input ", model->inputs[at].name, packet.inputs[at]);
     }
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const GivenBuffer buffer = given_at(buffers, i);
@@ -36,13 +37,13 @@ class Call : public OutputSet {
       const std::size_t at = find_value(model->outputs, buffer.name, i, "output");
       const DataType type = buffer.type.value_or(DataType::u8);
       const TensorView flat(type, {std::ssize(buffer.bytes) / size_of(type)}, buffer.bytes.data());
-      place(link, flat, "the buffer for output ", model->outputs[at].name, packet.outputs[at]);
+      place(control, flat, "the buffer for output ", model->outputs[at].name, packet.outputs[at]);
       if (!buffer.type) packet.outputs[at].form = TensorRecord::Form::untyped;
       buffers_[at] = buffer.bytes.data();
     }
   }
 
-  /// Throws if the server's answer does not go with the request.
+  /// Records the server's answer. Throws if that does not match the request.
   void accept(const ResultPacket& answer) {
     const bool has_outputs =
         answer.status == StatusCode::ok || answer.status == StatusCode::output_too_small;
@@ -69,7 +70,8 @@ class Call : public OutputSet {
   /// Pairs with the release in `Connection::finish` or `start`.
   [[nodiscard]] bool is_done() const noexcept { return done.load(std::memory_order_acquire); }
 
-  /// It may free a pool, so no lock of the connection may be held.
+  /// Resets the call for its next use. That may free a pool, so no lock of the connection may be
+  /// held.
   void recycle() noexcept {
     on_stop.reset();
     pools_.clear();
@@ -94,14 +96,15 @@ class Call : public OutputSet {
   std::optional<std::uint64_t> position;  ///< In the request ring, once it has been there.
 
  private:
-  void place(Link& link, const TensorView& view, const char* role, const std::string& name,
-             TensorRecord& record) {
+  /// Fills in `record` for one tensor, and keeps the tensor's pool alive.
+  void place(ControlSocket& control, const TensorView& view, const char* role,
+             const std::string& name, TensorRecord& record) {
     if (record.form != TensorRecord::Form::absent)
       fail_invalid(role, quote(name), " is given twice");
     const Bytes bytes = view.bytes();
     record = {TensorRecord::Form::typed, view.type(), {}, 0, std::ssize(bytes), view.shape()};
     if (bytes.empty()) return;
-    std::shared_ptr<PoolMemory> pool = link.locate(bytes, record);
+    std::shared_ptr<PoolMemory> pool = control.locate(bytes, record);
     if (!pool) fail_invalid(role, quote(name), " is not in a pool that this client has shared");
     if (std::ranges::find(pools_, pool) == pools_.end()) pools_.push_back(std::move(pool));
   }
@@ -110,7 +113,7 @@ class Call : public OutputSet {
   std::vector<const std::byte*> buffers_;
 };
 
-/// Of a call that is done.
+/// The result of a call that is done. Its outputs keep the call alive.
 inline burst::Result result_of(const std::shared_ptr<Call>& call) noexcept {
   burst::Result result = call->outcome;
   if (!call->outputs.empty()) result.outputs = burst::Outputs(call);

@@ -26,6 +26,7 @@ inline void check_limits(const burst::Limits& limits) {
     require(value >= 1 && value <= most, "the limit on ", name, " must be from 1 to ", most,
             ", not ", value);
   };
+  // A channel has three slots for each request, and at most `Geometry::most_slots`.
   check("requests", limits.requests, 16384);
   check("pools", limits.pools, 256);
   check("mapped bytes", limits.mapped_bytes, INT64_MAX);
@@ -56,11 +57,13 @@ inline Catalog decode_catalog(Bytes bytes) {
   WireReader in(bytes);
   Catalog catalog{{in.get<Index>(), in.get<Index>(), in.get<Index>(), in.get<Index>()}};
   check_limits(catalog.limits);
-  catalog.models.resize(in.get_count(12));
+  constexpr std::size_t least_model_bytes = 12;  // the lengths of a name and of two lists
+  constexpr std::size_t least_value_bytes = 6;   // the length of a name, and two flags
+  catalog.models.resize(in.get_count(least_model_bytes));
   for (ModelInfo& model : catalog.models) {
     model.name = in.get_text();
     for (auto* values : {&model.inputs, &model.outputs}) {
-      values->resize(in.get_count(6));
+      values->resize(in.get_count(least_value_bytes));
       for (ValueInfo& value : *values) {
         value.name = in.get_text();
         const bool has_type = in.get_flag();

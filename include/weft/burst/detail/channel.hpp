@@ -1,5 +1,13 @@
-// One end of a request ring and a result ring in shared memory, with a doorbell for each. It moves
-// packets and knows nothing of what they mean.
+// One end of the shared memory between a client and its server. It moves packets, and knows nothing
+// of what they mean.
+//
+// The memory has a header and two directions, one for requests and one for results. Each direction
+// is a ring of packets (sync/detail/packet_ring.hpp) and an event on which its reader can sleep
+// (sync/detail/shared_event.hpp). docs/burst.md has the offsets.
+//
+// The server calls `create` and sends the descriptor to the client, and each side makes a `Channel`
+// of it. A sender calls `write` and then `notify`. A receiver calls `receive`, and `wait` if there
+// is nothing. While the receiver polls, neither side makes a system call.
 #pragma once
 
 #include <algorithm>
@@ -8,12 +16,12 @@
 #include <cstring>
 #include <optional>
 
-#include "weft/burst/detail/placement.hpp"
+#include "weft/burst/detail/cpu_advice.hpp"
 #include "weft/burst/detail/wire.hpp"
 #include "weft/core/status.hpp"
 #include "weft/platform/detail/shared_memory.hpp"
-#include "weft/sync/detail/doorbell.hpp"
 #include "weft/sync/detail/packet_ring.hpp"
+#include "weft/sync/detail/shared_event.hpp"
 
 namespace weft::detail::ipc {
 
@@ -32,9 +40,9 @@ struct Geometry {
             static_cast<std::uint32_t>(lines * cache_line)};
   }
 
-  /// Of a doorbell and its ring.
+  /// The size of one direction: an event and its ring.
   [[nodiscard]] Index direction_bytes() const noexcept {
-    return Index{sizeof(Doorbell)} + RingLayout::bytes(slots, slot_bytes);
+    return Index{sizeof(SharedEvent)} + RingLayout::bytes(slots, slot_bytes);
   }
 
   [[nodiscard]] Index channel_bytes() const noexcept { return cache_line + 2 * direction_bytes(); }
@@ -45,7 +53,8 @@ struct Geometry {
 
 enum class End : std::uint8_t { client, server };
 
-/// At any time, one thread may write and one may read. Any number may ring, glance and wait.
+/// At any time, one thread may write and one may receive. Any number may call `notify`,
+/// `has_packet` and `wait`.
 class Channel {
  public:
   /// The memory of a new channel, for both ends to open.
@@ -62,23 +71,23 @@ class Channel {
   Channel(const Descriptor& memory, End end)
       : memory_(memory),
         geometry_(read_header(memory_)),
-        own_bell_(bell_of(end)),
-        peer_bell_(bell_of(opposite(end))),
+        own_event_(event_of(end)),
+        peer_event_(event_of(opposite(end))),
         writer_(ring_of(opposite(end))),
         reader_(ring_of(end)) {}
 
-  /// Publishes the whole packet, or else says why not. `ring` should follow.
+  /// Publishes the whole packet, or else says why not. `notify` should follow.
   [[nodiscard]] Status write(Bytes packet) {
     const Written written = writer_.write(packet);
     return written == Written::whole ? Status() : refusal(written, packet.size());
   }
 
   /// Wakes the peer if it sleeps, and says whether it did.
-  bool ring() noexcept { return peer_bell_->ring(); }
+  bool notify() noexcept { return peer_event_->notify(); }
 
   [[nodiscard]] Status send(Bytes packet) {
     Status status = write(packet);
-    if (status.ok()) ring();
+    if (status.ok()) notify();
     return status;
   }
 
@@ -93,28 +102,31 @@ class Channel {
   bool wait(Ready ready, TimePoint poll_end, TimePoint until) {
     for (TimePoint now = Clock::now(); now < until; now = Clock::now()) {
       if (now < poll_end) {
-        for (int glance = 0; glance < 32; ++glance, cpu_relax()) {
+        for (int poll = 0; poll < polls_per_clock_read; ++poll, cpu_relax()) {
           if (ready(false)) return true;
         }
-      } else if (own_bell_->listen_unless([&] { return ready(true); }, until) || ready(false)) {
+      } else if (own_event_->listen_unless([&] { return ready(true); }, until) || ready(false)) {
         return true;
       }
     }
     return ready(true);
   }
 
-  /// The one that the peer rings.
-  [[nodiscard]] Doorbell& doorbell() const noexcept { return *own_bell_; }
+  /// The event that the peer notifies.
+  [[nodiscard]] SharedEvent& event() const noexcept { return *own_event_; }
 
-  /// It is in the second half of the header's cache line.
-  [[nodiscard]] Placement& placement() const noexcept {
-    return *reinterpret_cast<Placement*>(memory_.bytes().data() + cache_line / 2);
+  /// It lies in the second half of the header's cache line.
+  [[nodiscard]] CpuAdvice& cpu_advice() const noexcept {
+    return *reinterpret_cast<CpuAdvice*>(memory_.bytes().data() + cache_line / 2);
   }
 
   [[nodiscard]] RingWriter& writer() noexcept { return writer_; }
   [[nodiscard]] Geometry geometry() const noexcept { return geometry_; }
 
  private:
+  /// Reading the clock costs more than a look at the ring, and would delay noticing a packet.
+  static constexpr int polls_per_clock_read = 32;
+
   static constexpr End opposite(End end) noexcept {
     return end == End::client ? End::server : End::client;
   }
@@ -137,12 +149,12 @@ class Channel {
            (reader == End::server ? 0 : geometry_.direction_bytes());
   }
 
-  [[nodiscard]] Doorbell* bell_of(End reader) const noexcept {
-    return reinterpret_cast<Doorbell*>(direction_to(reader));
+  [[nodiscard]] SharedEvent* event_of(End reader) const noexcept {
+    return reinterpret_cast<SharedEvent*>(direction_to(reader));
   }
 
   [[nodiscard]] RingLayout ring_of(End reader) const noexcept {
-    return {direction_to(reader) + sizeof(Doorbell), geometry_.slots, geometry_.slot_bytes};
+    return {direction_to(reader) + sizeof(SharedEvent), geometry_.slots, geometry_.slot_bytes};
   }
 
   [[gnu::cold, nodiscard]] Status refusal(Written written, std::size_t bytes) const {
@@ -156,8 +168,8 @@ class Channel {
 
   SharedMapping memory_;
   Geometry geometry_;
-  Doorbell* own_bell_;
-  Doorbell* peer_bell_;
+  SharedEvent* own_event_;
+  SharedEvent* peer_event_;
   alignas(cache_line) RingWriter writer_;
   alignas(cache_line) RingReader reader_;
 };

@@ -1,9 +1,19 @@
 // A client's requests in flight: sending them, matching results to them, and ending them when the
 // server dies or falls silent.
 //
-// Whichever thread waits reads the result ring, for itself and for all others, so a blocking call
-// involves no second thread. No lock is held while waiting. A request that ends without an answer
-// keeps its place and its pools until the answer comes, which is then thrown away.
+// A connection has a `ControlSocket` for setting up and a `Channel` for requests. Each request is a
+// `Call`, which goes through these steps:
+// 1. `prepare` finds its tensors in the shared pools.
+// 2. `start` gives it a slot in `in_flight_` and an id that names the slot, and writes its packet.
+// 3. `read_result` takes its result from the ring, marks it as done and frees the slot.
+//
+// There is no thread that reads results. Whichever thread waits reads the ring, for itself and for
+// all others, so a blocking call involves no second thread. No lock is held while waiting. Only
+// calls with callbacks need a thread to wait for them, which starts with the first such call.
+//
+// A waiting thread also calls `check_server` now and then. If the socket has closed, all calls end.
+// If the server has not confirmed a cancellation or a deadline in time, that call ends alone. It
+// keeps its slot and its pools until the answer comes, since the server may still be using them.
 #pragma once
 
 #include <algorithm>
@@ -31,18 +41,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Connection(const std::string& path, const burst::ClientOptions& options)
       : options_(options),
-        link_(std::make_shared<Link>(path, options.setup_timeout)),
-        channel_(link_->take_channel(), End::client),
-        in_flight_(to_size(link_->catalog()->limits.requests)) {
+        control_(std::make_shared<ControlSocket>(path, options.setup_timeout)),
+        channel_(control_->take_channel(), End::client),
+        in_flight_(to_size(control_->catalog()->limits.requests)) {
     out_.reserve(channel_.writer().max_packet());
     for (const ModelInfo& model : models()) answer_.outputs.reserve(model.outputs.size());
   }
 
-  [[nodiscard]] const std::shared_ptr<Link>& link() const noexcept { return link_; }
+  [[nodiscard]] const std::shared_ptr<ControlSocket>& control() const noexcept { return control_; }
 
   /// A call that is ready to `start`. A mistake in the arguments becomes its status.
   CallPointer prepare(const ModelInfo& model, const Inputs& inputs, const OutputBuffers& buffers) {
-    if (link_->in_forked_child()) {
+    if (control_->in_forked_child()) {
       CallPointer call = std::make_shared<Call>();
       call->outcome.status = {StatusCode::rejected, forked};
       return call;
@@ -53,7 +63,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (call->model.get() != &models()[call->packet.model]) {
         call->model = {catalog_, &models()[call->packet.model]};
       }
-      call->bind(*link_, inputs, buffers);
+      call->bind(*control_, inputs, buffers);
     } catch (const Error&) {
       call->outcome.status = Status::from_current_exception();
     }
@@ -64,22 +74,22 @@ class Connection : public std::enable_shared_from_this<Connection> {
              burst::Callback callback) {
     call->outcome.tag = options.tag;
     if (call->outcome.ok()) {
-      describe(*call, options);
-      if (callback) start_courier();
+      apply_options(*call, options);
+      if (callback) start_callback_thread();
       if (options_.avoid_busy_cores && options.priority != Priority::low) {
         // A caller that gets its results by callback has had no other chance to move.
-        if (callback) channel_.placement().follow_advice();
-        channel_.placement().report_cpu();
+        if (callback) channel_.cpu_advice().follow_advice();
+        channel_.cpu_advice().report_cpu();
       }
-      collect();
+      read_results();
       if (send(call, callback)) return;
     }
     call->done.store(true, std::memory_order_release);
-    if (callback) notify(callback, call);
+    if (callback) run_callback(callback, call);
   }
 
   void cancel(Call& call) noexcept {
-    if (link_->in_forked_child()) return;
+    if (control_->in_forked_child()) return;
     const Lock lock(mutex_);
     if (call.is_done() || call.is_cancelled) return;
     const TimePoint limit = later(Clock::now(), options_.grace);
@@ -89,67 +99,71 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Whether the call is done by `until`.
   bool await(const Call& call, TimePoint until) noexcept {
-    if (call.is_done() || link_->in_forked_child()) return call.is_done();
+    if (call.is_done() || control_->in_forked_child()) return call.is_done();
     const TimePoint start = Clock::now();
     const TimePoint poll_end = later(start, options_.poll_window);
     for (TimePoint now = start;;) {
       const TimePoint check = std::min({until, now + check_interval, call.give_up.load()});
-      if (listen([&] { return call.is_done(); }, poll_end, check)) {
-        if (options_.avoid_busy_cores) channel_.placement().follow_advice();
+      if (wait_for_results([&] { return call.is_done(); }, poll_end, check)) {
+        if (options_.avoid_busy_cores) channel_.cpu_advice().follow_advice();
         return true;
       }
       now = Clock::now();
-      supervise(now);
+      check_server(now);
       if (call.is_done() || now >= until) return call.is_done();
     }
   }
 
   /// Brings everything up to date, and says whether the server is still there.
   bool refresh() noexcept {
-    if (link_->in_forked_child()) return false;
-    collect();
-    supervise(Clock::now());
+    if (control_->in_forked_child()) return false;
+    read_results();
+    check_server(Clock::now());
     const Lock lock(mutex_);
-    return loss_.ok();
+    return closed_status_.ok();
   }
 
   /// Ends all requests, and returns once their callbacks have run, unless one of those calls it.
   void close() noexcept {
     is_closing_.store(true);
-    link_->hang_up();
+    control_->hang_up();
     const bool is_idle = [this] {
       const Lock lock(mutex_);
       return std::ranges::all_of(in_flight_, std::logical_not());
     }();
-    const bool hung_up = !is_idle && link_->has_hung_up(later(Clock::now(), options_.grace));
-    collect();
-    lose({StatusCode::cancelled, "the client has closed the connection"}, hung_up);
+    const bool hung_up = !is_idle && control_->has_hung_up(later(Clock::now(), options_.grace));
+    read_results();
+    fail_all({StatusCode::cancelled, "the client has closed the connection"}, hung_up);
     closed_.store(true);
-    courier_needed_.notify_all();
-    const Lock lock(courier_mutex_);
-    if (!courier_.joinable()) return;
-    courier_.get_id() == std::this_thread::get_id() ? courier_.detach() : courier_.join();
+    callback_thread_needed_.notify_all();
+    const Lock lock(callback_thread_mutex_);
+    if (!callback_thread_.joinable()) return;
+    callback_thread_.get_id() == std::this_thread::get_id() ? callback_thread_.detach()
+                                                            : callback_thread_.join();
   }
 
   static constexpr const char* forked =
       "this connection belongs to the parent process: make a new client after fork";
 
  private:
-  /// How often a waiting thread asks the socket whether the server lives.
+  /// How often a waiting thread asks the socket whether the server lives, since it cannot sleep on
+  /// the socket and the channel at once. This bounds how late it notices the server's death.
   static constexpr Duration check_interval = std::chrono::milliseconds(20);
-  /// The low bits of an id are its place in `in_flight_`, and the rest never repeat.
-  static constexpr int place_bits = 16;
+  /// The low bits of an id are its slot in `in_flight_`. The rest is a serial number, so an id
+  /// never repeats.
+  static constexpr int slot_bits = 16;
 
   [[nodiscard]] const std::vector<ModelInfo>& models() const noexcept { return catalog_->models; }
 
-  /// A model from another connection goes by its name.
+  /// The model's position in this server's catalog. It may come from another connection, so it is
+  /// looked up by name.
   [[nodiscard]] std::uint32_t number_of(const ModelInfo& model) const {
     const auto found = std::ranges::find(models(), model.name, &ModelInfo::name);
     if (found == models().end()) fail_invalid("this server has no model ", quote(model.name));
     return static_cast<std::uint32_t>(found - models().begin());
   }
 
-  void describe(Call& call, const burst::RequestOptions& options) {
+  void apply_options(Call& call, const burst::RequestOptions& options) {
     if (options.measure || options.timeout != Duration::max()) call.sent = Clock::now();
     const TimePoint deadline = std::min(options.deadline, later(call.sent, options.timeout));
     call.packet.priority = options.priority;
@@ -168,110 +182,118 @@ class Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
-  /// Takes the callback and returns true, or else gives the call its status.
+  /// Writes the request, takes over the callback and returns true. If the request cannot be sent,
+  /// it sets the call's status and returns false.
   bool send(const CallPointer& call, burst::Callback& callback) {
     const bool has_callback = static_cast<bool>(callback);
     {
       const Lock lock(mutex_);
-      const auto place = std::ranges::find(in_flight_, nullptr);
+      const auto slot = std::ranges::find(in_flight_, nullptr);
       Status& status = call->outcome.status;
-      if (status.ok()) status = admission(*call, place != in_flight_.end());
+      if (status.ok()) status = admission(*call, slot != in_flight_.end());
       if (!status.ok()) return false;
-      // So that ending a call never allocates.
+      // Reserve now, so that ending a call never allocates.
       if (has_callback) finished_.reserve(std::bit_ceil(callbacks_.load() + 1));
       call->packet.id =
-          ++serial_ << place_bits | static_cast<std::uint64_t>(place - in_flight_.begin());
+          ++serial_ << slot_bits | static_cast<std::uint64_t>(slot - in_flight_.begin());
       encode_request(call->packet, out_);
       const std::uint64_t position = channel_.writer().position();
       status = channel_.write(out_.bytes());
       if (!status.ok()) return false;
       call->position = position;
       call->callback = std::move(callback);
-      *place = call;
+      *slot = call;
       if (has_callback) callbacks_.fetch_add(1);
     }
-    channel_.ring();
-    if (has_callback) courier_needed_.notify_all();
+    channel_.notify();
+    if (has_callback) callback_thread_needed_.notify_all();
     return true;
   }
 
-  [[nodiscard]] Status admission(const Call& call, bool has_place) const {
+  [[nodiscard]] Status admission(const Call& call, bool has_slot) const {
     if (call.is_cancelled) return StatusCode::cancelled;
-    if (!loss_.ok()) return loss_;
-    if (has_place) return {};
+    if (!closed_status_.ok()) return closed_status_;
+    if (has_slot) return {};
     return {StatusCode::rejected, cat("the ring is full: the server allows a client ",
                                       in_flight_.size(), " requests in flight")};
   }
 
-  /// The ring has room for it, since it holds three packets for each request in flight.
+  /// The ring always has room for this, since it holds three packets for each request in flight.
   void send_cancellation(Call& call) noexcept {
     if (std::exchange(call.is_cancelled, true) || !call.position) return;
     encode_request({RequestPacket::Kind::cancel, call.packet.id}, out_);
-    if (channel_.writer().write(out_.bytes()) == Written::whole) channel_.ring();
+    if (channel_.writer().write(out_.bytes()) == Written::whole) channel_.notify();
   }
 
+  /// Reads results until `condition()` holds, and returns false if it does not by `until`.
   template <class Condition>
-  bool listen(Condition condition, TimePoint poll_end, TimePoint until) noexcept {
+  bool wait_for_results(Condition condition, TimePoint poll_end, TimePoint until) noexcept {
     const auto ready = [&](bool is_last_look) {
-      // The lock also waits for a thread that has read this one's result and not yet recorded it.
-      if (is_last_look) collect_one();
-      collect();
+      // Another thread may have taken this one's result from the ring and not yet recorded it.
+      // Taking the lock before going to sleep waits for that thread.
+      if (is_last_look) read_result();
+      read_results();
       return condition();
     };
     return channel_.wait(ready, poll_end, until);
   }
 
-  void collect() noexcept {
-    while (channel_.has_packet() && collect_one()) {
+  void read_results() noexcept {
+    while (channel_.has_packet() && read_result()) {
     }
   }
 
-  bool collect_one() noexcept {
+  /// Handles one result, and returns false if there is none. A malformed one ends the connection.
+  bool read_result() noexcept {
     CallPointer call;  // dropped outside the lock
     try {
       const Lock lock(mutex_);
-      const std::optional<Bytes> bytes = loss_.ok() ? channel_.receive() : std::nullopt;
+      const std::optional<Bytes> bytes = closed_status_.ok() ? channel_.receive() : std::nullopt;
       if (!bytes) return false;
       decode_result(*bytes, answer_);
-      const auto place = static_cast<std::uint16_t>(answer_.id);
-      require(place < in_flight_.size() && in_flight_[place] &&
-                  in_flight_[place]->packet.id == answer_.id,
-              "no request has the id ", answer_.id);
-      if (!in_flight_[place]->is_done()) {
-        in_flight_[place]->accept(answer_);
-        finish(in_flight_[place]);
+      const auto slot = static_cast<std::uint16_t>(answer_.id);
+      require(
+          slot < in_flight_.size() && in_flight_[slot] && in_flight_[slot]->packet.id == answer_.id,
+          "no request has the id ", answer_.id);
+      if (!in_flight_[slot]->is_done()) {
+        in_flight_[slot]->accept(answer_);
+        finish(in_flight_[slot]);
       }
-      call = std::move(in_flight_[place]);
+      call = std::move(in_flight_[slot]);
       return true;
     } catch (const std::exception& error) {
-      link_->hang_up();
-      lose(status_of(StatusCode::failed, "a result from the server is unusable: ", error.what()),
-           false);
+      control_->hang_up();
+      fail_all(
+          status_of(StatusCode::failed, "a result from the server is unusable: ", error.what()),
+          false);
       return false;
     }
   }
 
   void finish(const CallPointer& call) noexcept {
+    WEFT_ASSERT(!call->is_done());
     if (call->callback) finished_.push_back(call);
     call->done.store(true, std::memory_order_release);
     if (call->callback) has_finished_.store(true);
   }
 
+  /// Ends a call without the server. No packet will wake the threads that wait for it, so this
+  /// does.
   void finish_unanswered(const CallPointer& call, Status status,
                          burst::Delivery delivery) noexcept {
     call->outputs.clear();
     call->outcome.status = std::move(status);
     call->outcome.delivery = delivery;
     finish(call);
-    channel_.doorbell().interrupt();
+    channel_.event().wake_all();
   }
 
   /// Ends the calls that the server will not answer, or not in time.
-  void supervise(TimePoint now) noexcept {
+  void check_server(TimePoint now) noexcept {
     // A server that hangs up in answer to `close` has not failed, and `close` ends the calls.
-    if (link_->has_hung_up() && !is_closing_.load()) {
-      collect();
-      lose(link_->disconnect(), true);
+    if (control_->has_hung_up() && !is_closing_.load()) {
+      read_results();
+      fail_all(control_->disconnect_status(), true);
     }
     const Lock lock(mutex_);
     for (const CallPointer& call : in_flight_) {
@@ -283,22 +305,24 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  /// Ends all calls, and refuses later ones. Only if the server has hung up is it certain that it
-  /// will never take what is still in the ring.
-  void lose(const Status& cause, bool hung_up) noexcept {
+  /// Ends all calls, and refuses later ones. A request that is still in the ring counts as never
+  /// sent only if the server has `hung_up`, since otherwise it might yet take it.
+  void fail_all(const Status& cause, bool hung_up) noexcept {
     const StatusCode code = cause.code();
-    for (CallPointer& place : in_flight_) {
+    for (CallPointer& slot : in_flight_) {
       CallPointer call;  // dropped outside the lock
       const Lock lock(mutex_);
-      if (loss_.ok()) loss_ = {StatusCode::rejected, cause.message()};
-      call = std::move(place);
+      if (closed_status_.ok()) closed_status_ = {StatusCode::rejected, cause.message()};
+      call = std::move(slot);
       if (!call || call->is_done()) continue;
       if (hung_up && !channel_.writer().may_have_taken(*call->position)) {
         const StatusCode untaken = code == StatusCode::failed ? StatusCode::rejected : code;
-        finish_unanswered(call, status_of(untaken, loss_.message(), "; the request was never sent"),
-                          burst::Delivery::never_sent);
+        finish_unanswered(
+            call, status_of(untaken, closed_status_.message(), "; the request was never sent"),
+            burst::Delivery::never_sent);
       } else {
-        finish_unanswered(call, status_of(code, loss_.message(), "; the request may have run"),
+        finish_unanswered(call,
+                          status_of(code, closed_status_.message(), "; the request may have run"),
                           burst::Delivery::may_have_run);
       }
     }
@@ -313,7 +337,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  static void notify(burst::Callback& callback, const CallPointer& call) noexcept {
+  static void run_callback(burst::Callback& callback, const CallPointer& call) noexcept {
     try {
       callback(result_of(call));
     } catch (...) {  // NOLINT(bugprone-empty-catch): the request has ended, and has its status.
@@ -321,25 +345,27 @@ class Connection : public std::enable_shared_from_this<Connection> {
     callback.reset();
   }
 
-  /// The courier is the thread that waits for the calls that have callbacks, and runs those.
-  void start_courier() {
-    if (closed_.load() || has_courier_.load()) return;
-    const Lock lock(courier_mutex_);
-    if (closed_.load() || has_courier_.load()) return;
-    courier_ = start_thread("the thread for callbacks",
-                            [self = shared_from_this()] { self->deliver_callbacks(); });
-    has_courier_.store(true);
+  /// Starts the thread that waits for the calls that have callbacks and runs those, unless it
+  /// exists.
+  void start_callback_thread() {
+    if (closed_.load() || has_callback_thread_.load()) return;
+    const Lock lock(callback_thread_mutex_);
+    if (closed_.load() || has_callback_thread_.load()) return;
+    callback_thread_ = start_thread("the thread for callbacks",
+                                    [self = shared_from_this()] { self->deliver_callbacks(); });
+    has_callback_thread_.store(true);
   }
 
   void deliver_callbacks() noexcept {
-    while (courier_needed_.await([this] { return callbacks_.load() > 0 || closed_.load(); }) &&
-           callbacks_.load() > 0) {
+    while (callback_thread_needed_.await([this] {
+      return callbacks_.load() > 0 || closed_.load();
+    }) && callbacks_.load() > 0) {
       const TimePoint now = Clock::now();
       const auto has_finished = [this] { return has_finished_.load(); };
       const TimePoint poll_end = later(now, options_.poll_window);
-      while (!listen(has_finished, poll_end, Clock::now() + check_interval))
-        supervise(Clock::now());
-      while (const CallPointer call = next_finished()) notify(call->callback, call);
+      while (!wait_for_results(has_finished, poll_end, Clock::now() + check_interval))
+        check_server(Clock::now());
+      while (const CallPointer call = next_finished()) run_callback(call->callback, call);
     }
   }
 
@@ -354,8 +380,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   const burst::ClientOptions options_;
-  const std::shared_ptr<Link> link_;
-  const std::shared_ptr<const Catalog> catalog_ = link_->catalog();
+  const std::shared_ptr<ControlSocket> control_;
+  const std::shared_ptr<const Catalog> catalog_ = control_->catalog();
   Channel channel_;
   Recycler<Call> calls_;
 
@@ -363,19 +389,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::vector<CallPointer> in_flight_;
   std::vector<CallPointer> finished_;  ///< Those whose callbacks have yet to run.
   std::uint64_t serial_ = 0;
-  Status loss_;  ///< What new calls are told, once the connection is over.
+  Status closed_status_;  ///< What new calls are told, once the connection is over.
   WireWriter out_;
   ResultPacket answer_;
-  // These only say where to look. The locks order the data, and `courier_needed_` the sleep.
+  // How many callbacks have yet to run, and whether one can now. These are only hints: the locks
+  // order the data, and `callback_thread_needed_` prevents a lost wake-up.
   std::atomic<std::size_t> callbacks_{0};
   std::atomic<bool> has_finished_{false};
 
   std::atomic<bool> is_closing_{false};
   std::atomic<bool> closed_{false};
-  std::atomic<bool> has_courier_{false};
-  EventCount courier_needed_;
-  Mutex courier_mutex_;
-  std::thread courier_;
+  std::atomic<bool> has_callback_thread_{false};
+  EventCount callback_thread_needed_;
+  Mutex callback_thread_mutex_;
+  std::thread callback_thread_;
 };
 
 }  // namespace weft::detail::ipc

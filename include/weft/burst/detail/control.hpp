@@ -40,7 +40,8 @@ struct ControlMessage {
 
 using ControlBuffer = std::array<std::byte, 2 * max_message_bytes>;
 
-/// False if the peer has gone or has stopped reading. It needs no memory, which may be the news.
+/// Returns false if the peer has gone or has stopped reading. It allocates nothing, because the
+/// message may be that memory has run out.
 inline bool send_control(int socket, ControlMessage::Kind kind, PoolName pool = {},
                          const Descriptor& attachment = {}, std::string_view text = {}) noexcept {
   text = text.substr(0, max_message_bytes);
@@ -51,8 +52,8 @@ inline bool send_control(int socket, ControlMessage::Kind kind, PoolName pool = 
   return send_message(socket, {buffer.data(), end}, attachment);
 }
 
-/// Nothing if no message is waiting, and a farewell with no text if the peer has gone. Throws if
-/// the message is malformed or of another version.
+/// Returns nothing if no message is waiting, and a `disconnect` with no text if the peer has gone.
+/// Throws if the message is malformed or of another version.
 inline std::optional<ControlMessage> receive_control(int socket) {
   ControlBuffer buffer{};
   std::optional<ReceivedMessage> received = receive_message(socket, buffer);

@@ -76,6 +76,8 @@ inline constexpr std::size_t max_message_bytes = 768;
 
 /// The longest request or result for a model with that many inputs and outputs in all.
 constexpr Index max_packet_bytes(Index tensors) noexcept {
+  // 42 bytes are the fixed fields of a result with times, and 25 those of a request's tensor
+  // without its dimensions. Each is the larger of its kind.
   return 42 + Index{max_message_bytes} + tensors * (25 + 8 * Shape::max_rank);
 }
 
@@ -149,7 +151,8 @@ inline void decode_result(Bytes bytes, ResultPacket& packet) {
   packet.status = in.get_up_to(StatusCode::failed, "status");
   packet.timing.reset();
   if (in.get_flag()) packet.timing = {in.get_time(), in.get_time(), in.get_time()};
-  packet.outputs.resize(in.get_count(3));
+  constexpr std::size_t least_output_bytes = 3;  // a flag, a type and a rank
+  packet.outputs.resize(in.get_count(least_output_bytes));
   for (OutputRecord& record : packet.outputs) {
     record = {in.get_flag(), in.get_type(), in.get_shape()};
     static_cast<void>(size_of(record.type, record.shape));  // throws if it overflows

@@ -1,9 +1,10 @@
-// The library's way to the state of a public class, which keeps that state out of the interface.
+// Gives the library's own code access to the private state of a public class, so that the class
+// needs no public accessor for it.
 #pragma once
 
 namespace weft::detail {
 
-/// A class befriends this, and calls the member `state_`.
+/// A class declares this as a friend, and names its member `state_`. `state_of` then returns that.
 struct Access {
   static constexpr auto& state(auto& object) noexcept { return object.state_; }
 };

@@ -13,8 +13,9 @@ namespace weft::detail {
 
 inline constexpr Index cache_line = 64;
 
-/// While a thread has one, its large buffers are handed over instead of being freed. That is how
-/// memory/disposal.hpp frees in pieces what lies deep inside a model, such as packed weights.
+/// A hook on the destructor of `AlignedBuffer`. While a thread has a `current` collector, the large
+/// buffers that it destroys are offered to that instead of being freed. memory/disposal.hpp uses it
+/// to free in pieces what lies deep inside a model, such as packed weights.
 class BufferCollector {
  public:
   BufferCollector() = default;

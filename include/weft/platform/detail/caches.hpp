@@ -2,12 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <string>
 
 #include "weft/core/arithmetic.hpp"
-#include "weft/core/text.hpp"
+#include "weft/platform/detail/system_file.hpp"
 
 namespace weft::detail {
 
@@ -17,25 +15,15 @@ struct CacheSizes {
   Index l2 = Index{512} << 10;
 };
 
-/// The start of a file, or nothing if it cannot be read.
-[[gnu::cold]] inline std::string read_start(const std::string& path) {
-  std::string text(32, '\0');
-  std::FILE* file = std::fopen(path.c_str(), "re");
-  if (file == nullptr) return {};
-  text.resize(std::fread(text.data(), 1, text.size(), file));
-  static_cast<void>(std::fclose(file));
-  return text;
-}
-
 /// `folder` describes one core's caches as Linux does. Sizes are kept within what real cores have,
 /// since virtual machines make them up.
 [[gnu::cold]] inline CacheSizes read_cache_sizes(const std::string& folder) {
   CacheSizes sizes;
   for (int index = 0; index < 4; ++index) {
     const auto read = [&](const char* name) {
-      return read_start(cat(folder, "/index", index, "/", name));
+      return read_system_file(cat(folder, "/index", index, "/", name));
     };
-    const Index kibibytes = std::strtoll(read("size").c_str(), nullptr, 10);
+    const Index kibibytes = leading_number(read("size"));
     if (kibibytes <= 0 || read("type").starts_with("Instruction")) continue;
     const std::string level = read("level");
     if (level.starts_with('1')) sizes.l1 = std::clamp<Index>(kibibytes, 16, 128) << 10;
@@ -44,7 +32,8 @@ struct CacheSizes {
   return sizes;
 }
 
-/// Those of the first core, whichever core asks, so that block sizes never depend on timing.
+/// The caches of the first core, whichever core asks, so that block sizes never depend on where a
+/// thread happens to run.
 inline const CacheSizes& cache_sizes() {
   static const CacheSizes sizes = read_cache_sizes("/sys/devices/system/cpu/cpu0/cache");
   return sizes;

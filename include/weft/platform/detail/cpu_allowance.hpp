@@ -5,31 +5,23 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstdio>
-#include <cstdlib>
 #include <limits>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "weft/core/arithmetic.hpp"
-#include "weft/core/text.hpp"
 #include "weft/platform/detail/cpu_set.hpp"
+#include "weft/platform/detail/system_file.hpp"
 
 namespace weft::detail {
 
-/// The start of a file of the kernel's. Empty if there is none.
-inline std::string read_system_file(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
-                                                             &std::fclose);
-  std::array<char, 8192> text{};
-  return {text.data(), file ? std::fread(text.data(), 1, text.size(), file.get()) : 0};
-}
+/// The files in which the kernel rates a CPU's speed, the more telling one first.
+inline constexpr std::array speed_measures{"cpu_capacity", "cpufreq/cpuinfo_max_freq"};
 
-/// The number that `text` starts with, or else 0.
-inline Index leading_number(const std::string& text) noexcept {
-  return std::strtoll(text.c_str(), nullptr, 10);
+/// The rating of `cpu` by one of those, or 0 if the kernel has none.
+inline Index speed_rating(Index cpu, const char* measure, const std::string& root) {
+  return leading_number(
+      read_system_file(cat(root, "/sys/devices/system/cpu/cpu", cpu, "/", measure)));
 }
 
 /// The CPUs that the calling thread may run on, in rising order.
@@ -44,15 +36,13 @@ inline std::vector<unsigned> allowed_cpus() {
 
 /// `cpus` without the slowest kind among them. All of them if they are alike.
 inline std::vector<unsigned> big_cores(std::vector<unsigned> cpus, const std::string& root = "") {
-  for (const char* measure : {"cpu_capacity", "cpufreq/cpuinfo_max_freq"}) {
+  for (const char* measure : speed_measures) {
     std::vector<Index> speeds;
     speeds.reserve(cpus.size());
-    for (const unsigned cpu : cpus) {
-      speeds.push_back(leading_number(
-          read_system_file(cat(root, "/sys/devices/system/cpu/cpu", cpu, "/", measure))));
-    }
+    for (const unsigned cpu : cpus) speeds.push_back(speed_rating(cpu, measure, root));
     if (speeds.empty()) break;
-    // Cores of one kind differ by a few percent in their top frequency.
+    // Cores of one kind differ by a few percent in their top frequency, so a core counts as big
+    // only if it is over 15% faster than the slowest.
     const Index little = *std::min_element(speeds.begin(), speeds.end()) * 115 / 100;
     std::vector<unsigned> big;
     for (std::size_t i = 0; i < cpus.size(); ++i) {

@@ -25,6 +25,7 @@ struct CpuFeatures {
   bool neon_i8mm = false;
 };
 
+/// Whether `word` has all the bits with those numbers set.
 template <unsigned... Bits>
 constexpr bool has_bits(std::uint64_t word) noexcept {
   return ((((word >> Bits) & 1U) != 0) && ...);

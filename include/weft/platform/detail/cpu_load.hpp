@@ -3,13 +3,10 @@
 
 #include <array>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <span>
 #include <string_view>
 
-#include "weft/core/arithmetic.hpp"
+#include "weft/platform/detail/system_file.hpp"
 
 namespace weft::detail {
 
@@ -21,7 +18,7 @@ struct CpuLoad {
 
 /// Fills `loads`, which is indexed by CPU. It leaves those alone that the file does not list.
 inline void read_cpu_loads(std::span<CpuLoad> loads, const char* path = "/proc/stat") noexcept {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path, "re"), &std::fclose);
+  const auto file = open_system_file(path);
   // The first line has the totals. A line for each CPU follows, and then lines of other kinds.
   std::array<char, 256> line{};
   while (file && std::fgets(line.data(), line.size(), file.get()) != nullptr &&

@@ -1,4 +1,5 @@
-// Tells an object that it is a copy in a forked child, where its threads do not exist.
+// Tells an object whether it is a copy in a forked child, where its threads do not exist. A
+// `pthread_atfork` handler counts the forks, so asking takes one load and no system call.
 #pragma once
 
 #include <pthread.h>
@@ -12,8 +13,9 @@ namespace weft::detail {
 class ForkDetector {
  public:
   ForkDetector() {
-    // Not a guarded static: a child that is forked during the guard would wait for it for ever. If
-    // two threads both register, each fork counts twice, which does no harm.
+    // A function-local static would take a lock, and a child that is forked while that is held
+    // would wait for ever. With a flag, two threads may both register the handler. Each fork then
+    // counts twice, which does no harm.
     if (is_watching.load(std::memory_order_acquire)) return;
     if (pthread_atfork(nullptr, nullptr, [] { ++forks; }) != 0) throw std::bad_alloc();
     is_watching.store(true, std::memory_order_release);
@@ -30,7 +32,8 @@ class ForkDetector {
   static inline std::atomic<unsigned> forks{0};
   static inline std::atomic<bool> is_watching{false};
 
-  /// Each library with hidden symbols has a counter of its own, so an object keeps to its maker's.
+  /// Each shared library with hidden symbols has its own `forks`. An object must always read the
+  /// one of the library that made it.
   const std::atomic<unsigned>* forks_ = &forks;
   unsigned born_ = forks.load(std::memory_order_relaxed);
 };

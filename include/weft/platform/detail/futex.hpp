@@ -53,7 +53,7 @@ inline void futex_wake(const FutexWord* word, int count = all_waiters,
 }
 
 /// Sleeps until about `until`.
-inline void nap_until(TimePoint until) noexcept { futex_wait(FutexWord{0}, 0, until); }
+inline void sleep_until(TimePoint until) noexcept { futex_wait(FutexWord{0}, 0, until); }
 
 /// Tells the core that this is a spin loop.
 inline void cpu_relax() noexcept {

@@ -1,5 +1,6 @@
 // Unix sockets that keep message boundaries: connecting, passing a descriptor with a message, and
-// asking who and whether the peer is. No call blocks unless it takes a time, or raises SIGPIPE.
+// asking who the peer is and whether it is still there. No call raises SIGPIPE, and only
+// `await_event` blocks.
 #pragma once
 
 #include <poll.h>
@@ -136,6 +137,7 @@ inline bool await_event(int socket, SocketEvent event, TimePoint until = {}) noe
   pollfd watched{socket, static_cast<short>(event), 0};
   for (;;) {
     const TimePoint now = Clock::now();
+    // `poll` takes an int of milliseconds, so a long wait is made in pieces.
     const Duration left = std::min<Duration>(std::max(until, now) - now, std::chrono::hours(1));
     const int ready =
         poll(&watched, 1, static_cast<int>(std::chrono::ceil<milliseconds>(left).count()));

@@ -13,7 +13,8 @@
 
 namespace weft::detail {
 
-/// Sixteen faults of 4 KiB take about as long as a tile, and it is one page of the largest kind.
+/// How much fresh memory one tile touches. Sixteen faults of 4 KiB take about as long as a tile
+/// should, and 64 KiB is the largest base page size.
 inline constexpr Index touched_bytes_per_tile = Index{1} << 16;
 
 /// The kernel takes back this much in about as long as a tile runs.

@@ -19,7 +19,7 @@
 
 namespace weft::detail {
 
-/// Zeroed. `label` shows in /proc/PID/maps.
+/// Makes shared memory of a fixed size, filled with zeros. `label` shows in /proc/PID/maps.
 inline Descriptor make_sealed_memory(const char* label, Index bytes) {
   require(bytes > 0 && bytes <= std::numeric_limits<std::ptrdiff_t>::max(),
           "shared memory cannot have ", bytes, " bytes");
@@ -31,8 +31,8 @@ inline Descriptor make_sealed_memory(const char* label, Index bytes) {
   return file;
 }
 
-/// In bytes. Throws unless `file` is memory that cannot fault: sealed against shrinking, and not
-/// made of huge pages, which may run out.
+/// The size of `file` in bytes. Throws unless it is memory that cannot fault: sealed against
+/// shrinking, and not made of huge pages, which may run out.
 inline Index sealed_size(const Descriptor& file) {
   const int seals = fcntl(file.get(), F_GET_SEALS);
   struct statfs64 system{};

@@ -1,5 +1,6 @@
-// How much slower than a reference this machine runs a piece of code, as a figure that noise seldom
-// changes. kernels/core_speed.hpp has the code that is timed.
+// Helpers for measuring how much slower than a reference machine this one runs a piece of code.
+// Tiles are sized by that figure, so it should seldom change with noise. kernels/core_speed.hpp has
+// the code that is timed.
 #pragma once
 
 #include <sched.h>
@@ -14,9 +15,10 @@
 
 namespace weft::detail {
 
-/// The nearest of a few steps, so that processes on one machine mostly agree. A core that is faster
-/// than the reference counts as 1, since shorter tiles cost it little. One that seems more than 32
-/// times slower is an emulator or a debug build, where more tiles would only add overhead.
+/// Rounds `ratio` to the nearest of a few steps, so that processes on one machine mostly agree. A
+/// core that is faster than the reference counts as 1, since shorter tiles cost it little. One that
+/// seems more than 32 times slower is an emulator or a debug build, where more tiles would only add
+/// overhead.
 constexpr double quantized_slowdown(double ratio) noexcept {
   double step = 1;
   for (const double next : {1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0}) {
@@ -47,16 +49,13 @@ double least_nanoseconds(Duration budget, const Trial& trial) noexcept {
 /// where there are none. `root` stands for "/", so that tests can supply their own files.
 [[gnu::cold]] inline double lead_over_slowest(int cpu, const std::vector<unsigned>& cpus,
                                               const std::string& root = "") {
-  for (const char* measure : {"cpu_capacity", "cpufreq/cpuinfo_max_freq"}) {
-    const auto rating = [&](Index number) {
-      return leading_number(
-          read_system_file(cat(root, "/sys/devices/system/cpu/cpu", number, "/", measure)));
-    };
-    const Index own = rating(cpu);
+  for (const char* measure : speed_measures) {
+    const Index own = speed_rating(cpu, measure, root);
     if (own <= 0) continue;
     Index least = own;
     for (const unsigned other : cpus) {
-      if (const Index its = rating(other); its > 0) least = std::min(least, its);
+      if (const Index its = speed_rating(other, measure, root); its > 0)
+        least = std::min(least, its);
     }
     return static_cast<double>(own) / static_cast<double>(least);
   }

@@ -19,8 +19,9 @@
 
 namespace weft::detail {
 
-/// By name or by number.
+/// Finds a group by its name or its number.
 inline gid_t find_group(const std::string& name) {
+  // The entry lists all of the group's members, so it can be large.
   std::vector<char> buffer(std::size_t{1} << 20);
   group entry{};
   group* found = nullptr;
@@ -40,7 +41,7 @@ class SocketFile {
     const LocalAddress address(path);
     path_ = std::filesystem::absolute(path);
     const std::string failure = "cannot listen at " + quote(path);
-    const Descriptor turn = lock_folder();
+    const Descriptor folder_lock = lock_folder();
     if (!address.bind(socket)) {
       if (errno != EADDRINUSE) fail_errno(failure);
       remove_if_stale(address, failure);
@@ -70,8 +71,9 @@ class SocketFile {
     return lstat64(path_.c_str(), &status) == 0 ? status.st_ino : 0;
   }
 
-  /// Keeps two servers that start together from both finding a file stale. A lock that stays taken
-  /// is some other program's, and is no reason not to start.
+  /// Keeps two servers that start together from both finding a file stale. A server holds the lock
+  /// only for a few system calls. If it stays taken for a second, it is some other program's, and
+  /// the server starts without it.
   [[nodiscard]] Descriptor lock_folder() const {
     Descriptor folder(open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     for (int tries = 0; folder && tries < 1000; ++tries) {

@@ -34,7 +34,7 @@ class Cleanup {
   TimePoint due_;
 };
 
-/// Where an executor takes cleanups.
+/// The interface through which an executor accepts cleanups.
 class CleanupSink {
  public:
   CleanupSink() = default;
@@ -44,7 +44,7 @@ class CleanupSink {
   /// Returns false if the executor has stopped.
   virtual bool try_add(Cleanup& cleanup, TimePoint due) noexcept = 0;
 
-  /// That of the executor whose work this thread is doing, if any.
+  /// The sink of the executor whose work this thread is doing, or null.
   [[gnu::visibility("default")]] static inline thread_local CleanupSink* current = nullptr;
 
  protected:

@@ -28,7 +28,7 @@ class CleanupQueue {
 
   /// Whether a thread that has work at `level` should run a piece first.
   [[nodiscard]] bool is_due(Priority level, TimePoint now) const noexcept {
-    return next_due() <= (level == Priority::high ? now - tuning::cleanup_patience : now);
+    return next_due() <= (level == Priority::high ? now - tuning::longest_cleanup_wait : now);
   }
 
   /// Runs one piece, if one is due.
@@ -54,15 +54,16 @@ class CleanupQueue {
   }
 
  private:
-  /// Those that are already due go to the front, which takes no search however many there are.
+  /// Keeps the list sorted by due time. Cleanups that are already due go to the front, which needs
+  /// no search however many there are.
   void insert(Cleanup& cleanup, TimePoint due, TimePoint now) noexcept {
     cleanup.due_ = due <= now ? TimePoint{} : due;
     Cleanup** link = &first_;
     while (*link != nullptr && (*link)->due_ < cleanup.due_) link = &(*link)->next_;
     cleanup.next_ = *link;
     *link = &cleanup;
-    // While pieces stay due, the time stays that of the first, and so tells how long they have
-    // waited.
+    // `next_due_` only moves back here. While there are pieces due, it keeps the time at which the
+    // first became due, so `is_due` can tell how long they have waited.
     if (const TimePoint from = std::max(due, now); from < next_due()) next_due_.store(from);
   }
 

@@ -1,9 +1,30 @@
-// An executor without its policies' types: its threads, and the path of a submission.
+// The scheduler behind every `Executor`: it owns the worker threads, and takes submissions.
+//
+// Two kinds of thread run tiles. A worker is one of the executor's own. A caller is a thread of the
+// application that is in a blocking call such as `ExecutorBase::run`. It runs its own job in the
+// place of an idle worker, which saves a short job two hand-offs between threads. While a thread
+// does either, it is inside the executor, and must not block on other requests.
+//
+// The path of a request:
+// 1. `Engine::submit` checks its options, and passes it to the `Dispatcher`, which puts it into the
+//    `RunQueue`, sets the `Signals`, and wakes a worker if none is looking.
+// 2. Busy workers see the signals after their current tile, and leave less urgent jobs.
+// 3. A worker's `WorkerLoop` asks the dispatcher for an `Assignment`, and gives it to its `Runner`.
+// 4. The runner calls the task or `Job::advance`. When the job announces tiles, more workers join
+//    it. Its `RunState` counts who is inside.
+// 5. The last thread to leave calls `ExecutorState::complete_run`, which ends the job, calls the
+//    callback and wakes whoever waits.
+//
+// A caller goes straight to step 4 if a worker is idle and nothing as urgent waits. Its job is not
+// even queued until another thread needs to find it.
+//
+// The other files of this folder keep latency low when the executor does not have the machine to
+// itself (contention.hpp, quota_pacer.hpp), and run work that is no request (cleanup.hpp,
+// source_set.hpp). tuning.hpp has all time constants and thresholds.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -43,20 +64,20 @@ class Engine final : public RequestHost, public CleanupSink {
  public:
   Engine(const ExecutorOptions& options, std::unique_ptr<Policies> policies,
          const CpuQuota& quota = cpu_quota())
-      : shop_(options, std::move(policies), quota) {}
+      : state_(options, std::move(policies), quota) {}
 
   /// Starts the workers one by one. If that throws, `abandon` stops those that did start.
   void start() {
-    threads_.reserve(shop_.options.workers);
-    for (unsigned index = 0; index < shop_.options.workers; ++index) {
+    threads_.reserve(state_.options.workers);
+    for (unsigned index = 0; index < state_.options.workers; ++index) {
       auto body = [this, alive = shared_from_this(), index] { work(index); };
       threads_.push_back(start_thread(cat("worker ", index), std::move(body)));
       // Pairs with the release in `work`.
       progress_.await([&] { return configured_.load(std::memory_order_acquire) > index; });
       if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     }
-    // Enough that a few requests that overlap by chance do not allocate long after the start.
-    for (int i = 0; i < 16; ++i) spares.give(std::make_unique<RequestState>(shared_from_this()));
+    for (int i = 0; i < tuning::initial_records; ++i)
+      spares.give(std::make_unique<RequestState>(shared_from_this()));
   }
 
   /// Waits for the workers, unless the caller is doing their work.
@@ -66,7 +87,8 @@ class Engine final : public RequestHost, public CleanupSink {
     if (!is_inside()) join();
   }
 
-  /// If one of the executor's own tasks does this, the last worker tidies up.
+  /// If one of the executor's own tasks destroys it, the workers cannot be joined. They are
+  /// detached instead, and the last one to exit frees the records.
   void abandon() noexcept override {
     if (fork.in_child()) return;
     stop_accepting(Shutdown::drain);
@@ -80,10 +102,11 @@ class Engine final : public RequestHost, public CleanupSink {
     for (std::thread& thread : threads_) thread.detach();
   }
 
-  void submit(RequestState& request, const RequestOptions& options, bool lend) noexcept override {
-    const bool timed = describe(request, options);
-    if (const char* fault = fault_in(request, options)) {
-      shop_.refuse(request, {StatusCode::invalid, fault});
+  void submit(RequestState& request, const RequestOptions& options,
+              bool caller_runs) noexcept override {
+    const bool timed = copy_options(request, options);
+    if (const char* mistake = find_invalid_option(request, options)) {
+      state_.refuse(request, {StatusCode::invalid, mistake});
       return;
     }
     if (fork.in_child()) {
@@ -91,97 +114,102 @@ class Engine final : public RequestHost, public CleanupSink {
       return;
     }
     const bool inside = is_inside();
+    // Busy threads yield their CPU more often once they know that a more urgent caller exists.
     if ((!inside || SourceSet::is_polling) && request.due <= request.submitted) {
-      shop_.expect_caller(request.priority);
+      state_.expect_caller(request.priority);
     }
-    shop_.note_level(request.priority);
-    if (!inside && shop_.contention.has_ceded()) leave_contended_core(request);
-    std::optional<ScopedScratch> lease;
-    Scratch* const scratch = lend && (inside || may_borrow(request)) ? try_lease(lease) : nullptr;
-    if (!timed && !shop_.policies->orders && request.own_sequence() == nullptr) {
-      if (scratch == nullptr ? shop_.dispatcher.try_push(request, options.bounded)
-                             : !inside && try_run_unlisted(request, *scratch)) {
+    state_.note_level(request.priority);
+    if (!inside && state_.contention.is_avoiding_cores()) leave_contended_core(request);
+    std::optional<ScopedScratch> own_scratch;
+    // The calling thread offers to run the request exactly if it has scratch memory for that.
+    Scratch* const scratch =
+        caller_runs && (inside || may_borrow(request)) ? try_take_scratch(own_scratch) : nullptr;
+    // The two fast paths: leave the request for the workers, or run it here without queueing it.
+    if (!timed && !state_.policies->orders && request.own_sequence() == nullptr) {
+      if (scratch == nullptr ? state_.dispatcher.try_push(request, options.bounded)
+                             : !inside && try_run_unqueued(request, *scratch)) {
         return;
       }
     }
+    // The general path, under the dispatcher's lock.
     if (options.stop.stop_possible()) request.on_stop.emplace(options.stop, CancelOnStop{&request});
-    const Admission admission = shop_.dispatcher.admit(
+    const Admission admission = state_.dispatcher.admit(
         request, {options.bounded, options.may_block, inside, scratch != nullptr});
-    if (admission.dropped != nullptr) shop_.refuse(*admission.dropped, StatusCode::dropped);
+    if (admission.dropped != nullptr) state_.refuse(*admission.dropped, StatusCode::dropped);
     if (admission.shut_down) {
-      shop_.refuse(request, {admission.refusal, "the executor has shut down"});
+      state_.refuse(request, {admission.refusal, "the executor has shut down"});
     } else if (admission.refusal != StatusCode::ok) {
-      shop_.refuse(request, admission.refusal);
+      state_.refuse(request, admission.refusal);
     } else if (admission.assignment.request != nullptr && inside) {
-      serve_inside(admission.assignment, request, *scratch);
+      run_nested(admission.assignment, request, *scratch);
     } else if (admission.assignment.request != nullptr) {
-      shop_.dispatcher.parking.add_guest();
-      serve_as_guest(request, *scratch,
-                     [&](Runner& runner) { return runner.serve(admission.assignment); });
+      state_.dispatcher.parking.add_caller();
+      run_on_caller(request, *scratch,
+                    [&](Runner& runner) { return runner.run(admission.assignment); });
     }
   }
 
-  void cancel(RequestState& request) noexcept override { shop_.dispatcher.cancel(request); }
+  void cancel(RequestState& request) noexcept override { state_.dispatcher.cancel(request); }
 
   void help(RequestState& request) noexcept override {
     if (!is_inside()) return;
-    std::optional<ScopedScratch> lease;
+    std::optional<ScopedScratch> own_scratch;
     while (!request.is_done()) {
       const TimePoint now = Clock::now();
-      Scratch* const scratch = lease ? &lease->get() : try_lease(lease);
+      Scratch* const scratch = own_scratch ? &own_scratch->get() : try_take_scratch(own_scratch);
       const Assignment assignment =
-          scratch != nullptr ? shop_.dispatcher.take(request, now) : Assignment{};
+          scratch != nullptr ? state_.dispatcher.take(request, now) : Assignment{};
       if (assignment.request != nullptr) {
-        serve_inside(assignment, request, *scratch);
+        run_nested(assignment, request, *scratch);
       } else {
-        request.sleep_until_done(now + tuning::nap);
+        request.sleep_until_done(now + tuning::recheck_interval);
       }
     }
   }
 
   RequestState* retain_last(const Sequence& sequence) noexcept override {
-    return fork.in_child() ? nullptr : shop_.dispatcher.retain_last(sequence);
+    return fork.in_child() ? nullptr : state_.dispatcher.retain_last(sequence);
   }
 
   [[nodiscard]] std::optional<unsigned> cpu_for_caller(unsigned cpu) const noexcept override {
-    if (!shop_.contention.has_ceded()) return std::nullopt;
-    return shop_.contention.cpu_for_caller(cpu, Clock::now());
+    if (!state_.contention.is_avoiding_cores()) return std::nullopt;
+    return state_.contention.cpu_for_caller(cpu, Clock::now());
   }
 
-  void attach(Source& source) override { shop_.sources.attach(source); }
+  void attach(Source& source) override { state_.sources.attach(source); }
 
   void detach(Source& source) noexcept override {
-    if (!fork.in_child()) shop_.sources.detach(source);
+    if (!fork.in_child()) state_.sources.detach(source);
   }
 
   void wake() noexcept override {
     if (fork.in_child()) return;
-    shop_.dispatcher.signals.flags.fetch_or(Signals::poked);
-    shop_.dispatcher.wake_one();
+    state_.dispatcher.signals.flags.fetch_or(Signals::poll_requested);
+    state_.dispatcher.wake_one();
   }
 
   [[nodiscard]] ExecutorStats stats() {
     require(!fork.in_child(), forked);
     ExecutorStats total;
-    for (Journal& journal : shop_.journals) journal.add_to(total);
+    for (StatsRecorder& recorder : state_.recorders) recorder.add_to(total);
     return total;
   }
 
   void reset_stats() {
     require(!fork.in_child(), forked);
-    for (Journal& journal : shop_.journals) journal.reset_stats();
+    for (StatsRecorder& recorder : state_.recorders) recorder.reset_stats();
   }
 
   [[nodiscard]] std::string trace() {
     require(!fork.in_child(), forked);
-    require(shop_.is_tracing(), "tracing is off: set the executor's trace_capacity");
+    require(state_.is_tracing(), "tracing is off: set the executor's trace_capacity");
     TraceWriter writer(born_);
-    for (unsigned index = 0; index < shop_.options.workers; ++index) {
+    for (unsigned index = 0; index < state_.options.workers; ++index) {
       writer.name_track(static_cast<int>(index));
     }
     std::vector<int> callers;
-    for (Journal& journal : shop_.journals) {
-      for (const Slice& slice : journal.slices()) {
+    for (StatsRecorder& recorder : state_.recorders) {
+      for (const Slice& slice : recorder.slices()) {
         if (slice.track < 0 && std::ranges::find(callers, slice.track) == callers.end()) {
           writer.name_track(callers.emplace_back(slice.track));
         }
@@ -195,15 +223,16 @@ class Engine final : public RequestHost, public CleanupSink {
   static constexpr const char* forked =
       "this executor's workers stayed in the parent process: make a new executor after fork";
 
-  static inline thread_local Presence presence;
+  static inline thread_local ThreadContext context;
 
+  /// The body of a worker thread.
   void work(unsigned index) noexcept {
-    std::optional<ScopedScratch> lease;
+    std::optional<ScopedScratch> own_scratch;
     std::optional<WorkerLoop> loop;
     try {
-      configure_thread(shop_.options.thread_options, shop_.cpus, index);
-      presence = {&shop_, index, true};
-      loop.emplace(shop_, presence, lease.emplace().get());
+      configure_thread(state_.options.thread_options, state_.cpus, index);
+      context = {&state_, index, true};
+      loop.emplace(state_, context, own_scratch.emplace().get());
     } catch (...) {
       failure_ = std::current_exception();
     }
@@ -217,33 +246,36 @@ class Engine final : public RequestHost, public CleanupSink {
     }
     // Pairs with the same subtraction in the other workers, one of which may have set `abandoned_`.
     if (running_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-      shop_.cleanups.close();
+      state_.cleanups.close();
       if (abandoned_.load(std::memory_order_relaxed)) spares.close();
     }
   }
 
   bool try_add(Cleanup& cleanup, TimePoint due) noexcept override {
-    if (!shop_.cleanups.try_add(cleanup, due, Clock::now())) return false;
-    // A worker sees to it before it sleeps, but a guest goes back to its own program.
-    if (!is_inside() || !presence.is_worker) shop_.dispatcher.wake_one();
+    if (!state_.cleanups.try_add(cleanup, due, Clock::now())) return false;
+    // A worker checks for cleanups before it sleeps. A caller returns to its own program instead,
+    // so it has to wake one.
+    if (!is_inside() || !context.is_worker) state_.dispatcher.wake_one();
     return true;
   }
 
   void stop_accepting(Shutdown how) noexcept {
-    shop_.dispatcher.shut_down(how);
-    shop_.contention.alert();
+    state_.dispatcher.shut_down(how);
+    state_.contention.wake_inactive();
   }
 
+  /// Waits for the workers to exit, and for the callers to leave their jobs.
   void join() noexcept {
     const Lock lock(threads_mutex_);
     for (std::thread& thread : threads_) thread.join();
     threads_.clear();
-    while (shop_.dispatcher.parking.census().guests > 0) {
-      nap_until(Clock::now() + tuning::nap);
+    while (state_.dispatcher.parking.counts().callers > 0) {
+      sleep_until(Clock::now() + tuning::recheck_interval);
     }
   }
 
-  [[nodiscard]] bool is_inside() const noexcept { return presence.shop == &shop_; }
+  /// Whether the calling thread is doing this executor's work, as a worker or as a caller.
+  [[nodiscard]] bool is_inside() const noexcept { return context.state == &state_; }
 
   /// The kernel wakes a thread where it last ran, unless a core is idle. So moving the caller now
   /// spares it a wait behind a busy thread before its next request.
@@ -252,23 +284,25 @@ class Engine final : public RequestHost, public CleanupSink {
     if (const std::optional<unsigned> cpu = cpu_for_caller(current_cpu())) move_to_cpu(*cpu);
   }
 
-  /// Over the CPU quota, a request waits for the workers, which pace themselves.
+  /// Whether a blocking caller may run its own request. Over the CPU quota it may not, and the
+  /// request is left to the workers, which pace themselves.
   [[nodiscard]] bool may_borrow(const RequestState& request) noexcept {
-    return shop_.options.borrow_callers &&
-           shop_.pacer.rest_until(request.priority, request.submitted) <= request.submitted;
+    return state_.options.borrow_callers &&
+           state_.pacer.pause_until(request.priority, request.submitted) <= request.submitted;
   }
 
-  /// Null if there is no memory for it.
-  static Scratch* try_lease(std::optional<ScopedScratch>& lease) noexcept {
+  /// Returns null if there is no memory for it.
+  static Scratch* try_take_scratch(std::optional<ScopedScratch>& own_scratch) noexcept {
     try {
-      return &lease.emplace().get();
+      return &own_scratch.emplace().get();
     } catch (const std::bad_alloc&) {
       return nullptr;
     }
   }
 
-  /// Copies the options. Returns whether the request has times or a stop token.
-  bool describe(RequestState& request, const RequestOptions& options) noexcept {
+  /// Resets the record and copies the options into it. Returns whether the request has timers or a
+  /// stop token, either of which rules out the fast paths.
+  bool copy_options(RequestState& request, const RequestOptions& options) noexcept {
     request.priority = std::min(options.priority, Priority::low);
     request.submitted = Clock::now();
     request.due = options.release > TimePoint{} ? options.release : request.submitted;
@@ -276,7 +310,7 @@ class Engine final : public RequestHost, public CleanupSink {
     if (request.cancelled.load(std::memory_order_relaxed)) {
       request.cancelled.store(false, std::memory_order_relaxed);
     }
-    if (shop_.is_tracing()) {
+    if (state_.is_tracing()) {
       request.name = to_trace_name(options.name);
       request.serial = serials_.fetch_add(1, std::memory_order_relaxed) + 1;
     }
@@ -295,7 +329,9 @@ class Engine final : public RequestHost, public CleanupSink {
     return timed;
   }
 
-  static const char* fault_in(const RequestState& request, const RequestOptions& options) noexcept {
+  /// Returns the message for the first mistake, or null if there is none.
+  static const char* find_invalid_option(const RequestState& request,
+                                         const RequestOptions& options) noexcept {
     if (request.job == nullptr && !request.task) return "the request's job or task is empty";
     if (options.priority > Priority::low) return "a request's priority must be high, medium or low";
     if (options.period < Duration::zero()) return "a request's period must not be negative";
@@ -306,73 +342,79 @@ class Engine final : public RequestHost, public CleanupSink {
     return options.release == never ? "a request's release time must come some day" : nullptr;
   }
 
-  /// The parent's threads may have held any lock, so this uses a journal of its own.
+  /// Rejects a request in a forked child. The parent's threads may have held any lock at the fork,
+  /// so this uses a recorder of its own.
   void refuse_in_child(RequestState& request) noexcept {
-    Journal journal;
+    StatsRecorder recorder;
     request.schedule.period = {};
-    shop_.conclude(request, {StatusCode::rejected, forked}, request.submitted, request.submitted,
-                   journal);
+    state_.complete_run(request, {StatusCode::rejected, forked}, request.submitted,
+                        request.submitted, recorder);
   }
 
-  /// The assignment is for `awaited`, or for a request that it is held behind.
-  void serve_inside(const Assignment& assignment, const RequestState& awaited,
-                    Scratch& scratch) noexcept {
-    const Contention::Commitment commitment(shop_.contention);
-    Runner runner(shop_, Runner::Role::bound, presence, scratch);
+  /// Runs a request for a thread that is already inside the executor, and waits there for
+  /// `awaited`. The assignment is for that request, or for one that it is held behind.
+  void run_nested(const Assignment& assignment, const RequestState& awaited,
+                  Scratch& scratch) noexcept {
+    const Contention::NonPreemptibleScope non_preemptible(state_.contention);
+    Runner runner(state_, Runner::Role::dedicated, context, scratch);
     runner.now = Clock::now();
     const Priority level = assignment.request->priority;
-    if (assignment.request != &awaited) runner.awaited = &awaited.gate;
-    if (runner.serve(assignment) != Runner::Outcome::over) shop_.dispatcher.summon(level, 1);
+    if (assignment.request != &awaited) runner.awaited = &awaited.run_state;
+    if (runner.run(assignment) != Runner::Outcome::over) state_.dispatcher.wake_for_tiles(level, 1);
   }
 
-  bool try_run_unlisted(RequestState& request, Scratch& scratch) noexcept {
-    Dispatcher& dispatcher = shop_.dispatcher;
-    // The guest is counted first, so that a shutdown either stops it here or waits for it.
-    if (!dispatcher.has_free_place(request.priority, dispatcher.parking.add_guest())) {
-      dispatcher.parking.remove_guest();
+  /// Runs a job on the calling thread without queueing it. Returns false if no worker is idle or
+  /// other work comes first.
+  bool try_run_unqueued(RequestState& request, Scratch& scratch) noexcept {
+    Dispatcher& dispatcher = state_.dispatcher;
+    // The caller is counted before the signals are read, so a shutdown either stops it here or
+    // waits for it.
+    if (!dispatcher.has_idle_worker_for(request.priority, dispatcher.parking.add_caller())) {
+      dispatcher.parking.remove_caller();
       return false;
     }
-    serve_as_guest(request, scratch,
-                   [&](Runner& runner) { return runner.serve_unlisted(request); });
+    run_on_caller(request, scratch, [&](Runner& runner) { return runner.run_unqueued(request); });
     return true;
   }
 
-  /// The caller has been counted as a guest.
-  template <class Serve>
-  void serve_as_guest(RequestState& request, Scratch& scratch, Serve serve) noexcept {
-    Parking& parking = shop_.dispatcher.parking;
+  /// Makes the calling thread part of the executor while it calls `run(runner)`. If it leaves the
+  /// job unfinished, the workers take over. `Parking::add_caller` must have been called.
+  template <class Run>
+  void run_on_caller(RequestState& request, Scratch& scratch, Run run) noexcept {
+    Parking& parking = state_.dispatcher.parking;
     const Priority level = request.priority;
-    const Presence outer = std::exchange(presence, {&shop_, parking.spare_worker(), false});
+    const ThreadContext outer = std::exchange(context, {&state_, parking.spare_worker(), false});
     CleanupSink* const outer_sink = std::exchange(CleanupSink::current, this);
-    Runner runner(shop_, Runner::Role::guest, presence, scratch);
-    const Runner::Outcome outcome = serve(runner);
-    if (outcome == Runner::Outcome::over) runner.offer_core_between_requests(level);
+    Runner runner(state_, Runner::Role::caller, context, scratch);
+    const Runner::Outcome outcome = run(runner);
+    if (outcome == Runner::Outcome::over) runner.yield_cpu_between_requests(level);
     runner.monitor.vacate();
-    // The workers may have left before the job was queued.
-    if (outcome != Runner::Outcome::over && shop_.dispatcher.signals.any(Signals::closing)) {
+    // During a shutdown the workers may have exited before the job was queued, and then only this
+    // thread can finish it.
+    if (outcome != Runner::Outcome::over && state_.dispatcher.signals.any(Signals::closing)) {
       help(request);
     }
     CleanupSink::current = outer_sink;
-    parking.remove_guest();
-    presence = outer;
+    parking.remove_caller();
+    context = outer;
     if (outcome == Runner::Outcome::over) return;
     if (outcome == Runner::Outcome::yielded) {
-      runner.journal().count(level, &PriorityStats::preemptions);
-      shop_.dispatcher.summon(level, 1);
+      runner.recorder().count(level, &PriorityStats::preemptions);
+      state_.dispatcher.wake_for_tiles(level, 1);
     }
-    shop_.dispatcher.review(runner.now);
+    state_.dispatcher.refresh(runner.now);
   }
 
-  Workshop shop_;
+  ExecutorState state_;
   const TimePoint born_ = Clock::now();
   std::atomic<std::uint64_t> serials_{0};
 
   Mutex threads_mutex_;
   std::vector<std::thread> threads_;
-  std::atomic<unsigned> configured_{0};
+  std::atomic<unsigned> configured_{0};  ///< How many workers have tried their thread options.
   std::atomic<unsigned> running_{0};
   std::atomic<bool> abandoned_{false};
-  std::exception_ptr failure_;
+  std::exception_ptr failure_;  ///< Why the latest worker could not start.
   EventCount progress_;
 };
 

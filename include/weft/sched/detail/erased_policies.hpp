@@ -1,4 +1,5 @@
-// Hides the types of an executor's policies, so that the rest of the scheduler is no template.
+// Hides the types of an executor's policies, so that the rest of the scheduler need not be a
+// template.
 #pragma once
 
 #include <utility>

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include "weft/core/detail/checks.hpp"
+
 namespace weft::detail {
 
 template <class Node>
@@ -49,6 +51,7 @@ class IntrusiveList {
 
   void remove(Node& node) noexcept {
     const auto [previous, next] = links(node);
+    WEFT_ASSERT((previous != nullptr ? links(*previous).next : front_) == &node);
     (previous != nullptr ? links(*previous).next : front_) = next;
     (next != nullptr ? links(*next).previous : back_) = previous;
   }

@@ -1,5 +1,23 @@
-// The requests that an executor holds, and the rules for which runs next. It has no thread, lock or
-// clock of its own: the dispatcher guards it and tells it the time, and so can a test.
+// The requests that an executor holds, and the rules for which of them runs next.
+//
+// For each priority level there are three lists:
+// - The queue has the requests that are due, in the order in which they are to run. A task leaves
+//   it when it starts. A job stays until its run is over, so that more workers can join it.
+// - The timers are sorted by their alarm time: a request's release, or else its deadline.
+// - The stopped requests were cancelled or timed out while no thread was inside. They wait for a
+//   worker, because completing one runs the user's callback.
+//
+// One more list, for all levels, has the requests that are held behind others in their `Sequence`.
+//
+// A level is ready if its queue has a request that admits one more thread. The scheduling policy
+// hands out turns: a turn lets one worker take requests from one level, until its quantum is spent
+// or a more urgent level becomes ready.
+//
+// A request comes in by `add`, `append` or `add_begun`. A worker calls `advance_to` and then
+// `next`, which returns an `Assignment`. Whoever completes a job calls `remove`.
+//
+// The class has no thread, lock or clock of its own. The `Dispatcher` locks it and tells it the
+// time, and so a test can run the real rules on a simulated clock.
 #pragma once
 
 #include <algorithm>
@@ -17,32 +35,41 @@ namespace weft::detail {
 /// The turn that one worker is in.
 struct CurrentTurn {
   Priority level = Priority::low;
-  /// The levels that end it at the next tile: those above, unless they were passed over for it.
-  PrioritySet rivals;
+  /// The levels that end the turn at the next tile when they become ready. These are the more
+  /// urgent ones, except those that were already ready when the policy chose this level.
+  PrioritySet preempted_by;
   TimePoint end = TimePoint::min();
-  /// Set when a more urgent level is passed over for it. The worker counts that and clears it.
+  /// Set when the policy chose this level over a more urgent one. The worker counts that in the
+  /// statistics, and clears it.
   bool by_expiry = false;
-  TimePoint endings_due = never;  ///< It lasts from one turn to the next.
+  /// When this worker must turn to less urgent stopped requests. It carries over to the next turn.
+  TimePoint stopped_due = never;
 
   [[nodiscard]] bool is_over(PrioritySet ready, TimePoint now) const noexcept {
-    return now >= end || !(ready & rivals).empty();
+    return now >= end || !(ready & preempted_by).empty();
   }
 
-  /// Call while less urgent endings wait behind this worker's work. The first call starts the wait.
-  [[nodiscard]] bool owes_endings(TimePoint now) noexcept {
-    endings_due = std::min(endings_due, now + tuning::ending_patience);
-    return now >= endings_due;
+  /// Call it while less urgent stopped requests wait behind this worker's work. The first call
+  /// starts a timer, and it returns true once they have waited long enough.
+  [[nodiscard]] bool must_complete_stopped(TimePoint now) noexcept {
+    stopped_due = std::min(stopped_due, now + tuning::longest_stopped_wait);
+    return now >= stopped_due;
   }
 };
 
-/// A request that a thread is to deal with.
+/// What a thread is to do next.
 struct Assignment {
-  enum class Duty : std::uint8_t { none, begin, join, end, exit };
+  enum class Action : std::uint8_t {
+    none,   ///< There is nothing to do.
+    begin,  ///< Run a task, or begin a job. The thread already counts as inside the job.
+    join,   ///< Help with a job that has begun. The thread already counts as inside.
+    end,    ///< Complete a stopped request.
+    exit,   ///< The executor has shut down and is empty.
+  };
 
-  Duty duty = Duty::none;
-
+  Action action = Action::none;
   RequestState* request = nullptr;
-  JobGate::View seen{};
+  RunState::Snapshot seen{};  ///< A job's state when the thread entered it.
 };
 
 class RunQueue {
@@ -53,10 +80,11 @@ class RunQueue {
         turn_(options.turn),
         quantum_(options.quantum) {}
 
-  /// Takes a request for its next run.
+  /// Accepts a request for its next run. It is held, scheduled for its release, or queued at once.
   void add(RequestState& request, TimePoint now) noexcept {
+    WEFT_ASSERT(request.place == Place::outside);
     request.begun = false;
-    request.gate.arm();
+    request.run_state.start_run();
     Sequence* const sequence = request.own_sequence();
     if (sequence != nullptr) sequence->add(request);
     if (sequence != nullptr && sequence->first() != &request) {
@@ -71,13 +99,15 @@ class RunQueue {
     }
   }
 
-  /// Takes a job that a thread is already inside, ahead of all that have yet to start.
+  /// Accepts a job that a caller began without queueing it. It goes ahead of the others at its
+  /// level, since it is already running.
   void add_begun(RequestState& request) noexcept {
+    WEFT_ASSERT(request.place == Place::outside && request.begun);
     request.place = Place::queued;
     queues_[request.priority].push_front(request);
   }
 
-  /// Takes requests that are armed, marked as queued, and have no times.
+  /// Accepts a whole list from the `SubmissionQueue`, which has done all that `add` would.
   void append(Priority level, RequestList& arrivals) noexcept { queues_[level].append(arrivals); }
 
   /// Takes a request that has ended out of its sequence, and queues the next if that is now first.
@@ -89,8 +119,9 @@ class RunQueue {
     enqueue(*next);
   }
 
-  /// Releases what is due and stops what is late, but only a batch at each level, so that thousands
-  /// of timers that come together delay nothing more urgent. `next_alarm` says if any are left.
+  /// Fires the timers that are due: it queues released requests and stops late ones. It does only a
+  /// batch at each level, so that thousands of timers that fire together delay nothing more urgent.
+  /// `next_alarm` says whether any are left.
   void advance_to(TimePoint now) noexcept {
     for (const Priority level : all_priorities) {
       for (int count = 0; count < tuning::timer_batch && next_alarm(level) <= now; ++count) {
@@ -99,21 +130,23 @@ class RunQueue {
         if (request.schedule.deadline <= now) {
           stop(request, StatusCode::timed_out);
         } else {
+          WEFT_ASSERT(request.place == Place::scheduled);
           enqueue(request);
         }
       }
     }
   }
 
-  /// Cuts a request short. The last thread inside ends it, or else the next to ask for work.
+  /// Stops a request early. The last thread to leave it completes it. If no thread is inside, it
+  /// goes to the list of stopped requests.
   void stop(RequestState& request, StatusCode why) noexcept {
-    if (request.place == Place::outside || request.place == Place::ending) return;
-    if (request.gate.look().is_over()) return;
+    if (request.place == Place::outside || request.place == Place::stopped) return;
+    if (request.run_state.load().is_over()) return;
     request.cut_short_by.store(why, std::memory_order_relaxed);
-    if (!request.gate.close()) return;
+    if (!request.run_state.close()) return;
     remove(request);
-    request.place = Place::ending;
-    endings_[request.priority].push_back(request);
+    request.place = Place::stopped;
+    stopped_[request.priority].push_back(request);
   }
 
   /// Cancels all requests, or only those that are not yet due.
@@ -128,10 +161,11 @@ class RunQueue {
     if (due_too) held_.for_each(cancel);
   }
 
+  /// Takes a request out of whichever lists it is in, and frees its room in the queue.
   void remove(RequestState& request) noexcept {
     if (request.place == Place::queued) queues_[request.priority].remove(request);
     if (request.place == Place::held) held_.remove(request);
-    if (request.place == Place::ending) endings_[request.priority].remove(request);
+    if (request.place == Place::stopped) stopped_[request.priority].remove(request);
     request.place = Place::outside;
     clear_alarm(request);
     free_room(request);
@@ -140,14 +174,15 @@ class RunQueue {
   /// What a worker in `turn` does next. It begins a new turn if that one is over.
   Assignment next(CurrentTurn& turn, TimePoint now) noexcept {
     if (awaits_timers(now)) return {};
-    if (RequestState* const ending = next_ending(turn, now)) return take(*ending);
+    if (RequestState* const stopped = next_stopped(turn, now)) return take(*stopped);
     if (turn_ == Turn::whole_job) return next_whole_job(turn);
-    // A job can stop admitting threads at any moment, which takes another round.
+    // Threads enter and leave jobs without the lock, so a level that was ready may have nothing to
+    // take a moment later. The loop then chooses again.
     for (PrioritySet levels = ready(); !levels.empty(); levels = ready()) {
       if (!levels.contains(turn.level) || turn.is_over(levels, now)) {
         const Priority level = choose(levels);
         turn = {level, PrioritySet::above(level) - levels, later(now, quantum_),
-                level != levels.most_urgent(), turn.endings_due};
+                level != levels.most_urgent(), turn.stopped_due};
       }
       const Assignment assignment = take_from(turn.level);
       if (assignment.request != nullptr) return assignment;
@@ -156,24 +191,24 @@ class RunQueue {
     return {};
   }
 
-  /// Assigns this very request, if there is anything to do for it.
+  /// Assigns this particular request to the calling thread, if there is anything to do for it.
   Assignment take(RequestState& request) noexcept {
-    using enum Assignment::Duty;
-    if (request.place == Place::ending) {
+    using enum Assignment::Action;
+    if (request.place == Place::stopped) {
       remove(request);
-      return {.duty = end, .request = &request};
+      return {.action = end, .request = &request};
     }
     if (request.place != Place::queued) return {};
     prefetch_node(request.ahead);
     if (request.job == nullptr) {
       remove(request);
-      return {.duty = begin, .request = &request};
+      return {.action = begin, .request = &request};
     }
-    JobGate::View seen = request.gate.look();
-    if (!request.gate.try_enter(seen, workers_)) return {};
+    RunState::Snapshot seen = request.run_state.load();
+    if (!request.run_state.try_enter(seen, workers_)) return {};
     free_room(request);
     const bool begun = std::exchange(request.begun, true);
-    return {.duty = begun ? join : begin, .request = &request, .seen = seen};
+    return {.action = begun ? join : begin, .request = &request, .seen = seen};
   }
 
   [[nodiscard]] bool is_ready(Priority level) const noexcept { return first(level) != nullptr; }
@@ -182,27 +217,26 @@ class RunQueue {
   }
 
   [[nodiscard]] PrioritySet ready() const noexcept {
-    PrioritySet levels;
-    for (const Priority level : all_priorities) {
-      if (is_ready(level)) levels.insert(level);
-    }
-    return levels;
+    return levels_where([this](Priority level) { return is_ready(level); });
   }
 
   /// Whether some request makes no progress until another thread comes.
   [[nodiscard]] bool has_unattended() const noexcept {
-    const auto unattended = [](RequestState& each) { return each.gate.look().is_unattended(); };
+    const auto unattended = [](RequestState& each) {
+      return each.run_state.load().is_unattended();
+    };
     return std::ranges::any_of(
         all_priorities, [&](Priority level) { return queues_[level].find(unattended) != nullptr; });
   }
 
-  /// Whether a new request at `level` would get a worker at the next tile.
+  /// Whether a new request at `level` would get a worker at the next tile: the requests that are at
+  /// least as urgent want no more threads, and do not have all of them.
   [[nodiscard]] bool would_start(Priority level) const noexcept {
     unsigned ahead = 0;
     const auto blocks = [&](RequestState& each) {
-      const JobGate::View view = each.gate.look();
-      ahead += view.inside();
-      return ahead >= workers_ || view.admits(workers_);
+      const RunState::Snapshot snapshot = each.run_state.load();
+      ahead += snapshot.inside();
+      return ahead >= workers_ || snapshot.admits(workers_);
     };
     return std::ranges::none_of(all_priorities, [&](Priority each) {
       return each <= level && queues_[each].find(blocks) != nullptr;
@@ -220,18 +254,14 @@ class RunQueue {
     return oldest;
   }
 
-  /// The levels at which a request waits for a worker to end it.
-  [[nodiscard]] PrioritySet endings() const noexcept {
-    PrioritySet levels;
-    for (const Priority level : all_priorities) {
-      if (!endings_[level].empty()) levels.insert(level);
-    }
-    return levels;
+  /// The levels that have stopped requests.
+  [[nodiscard]] PrioritySet stopped_levels() const noexcept {
+    return levels_where([this](Priority level) { return !stopped_[level].empty(); });
   }
 
   [[nodiscard]] bool empty() const noexcept {
     return held_.empty() && std::ranges::all_of(all_priorities, [this](Priority level) {
-             return queues_[level].empty() && endings_[level].empty() && timers_[level].empty();
+             return queues_[level].empty() && stopped_[level].empty() && timers_[level].empty();
            });
   }
 
@@ -240,14 +270,24 @@ class RunQueue {
         {next_alarm(Priority::high), next_alarm(Priority::medium), next_alarm(Priority::low)});
   }
 
-  /// How many requests have ever given up their room at `level`.
+  /// How many requests have ever freed their room in the queue of `level`.
   [[nodiscard]] Index departures(Priority level) const noexcept { return departures_[level]; }
 
-  /// How often a request has been put ahead of others in its level.
-  [[nodiscard]] unsigned overtakings() const noexcept { return overtakings_; }
+  /// How often a request was queued ahead of others at its level. When this changes, workers leave
+  /// their jobs to see whether it should take over.
+  [[nodiscard]] unsigned reorderings() const noexcept { return reorderings_; }
 
  private:
   using Timers = IntrusiveList<RequestState, &RequestState::in_timers>;
+
+  template <class Predicate>
+  static PrioritySet levels_where(Predicate holds) noexcept {
+    PrioritySet levels;
+    for (const Priority level : all_priorities) {
+      if (holds(level)) levels.insert(level);
+    }
+    return levels;
+  }
 
   [[nodiscard]] TimePoint next_alarm(Priority level) const noexcept {
     return timers_[level].empty() ? never : timers_[level].front()->schedule.alarm;
@@ -263,27 +303,29 @@ class RunQueue {
     return false;
   }
 
-  /// An ending runs a callback, so it has its request's priority: it comes before other work at its
-  /// level, and after more urgent work. It does not wait for a turn, though, which might never
-  /// come.
-  RequestState* next_ending(CurrentTurn& turn, TimePoint now) const noexcept {
-    const PrioritySet waiting = endings();
+  /// The stopped request that this worker should complete now, if any. Completing one runs a
+  /// callback, so it has the request's priority: it comes before other work at its level, and after
+  /// more urgent work. But a policy might never give its level a turn. So after
+  /// `tuning::longest_stopped_wait`, stopped requests get `tuning::stopped_slice` regardless.
+  RequestState* next_stopped(CurrentTurn& turn, TimePoint now) const noexcept {
+    const PrioritySet waiting = stopped_levels();
     if (waiting.empty()) {
-      turn.endings_due = never;
+      turn.stopped_due = never;
       return nullptr;
     }
     const Priority level = waiting.most_urgent();
     const PrioritySet levels = ready();
     const bool has_turn = turn.level >= level && !turn.is_over(levels, now);
     const bool comes_first = has_turn || (levels & PrioritySet::above(level)).empty();
-    if (!comes_first && !turn.owes_endings(now)) return nullptr;
-    if (comes_first || now >= turn.endings_due + tuning::ending_slice) turn.endings_due = never;
-    return endings_[level].front();
+    if (!comes_first && !turn.must_complete_stopped(now)) return nullptr;
+    if (comes_first || now >= turn.stopped_due + tuning::stopped_slice) turn.stopped_due = never;
+    return stopped_[level].front();
   }
 
+  /// The first request at `level` that admits one more thread, or null.
   [[nodiscard]] RequestState* first(Priority level) const noexcept {
     return queues_[level].find(
-        [&](RequestState& each) { return each.gate.look().admits(workers_); });
+        [&](RequestState& each) { return each.run_state.load().admits(workers_); });
   }
 
   Assignment take_from(Priority level) noexcept {
@@ -296,7 +338,8 @@ class RunQueue {
     return levels.contains(level) ? level : levels.most_urgent();
   }
 
-  /// Helping a job that has had its turn comes before a new turn.
+  /// `next` for `Turn::whole_job`. A worker helps with a job that has begun before it asks the
+  /// policy for a new turn.
   Assignment next_whole_job(CurrentTurn& turn) noexcept {
     for (PrioritySet levels = ready(); !levels.empty(); levels = ready()) {
       const auto* running = std::ranges::find_if(all_priorities, [this](Priority level) {
@@ -319,11 +362,12 @@ class RunQueue {
       return policies_->precedes({a.due, a.schedule.deadline, a.tag},
                                  {b.due, b.schedule.deadline, b.tag});
     };
-    if (queues_[request.priority].insert_sorted(request, precedes)) ++overtakings_;
+    if (queues_[request.priority].insert_sorted(request, precedes)) ++reorderings_;
   }
 
   void set_alarm(RequestState& request, TimePoint alarm) noexcept {
     if (alarm == never) return;
+    WEFT_ASSERT(request.schedule.alarm == never);
     request.schedule.alarm = alarm;
     timers_[request.priority].insert_sorted(request,
                                             [](const RequestState& a, const RequestState& b) {
@@ -332,6 +376,7 @@ class RunQueue {
   }
 
   void clear_alarm(RequestState& request) noexcept {
+    // The first test spares a request without timers a cache miss on its schedule.
     if (timers_[request.priority].empty() || request.schedule.alarm == never) return;
     timers_[request.priority].remove(request);
     request.schedule.alarm = never;
@@ -342,11 +387,11 @@ class RunQueue {
   }
 
   PerPriority<RequestList> queues_;
-  PerPriority<RequestList> endings_;
+  PerPriority<RequestList> stopped_;
   PerPriority<Timers> timers_;
   RequestList held_;
   PerPriority<Index> departures_;
-  unsigned overtakings_ = 0;
+  unsigned reorderings_ = 0;
   Policies* policies_;
   unsigned workers_;
   Turn turn_;

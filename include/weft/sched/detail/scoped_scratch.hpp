@@ -2,7 +2,7 @@
 //
 // Runs nest: a tile may call `weft::gemm` or run a model, and that run's tiles must not overwrite
 // the scratch that the outer tile is still using. So each thread keeps a stack of blocks, and a run
-// leases the first that is free.
+// takes the first that is free.
 #pragma once
 
 #include <memory>
@@ -12,8 +12,8 @@
 
 namespace weft::detail {
 
-/// One block of the calling thread's scratch, until it is destroyed. The leases of a thread end in
-/// the reverse order of their making, as local variables do.
+/// Holds one block of the calling thread's scratch. A thread must destroy these objects in the
+/// reverse order of their construction, as it does with local variables.
 class ScopedScratch {
  public:
   /// Allocates, and may throw `std::bad_alloc`, only when runs nest deeper than ever before on this
@@ -29,7 +29,10 @@ class ScopedScratch {
 
   ScopedScratch(const ScopedScratch&) = delete;
   ScopedScratch& operator=(const ScopedScratch&) = delete;
-  ~ScopedScratch() { thread_stack().top = outer_; }
+  ~ScopedScratch() {
+    WEFT_ASSERT(thread_stack().top == block_);
+    thread_stack().top = outer_;
+  }
 
   [[nodiscard]] Scratch& get() const noexcept { return block_->scratch; }
 
@@ -41,7 +44,7 @@ class ScopedScratch {
 
   struct Stack {
     std::unique_ptr<Block> outermost;
-    Block* top = nullptr;  ///< The innermost block that is leased.
+    Block* top = nullptr;  ///< The innermost block that is in use.
   };
 
   static Stack& thread_stack() noexcept {

@@ -17,7 +17,7 @@ class Sequence {
   Sequence(const Sequence&) = delete;
   Sequence& operator=(const Sequence&) = delete;
 
-  /// @name Calls for the first request, which therefore never overlap.
+  /// @name Called only for the first request of the sequence, so two calls never overlap.
   /// @{
   virtual void before_run(Job& job) noexcept = 0;
   virtual void after_success(Job& job) noexcept = 0;
@@ -30,6 +30,7 @@ class Sequence {
   [[nodiscard]] bool is_full() const noexcept { return size_ > max_waiting_; }
 
   void add(RequestState& request) noexcept {
+    WEFT_ASSERT(!request.is_in_sequence);
     members_.push_back(request);
     request.is_in_sequence = true;
     ++size_;

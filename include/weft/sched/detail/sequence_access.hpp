@@ -20,7 +20,8 @@ struct SequenceAccess {
     return executor.launch(std::move(request), options, std::move(callback));
   }
 
-  /// The request shares in the job, since other threads may get a handle to it through `last`.
+  /// The request shares ownership of the job, because another thread may get a handle through
+  /// `last` and keep it after this call has returned.
   static Result run(ExecutorBase& executor, std::shared_ptr<Sequence> sequence,
                     std::shared_ptr<Job> job, const RequestOptions& options) noexcept {
     return executor.run_and_wait(*job, options, [&](RequestState& request) {

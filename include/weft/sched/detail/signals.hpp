@@ -1,4 +1,8 @@
-// What a worker reads between tiles to learn that it is wanted: one cache line, seldom written.
+// A summary of the run queue that workers can read without its lock.
+//
+// A worker must find out after every tile whether it is needed elsewhere, so that has to be cheap.
+// All that it needs is in this one cache line. The line is written only when something changes, so
+// it normally stays in every core's cache.
 #pragma once
 
 #include <atomic>
@@ -10,21 +14,24 @@
 
 namespace weft::detail {
 
-/// Hints that may be set in vain, but are never missing. The run queue has the truth.
+/// A flag may be set when there is no work, but is never clear when there is. A worker that sees
+/// one takes the dispatcher's lock and asks the run queue, so the flags themselves publish no data.
 ///
-/// They publish no data. Writes, and the reads that decide whether to sleep or to wake, are
-/// sequentially consistent with the census in `Parking` and with each `JobGate`.
+/// Writes, and the reads that decide whether to sleep or to wake a worker, are sequentially
+/// consistent with the counts in `Parking` and with each `RunState`. That is why no wake-up is
+/// lost.
 struct alignas(cache_line) Signals {
   using Flags = std::uint32_t;
 
-  /// The run queue has a request that admits a thread.
+  /// The run queue has a request that admits a thread. This and the next three kinds of flag have
+  /// one bit for each level.
   static constexpr Flags ready(PrioritySet levels) noexcept { return levels.bits(); }
-  /// The intake has requests.
+  /// The submission queue has requests.
   static constexpr Flags arrived(PrioritySet levels) noexcept { return levels.bits() << 3; }
   /// The run queue has more than one request.
   static constexpr Flags several(PrioritySet levels) noexcept { return levels.bits() << 6; }
-  /// A request was cut short with nobody inside, and waits for a worker to end it.
-  static constexpr Flags ending(PrioritySet levels) noexcept { return levels.bits() << 13; }
+  /// A stopped request waits for a worker to complete it.
+  static constexpr Flags stopped(PrioritySet levels) noexcept { return levels.bits() << 13; }
   /// The executor has shut down and is empty.
   static constexpr Flags exit = 1U << 10;
 
@@ -32,25 +39,26 @@ struct alignas(cache_line) Signals {
   static constexpr Flags closing = 1U << 11;
 
   /// A source has asked to be polled.
-  static constexpr Flags poked = 1U << 12;
+  static constexpr Flags poll_requested = 1U << 12;
 
   static constexpr Flags any_arrived = 0b111'000;
-  static constexpr Flags any_ending = 0b111 << 13;
-  static constexpr Flags any_work = 0b111'111 | any_ending | exit | poked;
+  static constexpr Flags any_stopped = 0b111 << 13;
+  /// All that an idle worker must act on.
+  static constexpr Flags any_work = 0b111'111 | any_stopped | exit | poll_requested;
 
   static constexpr Flags work(PrioritySet levels) noexcept {
     return ready(levels) | arrived(levels);
   }
 
-  /// The most urgent level that has work or endings. Low if none has.
+  /// The most urgent level that has work or stopped requests. Low if none has.
   [[nodiscard]] Priority most_urgent() const noexcept {
     for (const Priority level : {Priority::high, Priority::medium}) {
-      if (any(work({level}) | ending({level}))) return level;
+      if (any(work({level}) | stopped({level}))) return level;
     }
     return Priority::low;
   }
 
-  /// Reads first, so that flags that are already up leave the line shared.
+  /// Sets flags. It reads first, because a needless write would take the line from the other cores.
   void raise(Flags wanted) noexcept {
     if ((flags.load() & wanted) != wanted) flags.fetch_or(wanted);
   }
@@ -61,8 +69,8 @@ struct alignas(cache_line) Signals {
   }
 
   std::atomic<Flags> flags{0};
-  std::atomic<unsigned> overtakings{0};
-  std::atomic<TimePoint> next_alarm{never};
+  std::atomic<unsigned> reorderings{0};      ///< A copy of `RunQueue::reorderings`.
+  std::atomic<TimePoint> next_alarm{never};  ///< A copy of `RunQueue::next_alarm`.
 };
 
 }  // namespace weft::detail

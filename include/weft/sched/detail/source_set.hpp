@@ -1,4 +1,5 @@
-// The sources of one executor, and the turn-taking of the workers that poll them.
+// The sources of one executor (see sched/source.hpp). One worker at a time polls them all. The set
+// also counts the workers that are awake, to tell the sources when nobody is polling.
 #pragma once
 
 #include <atomic>
@@ -38,16 +39,18 @@ class SourceSet {
     return active;
   }
 
-  /// The same, but it waits for its turn.
-  void poll_for_certain() noexcept {
+  /// Polls even if that means waiting for another thread to finish its poll.
+  void poll_exclusively() noexcept {
     const Lock lock(mutex_);
     poll_each();
   }
 
-  /// A worker stops polling. If this returns true it should not sleep after all. Either way it
-  /// calls `resume` next.
+  /// Call it before a worker sleeps. The last worker tells the sources, and then polls once more
+  /// for what arrived in between. If it returns true, the worker should not sleep after all. Either
+  /// way, call `resume` next.
   bool pause() noexcept {
     const Lock lock(mutex_);
+    WEFT_ASSERT(awake_ > 0);
     if (--awake_ > 0) return false;
     for (Source* source : sources_) source->set_polled(false);
     return poll_each();

@@ -76,7 +76,7 @@ class TraceWriter {
     return escaped;
   }
 
-  /// Callers' tracks come after those of the workers.
+  /// Callers' tracks come after those of the workers, of which there are at most 1024.
   void add(int track, const std::string& fields) {
     events_ += cat(events_.empty() ? "\n" : ",\n", R"({"pid":1,"tid":)",
                    track >= 0 ? track + 1 : 2000 - track, ",", fields, "}");

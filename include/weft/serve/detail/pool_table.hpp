@@ -42,13 +42,15 @@ class PoolTable {
 
   /// A pool that was refused may be released too.
   void release(PoolName name) noexcept {
-    MappedPool doomed;  // unmapped outside the lock
+    MappedPool garbage;  // unmapped outside the lock
     const Lock lock(mutex_);
-    if (holds(name)) doomed = std::move(slots_[name.slot].pool);
+    if (holds(name)) garbage = std::move(slots_[name.slot].pool);
   }
 
-  /// The memory that `record` names. Its pool is added to `held`. Throws if there is none such.
+  /// The memory that `record` names. Its pool is added to `held`, which keeps it mapped. Throws if
+  /// the record names no pool, or lies outside it.
   std::span<std::byte> resolve(const TensorRecord& record, std::vector<MappedPool>& held) {
+    // An empty tensor is in no pool, but still needs an aligned address that is not null.
     alignas(cache_line) static std::byte nowhere{};
     if (record.length == 0) return {&nowhere, 0};
     const Lock lock(mutex_);
@@ -73,6 +75,7 @@ class PoolTable {
   }
 
   const Index limit_;
+  /// Every pool that may still be mapped, with its size, including released ones.
   std::vector<std::pair<std::weak_ptr<const SharedMapping>, Index>> mapped_;
   Mutex mutex_;
   std::vector<Slot> slots_;

@@ -1,5 +1,6 @@
-// One request of a client as a job: from its packet to tensors in the client's pools, and from its
-// end to a result packet. It is used again for later requests to the same model.
+// One request of a client, as a job. `load` binds the tensors that its packet names in the client's
+// pools, the executor runs it, and `unload` describes the outcome in a result packet. The object is
+// then used again for later requests to the same model.
 #pragma once
 
 #include <atomic>
@@ -65,13 +66,15 @@ class ServedRequest final : public BorrowingInference {
     pools_.clear();
   }
 
-  // Whoever reads the request ring owns these two.
+  // The session's `request_mutex_` guards these two.
   std::uint64_t id = 0;
   Request handle;
 
+  /// True from submission until the result is sent.
   std::atomic<bool> is_active{false};
 
  private:
+  /// Charges the plan's memory to the client's limit, before the request takes it.
   void will_open(const Plan& plan) override {
     is_over_limit_ = !workspaces_->try_claim(plan.total_bytes - claimed_bytes_);
     if (is_over_limit_) {

@@ -1,9 +1,17 @@
-// The server's side of one client's channel: it turns packets into jobs, and their ends into
-// packets.
+// The server's side of one client's channel: it turns request packets into jobs, and their results
+// into result packets.
 //
-// Workers that are awake read the request ring between tiles. While none is, a thread of the
-// session's own sleeps at the doorbell and reads it for them. Nothing here ever waits for the
-// client: whatever it does wrong is a fault, which shuts the socket and so has the session closed.
+// A session is a `Source` of the executor, so workers that are awake read its request ring between
+// tiles, and a request reaches them without any thread having to wake. While all workers sleep, the
+// session's listener thread sleeps on the channel's event, and reads the ring for them.
+//
+// The path of a request:
+// 1. `take_packets` copies its packet out of the ring and decodes it.
+// 2. `start_request` loads it into an idle `ServedRequest`, and submits that to the executor.
+// 3. The request's callback is `answer`, which writes the result packet and wakes the client.
+//
+// Nothing here ever waits for the client. Whatever it does against the protocol is a fault: `halt`
+// notes the cause and shuts the socket, and the `ControlServer` then calls `close`.
 #pragma once
 
 #include <atomic>
@@ -56,8 +64,8 @@ class Session final : public Source, public std::enable_shared_from_this<Session
 
   /// Rejects new requests, and shuts the socket once the others have been answered.
   void drain() noexcept {
-    const Lock intake(intake_);
-    const Lock outlet(outlet_);
+    const Lock request_lock(request_mutex_);
+    const Lock result_lock(result_mutex_);
     is_draining_ = true;
     if (in_flight_.load() == 0) stop_receiving(socket_);
   }
@@ -72,16 +80,20 @@ class Session final : public Source, public std::enable_shared_from_this<Session
     for_each_request([](ServedRequest& request) {
       if (request.handle) std::exchange(request.handle, {}).wait();
     });
-    const Lock lock(outlet_);
+    const Lock lock(result_mutex_);
     return fault_;
   }
 
   bool poll() noexcept override { return channel_.has_packet() && take_packets(); }
-  void set_polled(bool polled) noexcept override { channel_.doorbell().set_listening(!polled); }
+  void set_polled(bool polled) noexcept override { channel_.event().set_listening(!polled); }
 
  private:
   /// The most packets that a worker reads in one go, so that one client cannot keep it.
   static constexpr int batch = 16;
+
+  /// How long `stop_listener` waits before it wakes the listener again. Only a client that
+  /// interferes makes it wait that long.
+  static constexpr Duration wake_retry = std::chrono::milliseconds(1);
 
   struct ServedModel {
     std::shared_ptr<const Program> program;
@@ -97,25 +109,26 @@ class Session final : public Source, public std::enable_shared_from_this<Session
 
   void listen() noexcept {
     while (!is_halted_.load()) {
-      channel_.doorbell().sleep_unless([this] { return poll() || is_halted_.load(); });
+      channel_.event().sleep_unless([this] { return poll() || is_halted_.load(); });
     }
     has_listener_left_.store(true);
     listener_left_.notify_all();
   }
 
-  /// The client can write to the doorbell, and so undo any one attempt.
+  /// The event lies in memory that the client can write, so the client can undo any one wake-up.
+  /// This repeats it until the listener has left.
   void stop_listener() noexcept {
     if (!listener_.joinable()) return;
     do {
-      channel_.doorbell().interrupt();
+      channel_.event().wake_all();
     } while (!listener_left_.await([this] { return has_listener_left_.load(); },
-                                   Clock::now() + std::chrono::milliseconds(1)));
+                                   Clock::now() + wake_retry));
     listener_.join();
   }
 
-  /// Returns whether there were any.
+  /// Handles up to `batch` packets, and returns whether there were any.
   bool take_packets() noexcept {
-    const Lock lock(intake_);
+    const Lock lock(request_mutex_);
     int taken = 0;
     try {
       for (; taken < batch && !is_halted_.load() && !awaits_cancellation(); ++taken) {
@@ -125,14 +138,15 @@ class Session final : public Source, public std::enable_shared_from_this<Session
         packet_.kind == RequestPacket::Kind::run ? start_request() : cancel_request();
       }
     } catch (...) {
-      const Lock outlet(outlet_);
+      const Lock result_lock(result_mutex_);
       halt(Status::from_current_exception());
     }
     return taken > 0;
   }
 
-  /// No packet is read until a cancelled request has ended. A client that gave up on it may have
-  /// passed the same buffers to its next one. The worker that ends it polls next.
+  /// Whether a cancelled request has yet to end. Until it has, no packet is read, because a client
+  /// that gave up on it may have passed the same buffers to its next request. The worker that ends
+  /// it polls right afterwards.
   bool awaits_cancellation() noexcept {
     // Pairs with the release in `answer`.
     if (cancelled_ != nullptr && !cancelled_->is_active.load()) cancelled_ = nullptr;
@@ -168,9 +182,9 @@ class Session final : public Source, public std::enable_shared_from_this<Session
   }
 
   void refuse(StatusCode code, std::string_view message) noexcept {
-    const Lock lock(outlet_);
+    const Lock lock(result_mutex_);
     publish({.id = packet_.id, .status = code, .message = message});
-    channel_.ring();
+    channel_.notify();
   }
 
   /// The request is in flight even if this throws.
@@ -197,22 +211,25 @@ class Session final : public Source, public std::enable_shared_from_this<Session
         std::make_unique<ServedRequest>(model.program, workspaces_));
   }
 
-  /// The request's place is free before the client can see the result.
+  /// Sends the result. The request stops counting as in flight first, so a client that sees the
+  /// result can send another at once.
   void answer(ServedRequest& request, const Result& result) noexcept {
     {
-      const Lock lock(outlet_);
+      const Lock lock(result_mutex_);
+      WEFT_ASSERT(request.is_active.load() && in_flight_.load() > 0);
       request.unload(result, answer_);
-      channel_.placement().advise(
+      channel_.cpu_advice().advise(
           [this](unsigned cpu) { return host_of(*executor_).cpu_for_caller(cpu); });
       request.is_active.store(false, std::memory_order_release);
       const bool is_last = in_flight_.fetch_sub(1) == 1;
       publish(answer_);
       if (is_last && is_draining_) stop_receiving(socket_);
     }
-    if (channel_.ring() && result.status != StatusCode::rejected) woke_a_client = true;
+    if (channel_.notify() && result.status != StatusCode::rejected) woke_a_client = true;
   }
 
-  /// An honest client has fewer results unread than the ring holds.
+  /// A client that keeps to its limit has fewer unread results than the ring holds, so a full ring
+  /// is a fault.
   void publish(const ResultPacket& packet) noexcept {
     encode_result(packet, out_);
     if (channel_.writer().write(out_.bytes()) == Written::whole) return;
@@ -235,12 +252,13 @@ class Session final : public Source, public std::enable_shared_from_this<Session
   std::atomic<Index> in_flight_{0};
   bool is_draining_ = false;  ///< Written under both locks.
 
-  Mutex intake_;  ///< Guards the request ring and the members below. It is taken before `outlet_`.
+  Mutex request_mutex_;  ///< Guards the request ring and the members below. It is taken before
+                         ///< `result_mutex_`.
   std::vector<ServedModel> models_;
   RequestPacket packet_;
   ServedRequest* cancelled_ = nullptr;
 
-  Mutex outlet_;  ///< Guards the result ring and the members below.
+  Mutex result_mutex_;  ///< Guards the result ring and the members below.
   ResultPacket answer_;
   WireWriter out_;
   Status fault_;

@@ -30,7 +30,10 @@ class Workspaces {
     return false;
   }
 
-  void give_back(Index bytes) noexcept { claimed_.fetch_sub(bytes, std::memory_order_relaxed); }
+  void give_back(Index bytes) noexcept {
+    WEFT_ASSERT(bytes <= claimed_.load(std::memory_order_relaxed));
+    claimed_.fetch_sub(bytes, std::memory_order_relaxed);
+  }
 
   const std::shared_ptr<BlockPool> blocks;
   const std::shared_ptr<Recycler<Arena>> arenas = std::make_shared<Recycler<Arena>>();

@@ -1,8 +1,16 @@
 // The states of a ring of buffers through which numbered blocks pass: free, being filled, ready,
 // free again. It holds no memory and hands out no work: the caller decides who runs which tile.
 //
-// It counts uses, not threads, so any thread may leave between tiles. tests/spin/block_ring.pml
-// models it.
+// The calls for one block:
+//
+//     can_fill(block)                  is true once its buffer is free
+//     finish_fill(block, parts, uses)  once for each part, after writing it
+//     can_use(block)                   is true once all parts are written
+//     finish_use(block)                once for each use, after reading
+//
+// Each buffer has one atomic word, with the number of its block, its state and a count. The ring
+// counts uses, not threads, so any thread may leave between tiles. tests/spin/block_ring.pml models
+// it.
 #pragma once
 
 #include <array>
@@ -10,6 +18,7 @@
 #include <cstdint>
 
 #include "weft/core/detail/aligned_buffer.hpp"
+#include "weft/core/detail/checks.hpp"
 #include "weft/sync/sharing.hpp"
 
 namespace weft::detail {
@@ -26,6 +35,7 @@ class BlockRing {
 
   /// Starts again at block 0, with 1 to `max_buffers` buffers. No other thread may be inside.
   void reset(Index buffers) noexcept {
+    WEFT_ASSERT(buffers >= 1 && buffers <= max_buffers);
     buffers_ = buffers;
     for (Index block = 0; block < buffers; ++block) {
       word(block).store(free_for(block), std::memory_order_relaxed);
@@ -43,6 +53,7 @@ class BlockRing {
   /// Counts one of the block's `parts`. The last makes it ready for `uses` uses, and returns true.
   /// Both counts are from 1 to `max_count`, and the same in every call for one block.
   bool finish_fill(Index block, Index parts, Index uses) noexcept {
+    WEFT_ASSERT(can_fill(block) && parts >= 1 && uses >= 1 && uses <= max_count);
     // Acquires the releases of the earlier parts, which the store below passes on.
     if (parts > 1 && count_of(word(block).fetch_add(1, std::memory_order_acq_rel)) + 1 < parts) {
       return false;
@@ -58,6 +69,7 @@ class BlockRing {
 
   /// Counts one use. The last frees the buffer for the next block, and returns true.
   bool finish_use(Index block) noexcept {
+    WEFT_ASSERT(can_use(block));
     // Acquires the releases of the earlier uses, which the store below passes on.
     if (count_of(word(block).fetch_sub(1, std::memory_order_acq_rel)) > 1) return false;
     word(block).store(free_for(block + buffers_), std::memory_order_release);

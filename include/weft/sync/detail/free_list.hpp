@@ -1,4 +1,8 @@
-// Spare objects that any thread may take or give back, even after their owner has gone.
+// A list of spare objects that any thread may take or give back, even after their owner has gone.
+//
+// It has two stacks. `give` pushes onto a lock-free one, so a worker that finishes with an object
+// never waits. `take` pops from a locked one, and refills that with the whole lock-free stack at
+// once. Since no single node is ever popped without the lock, there is no ABA problem.
 #pragma once
 
 #include <atomic>
@@ -59,11 +63,10 @@ class FreeList {
  private:
   static void delete_all(Node* node) noexcept {
     while (node != nullptr) {
-      const std::unique_ptr<Node> doomed(std::exchange(node, node->next_free()));
+      const std::unique_ptr<Node> garbage(std::exchange(node, node->next_free()));
     }
   }
 
-  // Takers empty `returned_` all at once, so that it has no ABA problem.
   Guarded<Node*> spare_;
   alignas(cache_line) std::atomic<void*> returned_{nullptr};  // `this` once closed
 };

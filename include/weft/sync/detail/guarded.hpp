@@ -59,6 +59,7 @@ class Guarded {
 
   [[gnu::noinline]] void acquire_after_fork() noexcept {
     const unsigned generation = fork_.generation();
+    // One thread of the child checks the lock, and any others wait for it.
     if (claimed_.exchange(generation, std::memory_order_relaxed) == generation) {
       while (checked_.load(std::memory_order_acquire) != generation) sched_yield();
       mutex_.lock();
@@ -71,8 +72,8 @@ class Guarded {
 
   Mutex mutex_;
   ForkDetector fork_;
-  std::atomic<unsigned> claimed_{0};  ///< The last generation in which a thread began to check.
-  std::atomic<unsigned> checked_{0};  ///< The last in which it has finished.
+  std::atomic<unsigned> claimed_{0};  ///< The last fork generation whose check has begun.
+  std::atomic<unsigned> checked_{0};  ///< The last whose check has finished.
   T value_{};
 };
 

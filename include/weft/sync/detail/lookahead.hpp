@@ -1,8 +1,9 @@
-// Lets a thread walk a list that another core wrote without waiting for each node in turn.
+// Prefetching for a linked list that another core wrote.
 //
-// A cache line takes up to 250 ns to cross between cores, many times the cost of a small task. So
-// each node carries a hint: the node a few places further on, to be fetched meanwhile. A hint may
-// be stale or dangle, because it is never read through.
+// A cache line takes up to 250 ns to cross between cores, many times the cost of a small task, and
+// a thread that follows links pays that for each node in turn. So each node carries a hint: the
+// address of a node a few places further on, to be prefetched meanwhile. A hint may be stale or
+// dangle, because it is never dereferenced.
 #pragma once
 
 #include <array>
@@ -32,6 +33,8 @@ inline void prefetch_node(const void* hint) noexcept {
 template <class Node>
 class Lookahead {
  public:
+  /// How far ahead a hint points. Handling that many small tasks should take as long as one
+  /// transfer.
   static constexpr std::size_t distance = 8;
 
   /// Returns the node that was added `distance` places before this one, if any was.

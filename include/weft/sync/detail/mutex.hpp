@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/platform/detail/futex.hpp"
 
 namespace weft::detail {
@@ -21,15 +22,19 @@ class Mutex {
     if (!try_lock()) lock_contended();
   }
 
-  /// The next holder may destroy the lock before the wake-up, which therefore reads nothing.
+  /// The next holder may destroy the lock before the wake-up. That is safe, because `futex_wake`
+  /// does not read the word.
   void unlock() noexcept {
+    WEFT_ASSERT(word_.load(std::memory_order_relaxed) != unlocked);
     if (word_.exchange(unlocked, std::memory_order_release) == awaited) futex_wake(&word_, 1);
   }
 
  private:
   static constexpr std::uint32_t unlocked = 0;
   static constexpr std::uint32_t locked = 1;
-  static constexpr std::uint32_t awaited = 2;
+  static constexpr std::uint32_t awaited = 2;  ///< Locked, and a thread may be asleep on it.
+  /// The pauses between tries double up to this many `cpu_relax`. Together they far outlast a
+  /// critical section, so a lock that is still held then has a holder that has lost its core.
   static constexpr int longest_pause = 256;
 
   [[gnu::noinline]] void lock_contended() noexcept {

@@ -1,9 +1,16 @@
-// A ring of packets from one writer to one reader, in memory that either may have corrupted.
+// A ring of packets from one writer to one reader, in shared memory that the other side may have
+// corrupted. `RingLayout` says where things are, and each side has a `RingWriter` or a
+// `RingReader`.
 //
-// Each slot begins with the number of the lap in which it was last filled, so the reader polls the
-// very cache line that holds a short packet and a round trip moves two lines. Each side keeps its
-// own position privately: what it reads from the ring is only ever compared, never used as an
-// index.
+// Packets are numbered from 0, and a lap is one pass through all slots. Each slot begins with the
+// number of the lap in which it was last filled. Storing that number publishes the packet, so the
+// reader polls the very cache line that holds a short packet, and a round trip moves only two
+// lines. The reader publishes how many packets it has taken, which the writer reads only when the
+// ring seems full.
+//
+// Neither side trusts the memory. Each keeps its own position privately, and only ever compares
+// what it reads from the ring, never using it as an index. The reader copies a packet out before
+// anybody looks at it.
 #pragma once
 
 #include <atomic>
@@ -16,6 +23,7 @@
 #include <vector>
 
 #include "weft/core/detail/aligned_buffer.hpp"
+#include "weft/core/detail/checks.hpp"
 
 namespace weft::detail {
 
@@ -32,7 +40,9 @@ class RingLayout {
 
   /// `slots` is a power of two, and `slot_bytes` a multiple of the cache line.
   RingLayout(std::byte* memory, std::uint32_t slots, std::uint32_t slot_bytes) noexcept
-      : memory_(memory), slots_(slots), slot_bytes_(slot_bytes) {}
+      : memory_(memory), slots_(slots), slot_bytes_(slot_bytes) {
+    WEFT_ASSERT(std::has_single_bit(slots) && slot_bytes > 0 && slot_bytes % cache_line == 0);
+  }
 
   static constexpr Index bytes(Index slots, Index slot_bytes) noexcept {
     return cache_line + slots * slot_bytes;
@@ -79,8 +89,8 @@ class RingWriter {
     RingLayout::Slot& slot = ring_.slot_of(written_);
     if (!packet.empty()) std::memcpy(slot.packet(), packet.data(), packet.size());
     slot.size.store(static_cast<std::uint32_t>(packet.size()), std::memory_order_relaxed);
-    // A plain store leaves with those above. An exchange would first wait for them, and the
-    // polling reader would take the line away in between.
+    // A plain release store goes out together with the stores above. An exchange would first wait
+    // for them, and the polling reader would take the cache line away in between.
     slot.lap.store(ring_.lap_of(written_++), std::memory_order_release);
     return Written::whole;
   }
@@ -88,8 +98,8 @@ class RingWriter {
   /// The number that the next packet gets.
   [[nodiscard]] std::uint64_t position() const noexcept { return written_; }
 
-  /// False only if the reader has not acted on that packet. A count that makes no sense is no
-  /// proof.
+  /// Returns false only if it is certain that the reader has not acted on that packet. If the
+  /// reader's count is corrupt, it returns true.
   [[nodiscard]] bool may_have_taken(std::uint64_t packet) noexcept {
     look_at_reader();
     return untaken() > ring_.slots() || packet < written_ - untaken();
@@ -114,7 +124,7 @@ class RingReader {
  public:
   explicit RingReader(const RingLayout& ring) : ring_(ring), copy_(ring.max_packet()) {}
 
-  /// Whether `read` has something to say. Any thread may ask.
+  /// Whether `read` would return a packet or throw. Any thread may ask.
   [[nodiscard]] bool has_packet() const noexcept {
     const std::uint64_t next = taken_.load(std::memory_order_relaxed);
     return ring_.slot_of(next).lap.load(std::memory_order_relaxed) != ring_.lap_of(next) - 1;

@@ -1,4 +1,8 @@
 // Shared pointers to objects that are used again instead of being destroyed.
+//
+// An ordinary `std::shared_ptr` with a deleter would still allocate a control block each time. So
+// each object lies in a `Slot` that also has room for that block, and a custom allocator places it
+// there.
 #pragma once
 
 #include <algorithm>
@@ -57,6 +61,7 @@ class Recycler {
  private:
   struct Slot;
 
+  /// The free list and the counts. Each slot shares in it, so that it can outlive the recycler.
   struct Home : FreeList<Slot> {
     std::atomic<Index> out{0};
     std::atomic<Index> alive{0};

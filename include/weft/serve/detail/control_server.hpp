@@ -1,5 +1,16 @@
-// The server's socket, on Boost.Asio: it admits clients, maps their pools, and sees them leave. All
-// of it runs on one thread, which no request passes through.
+// The server's end of the Unix socket, on Boost.Asio. It accepts clients, maps their pools, and
+// cleans up when they leave. All of it runs on one thread, which no request passes through.
+//
+// A connected client is a `Peer`, which goes through these steps:
+// 1. `admit` takes its socket. `handshake` checks its credentials, opens a `Session` for its
+//    requests, and sends it the catalog and the channel.
+// 2. `serve` handles its messages, which share and release pools.
+// 3. `disconnect` closes the session and then the socket. Every way of leaving ends here: a session
+//    that has drained or found a fault shuts down the receiving side of the socket, which `serve`
+//    sees as the end of the stream.
+//
+// The server must survive a lack of memory or descriptors. Starting an Asio wait allocates, so the
+// class remembers which of its waits are pending, and `run` restarts those that failed.
 #pragma once
 
 #include <algorithm>
@@ -28,10 +39,10 @@
 
 namespace weft::detail::ipc {
 
-class Reception {
+class ControlServer {
  public:
-  Reception(ExecutorBase& executor, const std::string& path,
-            const std::vector<burst::NamedModel>& models, burst::ServerOptions options)
+  ControlServer(ExecutorBase& executor, const std::string& path,
+                const std::vector<burst::NamedModel>& models, burst::ServerOptions options)
       : executor_(&executor), options_(std::move(options)) {
     check_limits(options_.limits);
     require(options_.max_clients >= 1, "a server's max_clients must be at least 1");
@@ -40,13 +51,13 @@ class Reception {
     if (options_.handle_signals) signals_.emplace(context_, SIGTERM, SIGINT);
     Descriptor socket = make_local_socket();
     file_.emplace(socket, path, group_);
-    door_.assign(socket.get());
+    listener_.assign(socket.get());
     socket.release();
   }
 
   /// Returns once the server has shut down and has no clients.
   void run() noexcept {
-    while (file_ || !visitors_.empty()) {
+    while (file_ || !peers_.empty()) {
       // The context's lock orders this with `request_shutdown`, which is either seen below or stops
       // the run.
       context_.restart();
@@ -55,7 +66,7 @@ class Reception {
       } else if (file_ && must_drain_.load()) {
         begin_shutdown(Shutdown::drain);
       } else {
-        attend();
+        run_handlers();
       }
     }
   }
@@ -67,20 +78,26 @@ class Reception {
   }
 
  private:
+  /// How long it pauses when it has no memory to start a wait. Pending handlers wait as long.
+  static constexpr Duration memory_retry = std::chrono::milliseconds(1);
+  /// How long it pauses when `accept` fails. The client stays pending, so waiting for the socket
+  /// would return at once, and spin until some descriptor is closed.
+  static constexpr Duration accept_retry = std::chrono::milliseconds(50);
+
   using Kind = ControlMessage::Kind;
   using ErrorCode = boost::system::error_code;
   using Executor = boost::asio::io_context::executor_type;
   using Socket = boost::asio::posix::basic_stream_descriptor<Executor>;
   using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, Executor>;
 
-  struct Visitor {
-    explicit Visitor(boost::asio::io_context& context) : socket(context) {}
+  struct Peer {
+    explicit Peer(boost::asio::io_context& context) : socket(context) {}
 
     Socket socket;
     int process = 0;
     std::shared_ptr<Session> session;
   };
-  using VisitorPointer = std::shared_ptr<Visitor>;
+  using PeerPointer = std::shared_ptr<Peer>;
 
   void list_models(const std::vector<burst::NamedModel>& models) {
     require(!models.empty(), "a server needs at least one model");
@@ -97,24 +114,26 @@ class Reception {
       models_.push_back(model);
     }
     encode_catalog(catalog, catalog_);
-    // Each request in flight may have its packet, its cancellation, and its predecessor's unread.
+    // For each request in flight, the ring may hold its packet, its cancellation, and the unread
+    // cancellation of the request that had its slot before.
     geometry_ = Geometry::fitting(3 * options_.limits.requests, max_packet_bytes(most_tensors));
   }
 
-  /// Runs until the context is stopped, or there is no memory to wait for something. The next call
-  /// then takes up that wait again.
-  void attend() noexcept {
+  /// Runs Asio's handlers until the context is stopped, or one of them has no memory to start a
+  /// wait. The next call then starts that wait again.
+  void run_handlers() noexcept {
     try {
       if (resume_waits()) {
         context_.run();
       } else {
         context_.poll();
-        nap_until(Clock::now() + std::chrono::milliseconds(1));
+        sleep_until(Clock::now() + memory_retry);
       }
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): see above.
     }
   }
 
+  /// Starts the waits that are not pending. Returns false if there is no memory for that.
   bool resume_waits() noexcept {
     try {
       if (!awaits_client_) accept();
@@ -139,14 +158,13 @@ class Reception {
     if (!file_) return;
     awaits_client_ = false;
     const auto again = [this](const ErrorCode& /*error*/) { accept(); };
-    if (Descriptor socket = accept_local(door_.native_handle())) {
+    if (Descriptor socket = accept_local(listener_.native_handle())) {
       admit(std::move(socket));
       boost::asio::post(context_, [this] { accept(); });
     } else if (errno == EAGAIN) {
-      door_.async_wait(Socket::wait_read, again);
+      listener_.async_wait(Socket::wait_read, again);
     } else {
-      // Out of descriptors, perhaps, until some client leaves.
-      pause_.expires_after(std::chrono::milliseconds(50));
+      pause_.expires_after(accept_retry);
       pause_.async_wait(again);
     }
     awaits_client_ = true;
@@ -154,120 +172,121 @@ class Reception {
 
   void admit(Descriptor socket) noexcept {
     const int number = socket.get();
-    VisitorPointer visitor;
+    PeerPointer peer;
     try {
-      visitor = std::make_shared<Visitor>(context_);
-      visitor->socket.assign(number);
+      peer = std::make_shared<Peer>(context_);
+      peer->socket.assign(number);
       socket.release();
-      visitors_.push_back(visitor);
+      peers_.push_back(peer);
     } catch (...) {
       send_control(number, Kind::disconnect, {}, {}, Status::from_current_exception().message());
       return;
     }
     try {
-      greet(*visitor);
-      await_message(visitor);
+      handshake(*peer);
+      await_message(peer);
     } catch (...) {
-      dismiss(visitor, Status::from_current_exception());
+      disconnect(peer, Status::from_current_exception());
     }
   }
 
-  void greet(Visitor& visitor) {
-    const int socket = visitor.socket.native_handle();
-    const PeerCredentials peer = peer_credentials(socket);
-    visitor.process = peer.process;
-    require(peer.is_own_user() || (group_ && std::ranges::count(peer.groups, *group_) > 0), "user ",
-            peer.user, " is not admitted");
-    require(std::ssize(visitors_) <= options_.max_clients, "the server has ", options_.max_clients,
+  void handshake(Peer& peer) {
+    const int socket = peer.socket.native_handle();
+    const PeerCredentials credentials = peer_credentials(socket);
+    peer.process = credentials.process;
+    require(credentials.is_own_user() ||
+                (group_ && std::ranges::count(credentials.groups, *group_) > 0),
+            "user ", credentials.user, " is not admitted");
+    require(std::ssize(peers_) <= options_.max_clients, "the server has ", options_.max_clients,
             " clients, which is its limit");
     const Descriptor catalog = make_sealed_copy("weft-catalog", catalog_.bytes());
     const Descriptor channel = Channel::create(geometry_);
-    visitor.session =
-        std::make_shared<Session>(*executor_, models_, options_.limits, channel, socket);
-    visitor.session->open();
+    peer.session = std::make_shared<Session>(*executor_, models_, options_.limits, channel, socket);
+    peer.session->open();
     require(send_control(socket, Kind::catalog, {}, catalog) &&
                 send_control(socket, Kind::channel, {}, channel),
             "the greeting could not be sent");
-    log(visitor, "connected");
+    log(peer, "connected");
   }
 
-  void await_message(const VisitorPointer& visitor) {
-    visitor->socket.async_wait(Socket::wait_read,
-                               [this, visitor](const ErrorCode& /*error*/) { serve(visitor); });
+  void await_message(const PeerPointer& peer) {
+    peer->socket.async_wait(Socket::wait_read,
+                            [this, peer](const ErrorCode& /*error*/) { serve(peer); });
   }
 
-  /// Handles one message, so that a talkative client cannot keep the thread.
-  void serve(const VisitorPointer& visitor) {
-    if (!visitor->session) return;
+  /// Handles one message and then posts itself again, so that one client cannot monopolize the
+  /// thread.
+  void serve(const PeerPointer& peer) {
+    if (!peer->session) return;
     try {
-      std::optional<ControlMessage> message = receive_control(visitor->socket.native_handle());
+      std::optional<ControlMessage> message = receive_control(peer->socket.native_handle());
       if (!message) {
-        await_message(visitor);
+        await_message(peer);
       } else if (message->kind == Kind::disconnect) {
-        dismiss(visitor, {});
+        disconnect(peer, {});
       } else {
-        change_pools(*visitor, *message);
-        boost::asio::post(context_, [this, visitor] { serve(visitor); });
+        change_pools(*peer, *message);
+        boost::asio::post(context_, [this, peer] { serve(peer); });
       }
     } catch (...) {
-      dismiss(visitor, Status::from_current_exception());
+      disconnect(peer, Status::from_current_exception());
     }
   }
 
-  static void change_pools(Visitor& visitor, ControlMessage& message) {
+  static void change_pools(Peer& peer, ControlMessage& message) {
     if (message.kind == Kind::release) {
-      visitor.session->pools().release(message.pool);
+      peer.session->pools().release(message.pool);
       return;
     }
     require(message.kind == Kind::share, "the client sent a message that is the server's to send");
     Status refusal;
     try {
       const Descriptor memory = message.take_attachment();  // closed before the answer goes
-      visitor.session->pools().add(message.pool, memory);
+      peer.session->pools().add(message.pool, memory);
     } catch (...) {
       refusal = Status::from_current_exception();
     }
-    require(send_control(visitor.socket.native_handle(), Kind::shared, message.pool, {},
+    require(send_control(peer.socket.native_handle(), Kind::shared, message.pool, {},
                          refusal.ok() ? "" : refusal.message()),
             "the client does not read its socket");
   }
 
-  /// The socket closes last: to the client, that means that its memory is its own again.
-  void dismiss(const VisitorPointer& visitor, Status cause) noexcept {
-    if (visitor->session) {
-      const Status fault = std::exchange(visitor->session, nullptr)->close();
+  /// The socket closes last, because that tells the client that the server has stopped touching its
+  /// memory.
+  void disconnect(const PeerPointer& peer, Status cause) noexcept {
+    if (peer->session) {
+      const Status fault = std::exchange(peer->session, nullptr)->close();
       if (!fault.ok()) cause = fault;
     }
-    const int socket = visitor->socket.native_handle();
+    const int socket = peer->socket.native_handle();
     const std::string_view text = cause.ok() ? "" : cause.message();
     send_control(socket, Kind::disconnect, {}, {},
                  cause.ok() && !file_ ? "it has shut down" : text);
     stop_sending(socket);
     ErrorCode ignored;
-    static_cast<void>(visitor->socket.close(ignored));
-    visitors_.remove(visitor);
-    if (!file_ && visitors_.empty()) context_.stop();
-    log(*visitor, cause.ok() ? "left" : "was dropped: ", text);
+    static_cast<void>(peer->socket.close(ignored));
+    peers_.remove(peer);
+    if (!file_ && peers_.empty()) context_.stop();
+    log(*peer, cause.ok() ? "left" : "was dropped: ", text);
   }
 
   void begin_shutdown(Shutdown how) noexcept {
     file_.reset();
     ErrorCode ignored;
-    static_cast<void>(door_.close(ignored));
-    if (visitors_.empty()) context_.stop();
-    for (const VisitorPointer& visitor : visitors_) {
-      if (visitor->session) visitor->session->drain();
+    static_cast<void>(listener_.close(ignored));
+    if (peers_.empty()) context_.stop();
+    for (const PeerPointer& peer : peers_) {
+      if (peer->session) peer->session->drain();
     }
-    while (how == Shutdown::cancel && !visitors_.empty()) {
-      const VisitorPointer first = visitors_.front();
-      dismiss(first, {});
+    while (how == Shutdown::cancel && !peers_.empty()) {
+      const PeerPointer first = peers_.front();
+      disconnect(first, {});
     }
   }
 
-  void log(const Visitor& visitor, std::string_view event,
-           std::string_view cause = {}) const noexcept {
+  void log(const Peer& peer, std::string_view event, std::string_view cause = {}) const noexcept {
     try {
-      if (options_.log) options_.log(cat("process ", visitor.process, " ", event, cause));
+      if (options_.log) options_.log(cat("process ", peer.process, " ", event, cause));
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the line is lost.
     }
   }
@@ -282,9 +301,9 @@ class Reception {
   boost::asio::io_context context_{1};
   std::optional<boost::asio::basic_signal_set<Executor>> signals_;
   Timer pause_{context_};
-  Socket door_{context_};
+  Socket listener_{context_};
   std::optional<SocketFile> file_;  ///< Gone once the server shuts down.
-  std::list<VisitorPointer> visitors_;
+  std::list<PeerPointer> peers_;
   bool awaits_client_ = false;
   bool awaits_signal_ = false;
   std::atomic<bool> must_drain_{false};

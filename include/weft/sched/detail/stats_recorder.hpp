@@ -1,4 +1,5 @@
-// Where a worker notes its counts and slices. Each has its own, and all other threads share one.
+// Where a thread records statistics and slices of the trace. Each worker has a recorder of its own,
+// so its lock is contended only while somebody reads the results. All callers share one more.
 #pragma once
 
 #include <vector>
@@ -9,9 +10,9 @@
 
 namespace weft::detail {
 
-class alignas(cache_line) Journal {
+class alignas(cache_line) StatsRecorder {
  public:
-  /// Before any thread uses it.
+  /// Makes room for the latest `capacity` slices. Call it before any thread uses the recorder.
   void keep_slices(Index capacity) { slices_.resize(to_size(capacity)); }
 
   void count(Priority level, const Result& result, TimePoint deadline) noexcept {
@@ -25,7 +26,7 @@ class alignas(cache_line) Journal {
   }
 
   /// Overwrites the oldest slice once there is no more room.
-  void note(const Slice& slice) noexcept {
+  void record_slice(const Slice& slice) noexcept {
     const Lock lock(mutex_);
     slices_[next_slice_] = slice;
     next_slice_ = (next_slice_ + 1) % slices_.size();

@@ -1,5 +1,9 @@
-// The client's end of the socket: the greeting, the slots of its pools, and the news that the
-// server has gone.
+// The client's end of the Unix socket to the server. No request passes through it. It has three
+// uses:
+//
+// - In the handshake, the server sends its catalog of models and the memory of the channel.
+// - The client shares and releases pools. It gives each a slot number, by which requests name it.
+// - The socket's closing is how the client learns that the server has gone.
 #pragma once
 
 #include <bit>
@@ -17,10 +21,10 @@
 namespace weft::detail::ipc {
 
 /// Thread-safe.
-class Link final : public PoolHolder, public std::enable_shared_from_this<Link> {
+class ControlSocket final : public PoolHolder, public std::enable_shared_from_this<ControlSocket> {
  public:
-  /// Connects and reads the greeting.
-  Link(const std::string& path, Duration timeout) : timeout_(timeout) {
+  /// Connects, and receives the catalog and the channel.
+  ControlSocket(const std::string& path, Duration timeout) : timeout_(timeout) {
     if (!LocalAddress(path).connect(socket_)) fail_errno("cannot connect");
     const TimePoint until = later(Clock::now(), timeout);
     const SharedMapping catalog(expect(Kind::catalog, until).take_attachment());
@@ -35,7 +39,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
 
   /// Sends a pool, unless the server has it already, and waits for the answer.
   void share(const std::shared_ptr<PoolMemory>& pool) {
-    const Lock turn(receiving_);
+    const Lock receiving(receiving_);
     resend_releases();
     const std::optional<PoolName> name = claim_slot(pool);
     if (!name) return;
@@ -56,6 +60,8 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
     slots_[name->slot].bytes = pool->bytes();
   }
 
+  /// Tells the server to unmap a pool. It never blocks: if the socket is full, the next `share`
+  /// sends the message.
   void release(PoolName name) noexcept override {
     if (in_forked_child()) return;
     {
@@ -64,7 +70,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
       if (!slot.is_taken || slot.generation != name.generation) return;
       slot.bytes = {};
     }
-    // The slot stays taken meanwhile, so that its next pool follows this message.
+    // The slot stays taken meanwhile, so the server hears of its next pool only after this message.
     const bool sent = send_control(socket_.get(), Kind::release, name);
     const Lock lock(slots_mutex_);
     if (slots_[name.slot].generation != name.generation) return;  // another thread has resent it
@@ -93,9 +99,10 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
   void hang_up() noexcept { stop_sending(socket_.get()); }
 
   /// Why the server has hung up.
-  Status disconnect() noexcept {
-    const Lock turn(receiving_);
+  Status disconnect_status() noexcept {
+    const Lock receiving(receiving_);
     try {
+      // Skips late answers to `share`. It throws when it comes to the server's last message.
       for (;;) expect(Kind::shared, {});
     } catch (const std::exception& error) {
       return {StatusCode::failed, error.what()};
@@ -125,7 +132,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
     }
   }
 
-  /// Nothing if the pool has one already.
+  /// Takes a free slot for `pool`. Returns nothing if the pool has one already.
   std::optional<PoolName> claim_slot(const std::shared_ptr<PoolMemory>& pool) {
     const Lock lock(slots_mutex_);
     const auto holds_it = [&](const Slot& slot) {
@@ -144,8 +151,10 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
     return PoolName{static_cast<std::uint16_t>(slot - slots_.begin()), slot->generation};
   }
 
+  /// Waits for the next message, which must be of that kind. Throws if the server disconnects
+  /// instead, or is silent until `until`.
   ControlMessage expect(Kind kind, TimePoint until) {
-    while (farewell_.empty()) {
+    while (disconnect_reason_.empty()) {
       if (!await_event(socket_.get(), SocketEvent::message, until)) {
         fail(ErrorKind::system, "the server does not answer");
       }
@@ -153,10 +162,11 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
       if (!message) continue;
       if (message->kind == kind) return std::move(*message);
       require(message->kind == Kind::disconnect, "the server sent a message out of turn");
-      farewell_ = message->text.empty() ? "the server has gone"
-                                        : "the server ended the connection: " + message->text;
+      disconnect_reason_ = message->text.empty()
+                               ? "the server has gone"
+                               : "the server ended the connection: " + message->text;
     }
-    fail(ErrorKind::system, farewell_);
+    fail(ErrorKind::system, disconnect_reason_);
   }
 
   ForkDetector fork_;
@@ -166,7 +176,7 @@ class Link final : public PoolHolder, public std::enable_shared_from_this<Link> 
   Descriptor channel_;
 
   Mutex receiving_;
-  std::string farewell_;
+  std::string disconnect_reason_;
 
   Mutex slots_mutex_;
   std::vector<Slot> slots_;

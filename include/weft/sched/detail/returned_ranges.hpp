@@ -1,4 +1,5 @@
-// Iterations of a loop that a worker claimed and has handed back, for any worker to take.
+// Ranges of a parallel loop that a worker claimed and then handed back, because its tile had become
+// too long. Any worker may take them.
 #pragma once
 
 #include <array>
@@ -7,7 +8,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "weft/core/arithmetic.hpp"
+#include "weft/core/detail/checks.hpp"
 
 namespace weft::detail {
 
@@ -29,9 +30,9 @@ struct Iterations {
 
 /// Thread-safe and lock-free. Workers take from it before they claim new iterations, so it seldom
 /// holds more ranges than there are workers.
-class Leftovers {
+class ReturnedRanges {
  public:
-  /// Not while another thread uses it.
+  /// No other thread may use it meanwhile.
   void clear() noexcept {
     free_.store(~Mask{0}, std::memory_order_relaxed);
     full_.store(0, std::memory_order_relaxed);
@@ -41,6 +42,7 @@ class Leftovers {
 
   /// Returns false if there is no room.
   bool put(Iterations range) noexcept {
+    WEFT_ASSERT(range.size() > 0);
     const Mask slot = take_bit(free_);
     if (slot == 0) return false;
     at(slot) = range;
@@ -48,7 +50,7 @@ class Leftovers {
     return true;
   }
 
-  /// Empty if there are none.
+  /// Returns an empty range if there is none.
   Iterations take() noexcept {
     const Mask slot = take_bit(full_);
     if (slot == 0) return {};

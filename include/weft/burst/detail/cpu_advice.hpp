@@ -1,10 +1,9 @@
 // Lets a server advise its client to leave a core that another program keeps busy.
 //
 // A thread that wakes on such a core waits for milliseconds, and only the server's workers know
-// which core is theirs (see sched/detail/contention.hpp). The client says where it is, and the
-// server answers where it had better be. Neither trusts the other: a wrong word can at worst move
-// the client between CPUs that it is allowed anyway. A peer that knows nothing of this leaves
-// zeros.
+// which cores are theirs (see sched/detail/contention.hpp). So the client reports its CPU, and the
+// server answers with a better one. Neither trusts the other: a wrong value can at worst move the
+// client between CPUs that it is allowed anyway. A peer that does not take part leaves zeros.
 #pragma once
 
 #include <atomic>
@@ -17,7 +16,7 @@ namespace weft::detail::ipc {
 
 /// Lives in shared memory. Each word is a CPU's number plus one, or zero for none. They are written
 /// only when they change, so that their cache line stays shared.
-class Placement {
+class CpuAdvice {
  public:
   /// For the client, when it sends a request.
   void report_cpu() noexcept { update(client_, current_cpu() + 1); }

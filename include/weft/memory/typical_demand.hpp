@@ -10,8 +10,9 @@
 
 namespace weft::detail {
 
-/// It counts requests and not time, so that a slow but steady load stays warm.
-class Habit {
+/// It looks at a number of recent requests and not at a span of time, so that a slow but steady
+/// load keeps its memory.
+class TypicalDemand {
  public:
   /// How many of the latest requests count.
   static constexpr Index window = 16;
@@ -31,8 +32,8 @@ class Habit {
   [[nodiscard]] Index bytes() const noexcept { return std::max(certain_, repeated_); }
 
  private:
-  /// Three of the last sixteen: each of five shapes that take turns is a habit, and a large request
-  /// that was tried twice is not.
+  /// A size is typical if three of the last sixteen requests needed at least that much. So each of
+  /// five shapes that take turns is typical, and a large request that was tried twice is not.
   static constexpr std::size_t repeats = 3;
   std::array<Index, window> recent_{};
 

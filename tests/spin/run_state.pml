@@ -1,7 +1,8 @@
-/* sched/detail/job_gate.hpp, as sched/detail/runner.hpp and sched/detail/run_queue.hpp use it.
+/* A model of sched/detail/run_state.hpp, as runner.hpp and run_queue.hpp use it.
  *
- * One gate serves two runs of a job, and the first may be cancelled at any moment. The job is
- * steps of two tiles. Thread 0 may be bound to its run, and the others may go elsewhere for good.
+ * One RunState serves two runs of a job, and the first may be cancelled at any moment. Each step
+ * of the job has two tiles. Thread 0 may be dedicated to its run, and the others may turn to other
+ * work for good.
  *
  * Safety: a run ends once, with nobody inside. Nobody joins before `begin` has returned, beyond the
  * limit, or in another run than the one it watched. The starved flag never hides announced tiles.
@@ -13,8 +14,8 @@
 #define RUNS 2
 #define STEPS (runs == 1 -> 2 : 1)
 
-/* The gate's word. */
-byte offers, runs, inside;
+/* The RunState's word. */
+byte announcements, runs, inside;
 bool starved, finished;
 bool over = true;
 
@@ -39,15 +40,15 @@ byte ended; /* runs */
 #define ADMITS (!over && inside < LIMIT && (!starved || inside == 0))
 #endif
 
-#define HAS_OFFER (offers != seen_offers)
+#define HAS_ANNOUNCEMENT (announcements != seen_announcements)
 
 #define YIELDED 1
 #define STARVED 2
 #define FINISHED 3
 
-inline offer() { offers++; starved = false }
+inline announce() { announcements++; starved = false }
 
-inline enter() { inside++; seen_run = runs; seen_offers = offers }
+inline enter() { inside++; seen_run = runs; seen_announcements = announcements }
 
 inline end_run() {
   atomic { !locked -> assert(inside == 0 && ended == runs - 1); queued = false; ended++ }
@@ -64,7 +65,7 @@ inline advance() {
        :: else -> step++; unclaimed = 2; unfinished = 2; announced = false
        fi
      }
-     atomic { offer(); seen_offers = offers; announced = true }
+     atomic { announce(); seen_announcements = announcements; announced = true }
   :: atomic { unclaimed > 0 -> unclaimed-- }
      atomic { unfinished--; if :: progress = YIELDED; break :: true fi }
   od
@@ -74,8 +75,8 @@ inline leave() {
   inside--;
   if
   :: progress == FINISHED -> over = true; finished = true
-#ifndef WITHOUT_OFFER_ON_LEAVING
-  :: progress == YIELDED || (progress == STARVED && inside == 0) -> offer()
+#ifndef WITHOUT_ANNOUNCING_ON_LEAVING
+  :: progress == YIELDED || (progress == STARVED && inside == 0) -> announce()
 #endif
   :: else
   fi;
@@ -89,10 +90,10 @@ inline leave() {
 
 inline mark_starved() {
   if
-#ifdef WITHOUT_OFFER_COUNT
+#ifdef WITHOUT_ANNOUNCEMENT_COUNT
   :: CONTINUES ->
 #else
-  :: CONTINUES && !HAS_OFFER ->
+  :: CONTINUES && !HAS_ANNOUNCEMENT ->
 #endif
      starved = true;
      assert(unclaimed == 0 || !announced)
@@ -100,11 +101,11 @@ inline mark_starved() {
   fi
 }
 
-proctype thread(bool stays; bool is_bound) {
-  byte seen_run, seen_offers, progress;
+proctype thread(bool stays; bool is_dedicated) {
+  byte seen_run, seen_announcements, progress;
   bool begins, was_over, must_end;
 idle:
-  atomic { seen_run = 0; seen_offers = 0; progress = 0; was_over = false; must_end = false }
+  atomic { seen_run = 0; seen_announcements = 0; progress = 0; was_over = false; must_end = false }
 end:
   if
   :: /* RunQueue::take */
@@ -121,13 +122,13 @@ end:
      atomic { leave() }
      if
      :: must_end -> end_run(); goto idle
-     :: !must_end && (was_over || (progress == YIELDED && !is_bound)) -> goto idle
+     :: !must_end && (was_over || (progress == YIELDED && !is_dedicated)) -> goto idle
      :: else -> progress = 0
      fi;
      /* Runner::await_tiles */
      if
-     :: atomic { CONTINUES && HAS_OFFER && ADMITS -> assert(runs == seen_run); enter() }
-     :: !CONTINUES || !is_bound -> atomic { mark_starved() } goto idle
+     :: atomic { CONTINUES && HAS_ANNOUNCEMENT && ADMITS -> assert(runs == seen_run); enter() }
+     :: !CONTINUES || !is_dedicated -> atomic { mark_starved() } goto idle
      fi
   od;
 gone:
@@ -159,10 +160,10 @@ init {
     run canceller()
   }
   for (i : 1 .. RUNS) {
-    /* RunQueue::add, and JobGate::arm */
+    /* RunQueue::add, and RunState::start_run */
     atomic {
       !locked;
-      runs++; offers = 0; over = false; finished = false;
+      runs++; announcements = 0; over = false; finished = false;
 #ifdef WITHOUT_STARTING_STARVED
       starved = false;
 #else

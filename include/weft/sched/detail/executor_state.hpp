@@ -1,4 +1,8 @@
-// All that the threads of one executor share, and the ending of requests, which any of them may do.
+// The state that all threads of one executor share, and the completion of requests, which any of
+// those threads may do.
+//
+// It is separate from `Engine`, which owns the threads, so that the classes that run on those
+// threads (`WorkerLoop`, `Runner`) can use it without depending on their owner.
 #pragma once
 
 #include <algorithm>
@@ -11,35 +15,37 @@
 #include "weft/sched/detail/cleanup_queue.hpp"
 #include "weft/sched/detail/contention.hpp"
 #include "weft/sched/detail/dispatcher.hpp"
-#include "weft/sched/detail/journal.hpp"
 #include "weft/sched/detail/quota_pacer.hpp"
 #include "weft/sched/detail/source_set.hpp"
+#include "weft/sched/detail/stats_recorder.hpp"
 
 namespace weft::detail {
 
-struct Workshop {
+struct ExecutorState {
   /// `settings.workers` is not 0.
-  Workshop(const ExecutorOptions& settings, std::unique_ptr<Policies> chosen, const CpuQuota& quota)
+  ExecutorState(const ExecutorOptions& settings, std::unique_ptr<Policies> chosen,
+                const CpuQuota& quota)
       : options(settings),
         cpus(chosen_cpus(options.thread_options)),
         policies(std::move(chosen)),
-        journals(options.workers + 1),
+        recorders(options.workers + 1),
         dispatcher(*policies, options),
         sources(options.workers),
         pacer(quota, options),
-        contention(cpus, most_ceded()) {
-    for (Journal& journal : journals) journal.keep_slices(options.trace_capacity);
+        contention(cpus, max_avoided()) {
+    for (StatsRecorder& recorder : recorders) recorder.keep_slices(options.trace_capacity);
   }
 
   [[nodiscard]] bool is_tracing() const noexcept { return options.trace_capacity > 0; }
-  [[nodiscard]] Journal& callers_journal() noexcept { return journals.back(); }
+  [[nodiscard]] StatsRecorder& callers_recorder() noexcept { return recorders.back(); }
 
-  /// Notes a request at `level`. There is urgent work to protect once any is high, or two differ.
+  /// Notes a request at `level`. Avoiding busy cores trades throughput for latency, so it starts
+  /// only when there is urgent work: a high request, or requests at two different levels.
   void note_level(Priority level) noexcept {
     const unsigned bit = PrioritySet{level}.bits();
     if ((levels_seen_.load(std::memory_order_relaxed) & bit) != 0) return;
     const unsigned others = levels_seen_.fetch_or(bit, std::memory_order_relaxed) & ~bit;
-    if (level == Priority::high || others != 0) contention.allow_ceding();
+    if (level == Priority::high || others != 0) contention.allow_avoiding();
   }
 
   /// Notes that a thread of the application has submitted at `level`.
@@ -50,10 +56,12 @@ struct Workshop {
     }
   }
 
-  /// Reports a run of a request that is `outside`, and then ends the request or schedules its next
-  /// run. Returns whether it woke a thread that waited for it.
-  bool conclude(RequestState& request, Status status, TimePoint started, TimePoint ended,
-                Journal& journal) noexcept {
+  /// Completes one run: it ends the job, records the statistics and calls the callback. Then it
+  /// either schedules the next run of a periodic request, or marks the request as done, after which
+  /// the record must not be touched. Returns whether it woke a thread that waited for the request.
+  bool complete_run(RequestState& request, Status status, TimePoint started, TimePoint ended,
+                    StatsRecorder& recorder) noexcept {
+    WEFT_ASSERT(request.place == Place::outside);
     if (request.job != nullptr) status = request.job->end(std::move(status));
     Result result{.status = std::move(status),
                   .submitted = request.submitted,
@@ -63,7 +71,7 @@ struct Workshop {
                   .tag = request.tag,
                   .skipped = request.schedule.skipped};
     result.last = !repeats(request, result);
-    journal.count(request.priority, result, request.schedule.deadline);
+    recorder.count(request.priority, result, request.schedule.deadline);
     if (request.own_sequence() != nullptr && result.ok())
       request.sequence->after_success(*request.job);
     if (request.callback) {
@@ -83,21 +91,21 @@ struct Workshop {
       if (request.is_in_sequence) dispatcher.leave_sequence(request);
       request.sequence = nullptr;
     }
-    if (!request.mailbox) return request.publish(std::move(result));
-    return std::exchange(request.mailbox, nullptr)->deliver(request, std::move(result));
+    if (!request.completion_queue) return request.publish(std::move(result));
+    return std::exchange(request.completion_queue, nullptr)->deliver(request, std::move(result));
   }
 
-  /// Ends a request that never started.
+  /// Completes a request that never started.
   void refuse(RequestState& request, Status status) noexcept {
     const TimePoint now = Clock::now();
     if (request.has_extras) request.schedule.period = {};
-    conclude(request, std::move(status), now, now, callers_journal());
+    complete_run(request, std::move(status), now, now, callers_recorder());
   }
 
   const ExecutorOptions options;
   const std::vector<unsigned> cpus;  ///< Those that the workers may run on.
   const std::unique_ptr<Policies> policies;
-  std::vector<Journal> journals;
+  std::vector<StatsRecorder> recorders;  ///< One for each worker, and one for all callers.
   Dispatcher dispatcher;
   alignas(cache_line) SourceSet sources;
 
@@ -107,18 +115,20 @@ struct Workshop {
   /// The most urgent level at which a thread of the application has submitted. Having done so once,
   /// it may wake at any time to do so again.
   std::atomic<Priority> most_urgent_caller{Priority::low};
-  /// Until when one worker has a flood of tiny tasks to itself.
-  alignas(cache_line) std::atomic<TimePoint> flood_lease;
+  /// Until this time, one worker takes all tiny tasks (see tiny_task_throttle.hpp).
+  alignas(cache_line) std::atomic<TimePoint> tiny_tasks_owned_until;
 
  private:
-  /// With more workers than CPUs they share cores by the user's choice, and in a whole-job turn a
-  /// worker cannot step aside.
-  [[nodiscard]] unsigned most_ceded() const noexcept {
-    const bool can_cede =
+  /// The most cores that the executor may leave to other programs. It is none if there are more
+  /// workers than CPUs, which share cores by the user's choice, and none with whole-job turns, in
+  /// which a worker cannot leave its job.
+  [[nodiscard]] unsigned max_avoided() const noexcept {
+    const bool can_avoid =
         options.avoid_busy_cores && options.turn == Turn::quantum && options.workers <= cpus.size();
-    return can_cede ? options.workers / 2 : 0;
+    return can_avoid ? options.workers / 2 : 0;
   }
 
+  /// Whether a periodic request has another run after the one that `result` describes.
   static bool repeats(const RequestState& request, const Result& result) noexcept {
     const Schedule& schedule = request.schedule;
     return schedule.period > Duration::zero() && schedule.runs_left != 1 &&
@@ -139,9 +149,9 @@ struct Workshop {
   alignas(cache_line) std::atomic<unsigned> levels_seen_{0};
 };
 
-/// Says whose work a thread is in the middle of, if anyone's, and as what.
-struct Presence {
-  const Workshop* shop = nullptr;
+/// Says which executor's work a thread is doing, if any, and whether as a worker or as a caller.
+struct ThreadContext {
+  const ExecutorState* state = nullptr;
   unsigned lane = 0;
   bool is_worker = false;  ///< If so, `lane` is its number.
 };
