@@ -290,7 +290,7 @@ TEST_CASE("each source of B is chosen by size") {
   };
   CHECK(source(1, 1100, 300) == GemmSource::in_place);
   CHECK(source(40, 1200, 300) == GemmSource::per_worker);
-  CHECK(source(1030, 30, detail::b_block_bytes() / 4 / 30 + 1) == GemmSource::ring);
+  CHECK(source(1030, 30, detail::strip_bytes() / 4 / 30 + 1) == GemmSource::ring);
 }
 
 TEST_CASE("a wrong product is refused before anything is written") {

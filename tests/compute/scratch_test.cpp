@@ -71,8 +71,8 @@ TEST_CASE("a job never finds another job's scratch tag, whatever numbers they ch
     CHECK(found == 0);
 
     const Product product(2);
-    GemmJob job;
-    REQUIRE(executor.run(job.bind(product.a, product.b, product.c)).ok());
+    GemmJob product_job;
+    REQUIRE(executor.run(product_job.bind(product.a, product.b, product.c)).ok());
     CHECK(product.is_right());
   }
 }

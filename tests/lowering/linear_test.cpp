@@ -299,6 +299,41 @@ TEST_CASE("products broadcast, in any layout and at any depth") {
   }
 }
 
+TEST_CASE("a large product whose B changes goes through the ring, with any batch axes") {
+  constexpr Index rows = 1030;
+  constexpr Index depth = 260;
+  constexpr Index columns = 390;
+  for (const Shape& batch : {Shape{}, Shape{1, 2}}) {
+    Shape left = batch;
+    Shape right = batch;
+    for (const Index size : {rows, depth}) left.push_back(size);
+    for (const Index size : {depth, columns}) right.push_back(size);
+    const Model model =
+        make_model({.inputs = {{"a", DataType::f32, left}, {"b", DataType::f32, right}},
+                    .outputs = {{"c"}},
+                    .nodes = {{"MatMul", {"a", "b"}, {"c"}}}},
+                   linked_operators());
+    CHECK(model.prepare({left, right}).steps.at(0).kernel == "gemm ring f32");
+
+    // With a B whose columns each have a single 1, the product picks columns of A.
+    const Tensor a = random_tensor(left);
+    Tensor b(DataType::f32, right);
+    const auto picked = [&](Index matrix, Index column) { return (7 * column + matrix) % depth; };
+    for (Index i = 0; i < batch.elements() * columns; ++i) {
+      const Index matrix = i / columns;
+      b.values<float>()
+          .data()[(matrix * depth + picked(matrix, i % columns)) * columns + i % columns] = 1;
+    }
+    const Tensor c = run_model(model, {a, b})[0];
+    Index wrong = 0;
+    for (Index i = 0; i < c.shape().elements(); ++i) {
+      const Index at = i / columns * depth + picked(i / columns / rows, i % columns);
+      wrong += c.values<float>().data()[i] == a.values<float>().data()[at] ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+  }
+}
+
 TEST_CASE("types without a microkernel are multiplied exactly") {
   const auto run = [](const NodeCase& node) { return run_node(linked_operators(), node)[0]; };
   const Tensor a = Tensor::of<Index>({2, 2}, {1, -2, Index{1} << 40, 4});

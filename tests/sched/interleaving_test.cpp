@@ -56,7 +56,7 @@ constexpr Sizes middling{60, 100, 1200};
 constexpr Sizes flat{5, 70, 4500};
 
 /// The least that packs B through the ring.
-Sizes tall() { return {1024, 70, detail::b_block_bytes() / 4 / 70 + 1}; }
+Sizes tall() { return {1024, 70, detail::strip_bytes() / 4 / 70 + 1}; }
 
 /// Leaves after every tile.
 class YieldingWorker final : public Worker {

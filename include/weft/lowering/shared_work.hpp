@@ -41,8 +41,8 @@ class SharedWork {
   /// The first `early` of the `pieces` are all done before any other starts.
   SharedWork(Index early, Index pieces) : early_(early), states_(to_size(pieces)) {}
 
-  /// As long as a short tile.
-  virtual void do_piece(Index piece) noexcept = 0;
+  /// It takes no longer than a short tile.
+  virtual void do_piece(Index piece, Scratch& scratch) noexcept = 0;
 
  private:
   /// Any other state is the id of the process in which a thread has claimed the piece. A forked
@@ -77,13 +77,13 @@ class SharedWork {
       return {.tiles = end_ - first_};
     }
 
-    void run_tile(Index tile, Worker& /*worker*/) noexcept override {
+    void run_tile(Index tile, Worker& worker) noexcept override {
       std::atomic<pid_t>& state = work_.states_[to_size(first_ + tile)];
       // Both acquires pair with the release below.
       pid_t seen = state.load(std::memory_order_acquire);
       if (seen != done && seen != process_ &&
           state.compare_exchange_strong(seen, process_, std::memory_order_acquire)) {
-        work_.do_piece(first_ + tile);
+        work_.do_piece(first_ + tile, worker.scratch());
         state.store(done, std::memory_order_release);
       } else if (seen != done) {
         met_claim_.store(true, std::memory_order_relaxed);

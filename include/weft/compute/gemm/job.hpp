@@ -1,12 +1,16 @@
 // The matrix product, as a reusable job and as one call.
+//
+// This is a thin typed front end. It turns its arguments into a GemmProblem and checks that, and
+// the product core, which compute/product/multiply.hpp describes, does the rest.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <type_traits>
 
-#include "weft/compute/gemm/layered_job.hpp"
 #include "weft/compute/gemm/options.hpp"
-#include "weft/compute/gemm/ring_job.hpp"
+#include "weft/compute/product/ring_job.hpp"
+#include "weft/compute/product/stepped_job.hpp"
 #include "weft/platform/detail/float_mode.hpp"
 #include "weft/sched/run_inline.hpp"
 
@@ -41,10 +45,12 @@ class GemmJob final : public Job {
     static_assert(std::is_same_v<std::remove_const_t<A>, L>,
                   "B was packed for another type of A. Name both: PackedMatrix<B, A>");
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
-    problem.packed = detail::state_of(b).get();
-    problem.kernel = problem.packed->kernel;
-    problem.b = detail::AnyMatrix(MatrixView<const R>{
-        .rows = b.rows(), .columns = b.columns(), .multis = problem.packed->multis});
+    const detail::PackedStack& stack = *detail::state_of(b);
+    problem.packed = &stack.weights;
+    problem.kernel = &stack.weights.kernel();
+    problem.b = detail::AnyMatrix(
+        MatrixView<const R>{.rows = b.rows(), .columns = b.columns(), .multis = stack.multis});
+    problem.b.data = stack.memory.data();
     return accept(problem, detail::state_of(b));
   }
 
@@ -56,15 +62,16 @@ class GemmJob final : public Job {
 
   /// The kernel and the blocks for a run on that many workers.
   [[nodiscard]] GemmInfo info(unsigned workers = 1) const {
-    return problem_.kernel != nullptr ? detail::choose_blocking(problem_, std::max(workers, 1U))
-                                      : GemmInfo{};
+    if (problem_.kernel == nullptr) return {};
+    return detail::GemmTiles(problem_, std::max(workers, 1U)).info();
   }
 
   void begin(unsigned workers) noexcept override {
     running_ = nullptr;
     if (problem_.kernel == nullptr || problem_.c.is_empty()) return;
-    blocks_ = info(workers);
-    running_ = blocks_.source == GemmSource::ring ? static_cast<Job*>(&ring_) : &layered_;
+    if (workers != workers_) tiles_.emplace(problem_, workers_ = workers);
+    running_ =
+        tiles_->source() == GemmSource::ring ? &ring_.with(*tiles_) : &stepped_.with(*tiles_);
     running_->begin(workers);
   }
 
@@ -74,27 +81,31 @@ class GemmJob final : public Job {
   }
 
  private:
-  GemmJob& accept(detail::GemmProblem& problem,
-                  std::shared_ptr<const detail::PackedPanels> packed) {
+  GemmJob& accept(detail::GemmProblem& problem, std::shared_ptr<const detail::PackedStack> packed) {
     detail::check(problem);
-    detail::prefer_contiguous_rows(problem);
-    static_cast<void>(detail::core_speed());  // measured now, so that no run has to
-    if (detail::choose_source(problem) == GemmSource::ring) ring_.reserve();
-    if (!problem.sums_in_c() && !problem.c.is_empty() &&
-        detail::LayeredGemm::keeps_sums(problem, detail::choose_blocking(problem, 1))) {
-      layered_.reserve();
-    }
+    problem.prefer_contiguous_rows();
     problem_ = problem;
     packed_ = std::move(packed);
+    try {
+      static_cast<void>(detail::core_speed());  // It is measured now, so that no run has to.
+      // Neither the source of B nor the depth blocks depend on the number of workers.
+      tiles_.emplace(problem_, workers_);
+      if (tiles_->source() == GemmSource::ring) ring_.reserve();
+      if (tiles_->needs_partial_sums()) stepped_.reserve();
+    } catch (...) {
+      unbind();
+      throw;
+    }
     return *this;
   }
 
   detail::GemmProblem problem_;
-  std::shared_ptr<const detail::PackedPanels> packed_;
-  GemmInfo blocks_;
+  std::shared_ptr<const detail::PackedStack> packed_;
+  unsigned workers_ = 1;  ///< Those of the last run, which `tiles_` is cut for.
+  std::optional<detail::GemmTiles> tiles_;
   Job* running_ = nullptr;
-  detail::LayeredGemm layered_{problem_, blocks_};
-  detail::RingGemm ring_{problem_, blocks_};
+  detail::SteppedGemm stepped_;
+  detail::RingGemm ring_;
 };
 
 /// An earlier name of GemmJob. Elsewhere in Weft, a plan is the list of steps that runs a model.

@@ -7,7 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "weft/compute/gemm/blocking.hpp"
+#include "weft/compute/gemm/detail/validation.hpp"
+#include "weft/compute/product/blocking.hpp"
 #include "weft/core/detail/access.hpp"
 
 namespace weft {
@@ -44,6 +45,29 @@ const GemmKernel& choose_kernel(std::optional<Isa> cap, GemmPrecision precision)
   return precision == GemmPrecision::half ? best_gemm_kernel<A, Reduced>(cap)
                                           : best_gemm_kernel<A, B>(cap);
 }
+
+/// What a PackedMatrix holds: one packed B for each multi.
+struct PackedStack {
+  PackedStack(const GemmKernel& kernel, const AnyMatrix& b)
+      : weights(kernel, checked_blocks(kernel, b), b.columns),
+        multis(b.multis),
+        memory(checked_product(multis, weights.bytes())) {
+    for (Index multi = 0; multi < multis && b.columns > 0; ++multi) {
+      weights.pack(b.matrix(multi), 0, b.rows, 0, b.columns,
+                   memory.data() + multi * weights.bytes());
+    }
+  }
+
+  static DepthBlocks checked_blocks(const GemmKernel& kernel, const AnyMatrix& b) {
+    checked_extent(b, "B");
+    require(b.batches == 1, "B has ", b.batches, " batches, but batches share one B");
+    return {{b.rows}, deepest_block(kernel, b.columns)};
+  }
+
+  PackedWeights weights;
+  Index multis;
+  AlignedBuffer memory;
+};
 
 }  // namespace detail
 
@@ -90,18 +114,18 @@ template <class B, class A = B>
 class PackedMatrix {
  public:
   explicit PackedMatrix(const MatrixView<const B>& b, const PackOptions& options = {})
-      : state_(std::make_shared<const detail::PackedPanels>(detail::pack_all_panels(
-            detail::choose_kernel<A, B>(options.isa, options.precision), detail::AnyMatrix(b)))) {}
+      : state_(std::make_shared<const detail::PackedStack>(
+            detail::choose_kernel<A, B>(options.isa, options.precision), detail::AnyMatrix(b))) {}
 
-  [[nodiscard]] Index rows() const noexcept { return state_->depth; }
-  [[nodiscard]] Index columns() const noexcept { return state_->columns; }
+  [[nodiscard]] Index rows() const noexcept { return state_->weights.blocks().depth(); }
+  [[nodiscard]] Index columns() const noexcept { return state_->weights.columns(); }
 
   /// The memory that it takes.
   [[nodiscard]] Index packed_bytes() const noexcept { return state_->memory.size(); }
 
  private:
   friend struct detail::Access;
-  std::shared_ptr<const detail::PackedPanels> state_;
+  std::shared_ptr<const detail::PackedStack> state_;
 };
 
 template <class B>
@@ -168,17 +192,17 @@ GemmProblem typed_problem(const MatrixView<const A>& a, const MatrixView<C>& c,
   GemmProblem problem{.a = AnyMatrix(a),
                       .c = AnyMatrix(c),
                       .residual = AnyMatrix(options.residual),
-                      .epilogue = {.alpha = options.alpha,
-                                   .beta = options.beta,
-                                   .bias = options.bias.empty() ? nullptr : options.bias.data(),
-                                   .activation = options.activation},
+                      .output = {.alpha = options.alpha,
+                                 .beta = options.beta,
+                                 .bias = options.bias.empty() ? nullptr : options.bias.data(),
+                                 .activation = options.activation},
                       .sum_type = data_type_of<GemmSum<A, B>>};
   problem.flushes_denormals = options.flush_denormals;
   if constexpr (sizeof(A) == 1) {
-    problem.conversion = checked_conversion<A, B, C>(options, a.columns, c.columns);
+    problem.output.conversion = checked_conversion<A, B, C>(options, a.columns, c.columns);
   } else {
     require(is_neutral(options.quantization), "quantization is for 8-bit operands only");
-    if constexpr (sizeof(A) == 2) problem.conversion = {.output = data_type_of<C>};
+    if constexpr (sizeof(A) == 2) problem.output.conversion = {.output = data_type_of<C>};
   }
   return problem;
 }

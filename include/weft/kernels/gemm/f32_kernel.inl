@@ -49,7 +49,7 @@ struct GemmF32 {
       .name = "f32",
       .isa = vector_isa,
       .a = {.width = f32_mr},
-      .b = {.width = f32_nr},
+      .b = {.width = f32_nr, .is_plain = true},
       .speed = vector_isa == Isa::portable ? lanes : 2 * lanes,
       .pack_a_from_columns =
           vector_isa == Isa::neon && f32_mr == 8 ? 4 * f32_nr : std::numeric_limits<Index>::max(),

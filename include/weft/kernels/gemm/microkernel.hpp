@@ -1,10 +1,16 @@
-// The contract between GEMM microkernels and the code that drives them.
+// The contract between GEMM microkernels and the product core, compute/product/, which calls them.
 //
-// A microkernel owns its tile size and packing formats, and handles its own edges. It never
+// A microkernel computes a rectangle of C = A B. It goes through it in *register tiles* of `mr`
+// rows by `nr` columns, whose sums stay in registers while it runs along the *depth*, K. It reads
+// B, and sometimes A, in *panels*: `nr` columns or `mr` rows, *packed* in the order in which its
+// loop needs them.
+//
+// A microkernel owns its tile size and its packing formats, and handles its own edges. It never
 // allocates or schedules, and touches no memory outside its operands. Its types are erased here, so
-// one driver serves them all. Strides count elements, unless their name says bytes.
+// that one core serves them all. Strides count elements, unless their name says bytes.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <string_view>
@@ -23,6 +29,38 @@ struct Strided {
   const void* data = nullptr;
   Index row_stride = 0;
   Index column_stride = 1;
+  Index element_bytes = 4;
+
+  /// The part of it that starts at that row and column.
+  [[nodiscard]] Strided from(Index row, Index column) const noexcept {
+    const Index offset = (row * row_stride + column * column_stride) * element_bytes;
+    return {static_cast<const std::byte*>(data) + offset, row_stride, column_stride, element_bytes};
+  }
+
+  /// For C, which is made from an address that is not const.
+  [[nodiscard]] void* writable() const noexcept { return const_cast<void*>(data); }
+};
+
+/// A packed operand is a sequence of panels, each of `width` rows of A or columns of B.
+struct PanelFormat {
+  Index width = 1;
+  Index element_bytes = 4;
+  Index depth_multiple = 1;  ///< The depth is padded to a multiple of this.
+  Index extra_bytes = 0;     ///< Per panel, for such things as sums.
+  /// Whether a panel of B is simply its rows, one after another. Some of its rows can then be
+  /// packed without the others, and be read back.
+  bool is_plain = false;
+
+  [[nodiscard]] constexpr Index row_bytes() const noexcept { return width * element_bytes; }
+
+  [[nodiscard]] constexpr Index panel_bytes(Index depth) const noexcept {
+    return round_up(depth, depth_multiple) * row_bytes() + extra_bytes;
+  }
+
+  /// For `count` rows of A or columns of B.
+  [[nodiscard]] constexpr Index bytes(Index depth, Index count) const noexcept {
+    return ceil_div(count, width) * panel_bytes(depth);
+  }
 };
 
 /// Where a microkernel finds A.
@@ -69,6 +107,11 @@ struct RightOperand {
     return {.data = data, .panel_bytes = panel_bytes};
   }
 
+  /// The same for panels of that format and depth. Even empty ones must count as packed.
+  static RightOperand packed(const void* data, const PanelFormat& format, Index depth) noexcept {
+    return packed(data, std::max<Index>(format.panel_bytes(depth), 1));
+  }
+
   /// Each row is contiguous, and the call's columns are a multiple of `in_place_columns`.
   static RightOperand in_place(const void* data, Index row_stride) noexcept {
     return {.data = data, .row_stride = row_stride};
@@ -112,24 +155,7 @@ struct GemmCall {
   Upcoming upcoming = {};  ///< What later calls will read, for a kernel that prefetches.
 };
 
-/// A packed operand is a sequence of panels, each of `width` rows of A or columns of B.
-struct PanelFormat {
-  Index width = 1;
-  Index element_bytes = 4;
-  Index depth_multiple = 1;  ///< The depth is padded to a multiple of this.
-  Index extra_bytes = 0;     ///< Per panel, for such things as sums.
-
-  [[nodiscard]] constexpr Index panel_bytes(Index depth) const noexcept {
-    return round_up(depth, depth_multiple) * width * element_bytes + extra_bytes;
-  }
-
-  /// For `count` rows of A or columns of B.
-  [[nodiscard]] constexpr Index bytes(Index depth, Index count) const noexcept {
-    return ceil_div(count, width) * panel_bytes(depth);
-  }
-};
-
-/// What a driver must know to feed a microkernel.
+/// What the product core must know to feed a microkernel.
 struct GemmKernelTraits {
   std::string_view name;
   Isa isa = Isa::portable;
@@ -141,7 +167,7 @@ struct GemmKernelTraits {
   Index pack_a_from_columns = 0;
   /// 0 if B must always be packed.
   Index in_place_columns = 0;
-  /// Blocks of B are at least this wide, to spread the cost of reading or copying A.
+  /// Strips of B are at least this wide, to spread the cost of reading or copying A.
   Index least_block_columns = 128;
   /// Up to this many rows, B is best read `by_columns` if they are contiguous. 0 if it cannot be.
   Index dot_rows = 0;

@@ -16,11 +16,12 @@ struct Upcoming {
   Index rows = 1;
   Index stride = 0;  ///< In bytes.
 
-  /// Part `part` of `parts` about equal ones, of each run.
-  [[nodiscard]] Upcoming share(Index part, Index parts) const noexcept {
-    const Index size = round_up(ceil_div(bytes, parts), cache_line);
-    return {address + static_cast<std::uintptr_t>(part * size),
-            std::clamp<Index>(bytes - part * size, 0, size), rows, stride};
+  /// Whole cache lines of each run, in the proportion of `count` from `first` among `total`. The
+  /// shares of ranges that adjoin neither overlap nor leave a gap.
+  [[nodiscard]] Upcoming share(Index first, Index count, Index total) const noexcept {
+    const Index begin = round_up(bytes * first / total, cache_line);
+    const Index end = round_up(bytes * (first + count) / total, cache_line);
+    return {address + static_cast<std::uintptr_t>(begin), end - begin, rows, stride};
   }
 };
 

@@ -78,10 +78,10 @@ class Conv {
         !residual ||
         (convolver.adds_residual() && residual.rank() == shape.rank() &&
          as_volume(residual).shape() == window.output_shape(in[0].shape()[0], shape[0]));
-    ConvEpilogue tail{.bias = in[2]};
-    if (takes_all) tail = {in[2], residual ? as_volume(residual) : residual, activation_};
+    FloatEpilogue epilogue{.bias = in[2]};
+    if (takes_all) epilogue = {1, in[2], residual ? as_volume(residual) : residual, activation_};
     const Operand result =
-        with_rank(convolver.convolve(planner, window, as_volume(in[0]), tail), shape.rank());
+        with_rank(convolver.convolve(planner, window, as_volume(in[0]), epilogue), shape.rank());
     return takes_all ? result : finish_separately(planner, result, {residual}, activation_);
   }
 

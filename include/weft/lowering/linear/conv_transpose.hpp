@@ -43,9 +43,9 @@ class ConvTranspose {
     return phases_.join(
         planner, in[0], shape, type,
         [&](std::size_t part, Index phases, const Window& window, const Operand& input) {
-          const ConvEpilogue tail{.bias = phases_.repeated(planner, in[2], phases),
-                                  .activation = activation_};
-          return weights.convolvers[part].convolve(planner, window, input, tail);
+          const FloatEpilogue epilogue{.bias = phases_.repeated(planner, in[2], phases),
+                                       .activation = activation_};
+          return weights.convolvers[part].convolve(planner, window, input, epilogue);
         });
   }
 

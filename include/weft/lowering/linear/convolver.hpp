@@ -2,9 +2,34 @@
 #pragma once
 
 #include "weft/lowering/linear/depthwise.hpp"
+#include "weft/lowering/linear/scalar_steps.hpp"
 #include "weft/lowering/linear/winograd.hpp"
 
 namespace weft::detail {
+
+/// A channels-last copy of a volume with `value` written where the window has padding, which the
+/// window then no longer has.
+inline Operand with_real_padding(Planner& planner, const Operand& input, Window& window,
+                                 const Operand& value) {
+  Shape shape = input.shape();
+  for (Index axis = 2; const WindowAxis& side : window) {
+    const Index reach = side.position(side.output - 1, side.kernel - 1) + 1;
+    shape[axis++] = std::max<Index>(side.pad, 0) + std::max(side.input, reach);
+  }
+  const Operand result = planner.allocate(input.type(), shape, channels_last());
+  Operand inside = result;
+  for (Index axis = 2; WindowAxis & side : window) {
+    const Index before = std::max<Index>(side.pad, 0);
+    const Index after = shape[axis] - before - side.input;
+    copy(planner, value, inside.sliced(axis, 0, before));
+    copy(planner, value, inside.sliced(axis, before + side.input, after));
+    inside = inside.sliced(axis, before, side.input);
+    side.pad -= before;
+    side.input = shape[axis++];
+  }
+  copy(planner, input, inside);
+  return result;
+}
 
 /// A volume as the kernels read it, with each channel `repeats` times. If that takes real padding,
 /// of the scalar `padding`, `window` loses its own.
@@ -19,8 +44,10 @@ inline Operand arranged_for_convolution(Planner& planner, Window& window, const 
         dense(planner, input.unsqueezed(2).broadcast_to(repeated), {0, 3, 4, 5, 1, 2});
     return reshape(planner, wide, shape);
   }
-  // With few channels, taps are too short unless a row of them is one, and padding forbids that.
-  const bool wants_long_taps = groups == 1 && input.shape()[1] * size_of(input.type()) < 64 &&
+  // With less than a cache line of channels, a tap is too short for the microkernel. A row of taps
+  // can be read as one long tap, but only if no part of it is missing, as in the padding.
+  const bool wants_long_taps = groups == 1 &&
+                               input.shape()[1] * size_of(input.type()) < cache_line &&
                                window[2].kernel > 1 && window[2].dilation == 1;
   if (!wants_long_taps) return with_unit_stride(planner, input, 1);
   if (!window[2].is_padded()) return dense(planner, input, channels_last());
@@ -32,7 +59,7 @@ class Convolver {
   /// `weights` is [groups, outputs of a group, inputs of a group, depth, height, width]. Only
   /// constant ones may allow Winograd's method.
   Convolver(Planner& planner, const Operand& weights, bool allows_winograd = false)
-      : groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
+      : type_(weights.type()), groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
     require(is_floating(weights.type()), "the weights must be floating-point, not ",
             weights.type());
     const Index inputs = weights.shape()[2];
@@ -43,13 +70,12 @@ class Convolver {
     } else if (is_depthwise_) {
       weights_ = dense(planner, reshape(planner, weights, {outputs_, taps}).transposed({1, 0}));
     } else {
-      const Operand flat = reshape(planner, weights, {groups_, weights.shape()[1], inputs, taps});
-      weights_ = pack_panels(planner, flat.transposed({0, 3, 2, 1}));
+      packed_ = pack_convolution_weights(planner, f32_kernel(), weights);
       if (allows_winograd && groups_ == 1 && taps == 9) winograd_ = std::make_unique<Winograd>();
     }
   }
 
-  [[nodiscard]] DataType type() const noexcept { return weights_.type(); }
+  [[nodiscard]] DataType type() const noexcept { return type_; }
 
   /// Whether `convolve` takes a residual.
   [[nodiscard]] bool adds_residual() const noexcept {
@@ -57,33 +83,38 @@ class Convolver {
   }
 
   /// `input` and the residual are volumes in any layout. The result is channels-last.
-  Operand convolve(Planner& planner, Window window, Operand input, ConvEpilogue tail) const {
+  Operand convolve(Planner& planner, Window window, Operand input, FloatEpilogue epilogue) const {
     const Shape shape = window.output_shape(input.shape()[0], outputs_);
     if (shape.elements() == 0) return planner.allocate(type(), shape);
-    const bool may_fold = input.is_constant();  // which Winograd's steps cannot
-    tail.bias = dense(planner, tail.bias);
-    if (tail.residual) tail.residual = dense(planner, tail.residual, channels_last());
+    // A convolution of constants should fold, which the steps of Winograd's method cannot.
+    const bool may_fold = input.is_constant();
+    epilogue.bias = dense(planner, epilogue.bias);
+    if (epilogue.residual) epilogue.residual = dense(planner, epilogue.residual, channels_last());
     input = arranged_for_convolution(planner, window, input, groups_,
                                      is_depthwise_ ? outputs_ / groups_ : 1,
                                      Operand(Tensor(type(), {})));
     Operand output = planner.allocate(type(), shape, channels_last());
     if (type() == DataType::f64) {
-      add_conv_f64(planner, window, input, weights_, tail.bias, output);
+      add_conv_f64(planner, window, input, weights_, epilogue.bias, output);
     } else if (is_depthwise_) {
-      if (!tail.bias) tail.bias = zero_filled(planner, DataType::f32, {outputs_});
-      add_depthwise(planner, window, input, weights_, tail.bias, tail.activation, output);
+      if (!epilogue.bias) epilogue.bias = zero_filled(planner, DataType::f32, {outputs_});
+      add_depthwise(planner, window, input, weights_, epilogue.bias, epilogue.activation, output);
     } else if (!winograd_ || may_fold ||
-               !winograd_->add_steps(planner, window, input, weights_, tail, output)) {
-      add_indirect(planner, window, input, weights_, tail, output);
+               !winograd_->add_steps(planner, window, input, *packed_, epilogue, output)) {
+      epilogue.residual = as_pixel_matrix(epilogue.residual);
+      add_convolution(planner, {"pointwise f32", "indirect f32"}, f32_kernel(), window, input,
+                      *packed_, FloatOutput(planner, epilogue, as_pixel_matrix(output)));
     }
     return output;
   }
 
  private:
+  DataType type_;
   Index groups_;
   Index outputs_;
   bool is_depthwise_;
-  Operand weights_;
+  Operand weights_;                    ///< For float64 and depthwise convolutions.
+  std::optional<RightMatrix> packed_;  ///< For all others.
   std::unique_ptr<Winograd> winograd_;
 };
 

@@ -27,8 +27,9 @@ class MatMul {
         activation_(get_activation(setup.attributes())) {
     if (const Operand b = setup.constant(1)) {
       constant_.emplace(right(b));
-      // One column is multiplied as the vector that it is.
-      if (constant_->matrix.shape.back() > 1) constant_->matrix.pack(setup.planner());
+      // A single column is not packed, because it is multiplied as the vector that it is.
+      if (b.type() == DataType::f32 && constant_->matrix.shape.back() > 1)
+        constant_->matrix.pack(setup.planner(), f32_kernel());
       setup.release_input(1);
     }
   }
@@ -44,19 +45,20 @@ class MatMul {
     std::vector<Operand> addends = {in[2] && beta_ != 0 ? scaled(planner, in[2], beta_) : Operand(),
                                     in[3]};
 
-    // The kernel takes what fits its epilogue, and the activation if nothing else is left.
-    ProductEpilogue tail;
+    // The epilogue takes the addends that fit it. The activation must come last, so it is fused
+    // only if none is left over.
+    FloatEpilogue epilogue;
     const bool has_epilogue = a.type() == DataType::f32;
     bool takes_all = has_epilogue;
     for (Operand& addend : addends) {
-      if (addend && has_epilogue && !a_is_vector && !b.is_vector && take(tail, addend, shape))
+      if (addend && has_epilogue && !a_is_vector && !b.is_vector && take(epilogue, addend, shape))
         addend = {};
       takes_all = takes_all && !addend;
     }
-    if (has_epilogue) tail.alpha = alpha_;
-    if (takes_all) tail.activation = activation_;
+    if (has_epilogue) epilogue.alpha = alpha_;
+    if (takes_all) epilogue.activation = activation_;
 
-    Operand result = matrix_product(planner, a, b.matrix, tail);
+    Operand result = matrix_product(planner, a, b.matrix, epilogue);
     if (a_is_vector) result = result.selected(result.rank() - 2, 0);
     if (b.is_vector) result = result.selected(result.rank() - 1, 0);
     if (!has_epilogue) result = scaled(planner, result, alpha_);
@@ -81,16 +83,17 @@ class MatMul {
     return {RightMatrix(transposes_b_ ? b.transposed({1, 0}) : b), false};
   }
 
-  static bool take(ProductEpilogue& tail, const Operand& addend, const Shape& shape) {
+  /// Makes `addend` the bias or the residual, if it can be, and says whether it did.
+  static bool take(FloatEpilogue& epilogue, const Operand& addend, const Shape& shape) {
     if (addend.type() != DataType::f32 || broadcast_shape(addend.shape(), shape) != shape)
       return false;
-    if (!tail.bias && addend.rank() > 0 && addend.elements() == shape.back() &&
+    if (!epilogue.bias && addend.rank() > 0 && addend.elements() == shape.back() &&
         addend.shape().back() == shape.back()) {
-      tail.bias = addend.restrided({shape.back()}, {addend.strides().back()});
+      epilogue.bias = addend.restrided({shape.back()}, {addend.strides().back()});
       return true;
     }
-    if (tail.residual) return false;
-    tail.residual = addend.broadcast_to(shape);
+    if (epilogue.residual) return false;
+    epilogue.residual = addend.broadcast_to(shape);
     return true;
   }
 

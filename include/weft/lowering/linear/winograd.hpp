@@ -1,231 +1,149 @@
-// Winograd's method for 3x3 convolutions of stride 1, and the cost model that chooses it.
+// The steps of Winograd's method for 3x3 convolutions of stride 1, and the choice of that method.
+// compute/conv/winograd.hpp has the loops, and explains patches and positions.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <memory>
 
-#include "weft/lowering/linear/conv_steps.hpp"
+#include "weft/compute/conv/winograd.hpp"
 #include "weft/lowering/linear/winograd_weights.hpp"
+#include "weft/lowering/product/float_output.hpp"
 
 namespace weft::detail {
 
-/// The patches of a batch of images, numbered row by row.
-class PatchGrid {
- public:
-  PatchGrid(const Window& window, Index patch)
-      : rows_(window[1]), columns_(window[2]), patch_(patch) {}
+/// Adds the steps of one convolution.
+struct WinogradSteps {
+  Planner& planner;
+  WinogradLoops loops;
+  const Operand& input;
+  const RightMatrix& weights;
+  const FloatEpilogue& epilogue;
+  const Operand& output;
+  Operand weights_token;  ///< See `SharedWork::add_step`.
 
-  [[nodiscard]] Index per_image() const noexcept { return down() * across(); }
-
-  /// The pixels that a patch reads in a volume with those strides.
-  [[nodiscard]] PatchArea input_area(Index number, const Shape& strides) const noexcept {
-    return area(number, strides, patch_ + 2, {rows_.pad, columns_.pad},
-                {rows_.input, columns_.input});
+  /// For small weights: each tile takes a few patches all the way, through its worker's scratch.
+  void add_fused() const {
+    add_weight_fetch();
+    const Index group = 2 * f32_kernel().mr();
+    const Index pitch = loops.product_pitch();
+    const Index pixels = loops.kernels().patch * loops.kernels().patch;
+    const Work work{.items = loops.patches(),
+                    .flops = positions() * (2 * loops.inputs() * weights.shape.back() +
+                                            transform_flops * (loops.inputs() + pitch)) +
+                             pixels * pitch * activation_flops(epilogue.activation),
+                    .bytes = pixels * (loops.inputs() + pitch) * 4,
+                    .grain = group};
+    planner.add_step(
+        "winograd f32", work,
+        [group, loops = loops, packed = *weights.packed, x = read_input(),
+         w = planner.read<std::byte>(weights.data), y = write_output()](const Tile& tile) {
+          loops.run_patches(tile.begin, tile.end, group, tile[x], packed, tile[w], y(tile),
+                            tile.scratch<float>(loops.scratch_floats(group)));
+        });
   }
 
-  [[nodiscard]] PatchArea output_area(Index number, const Shape& strides) const noexcept {
-    return area(number, strides, patch_, {0, 0}, {rows_.output, columns_.output});
+  /// For large weights: three steps for each band of patches. A band has enough patches to be worth
+  /// a pass over the weights, and its transformed data stays in the cache between the steps.
+  void add_staged() const {
+    constexpr Index usual_band = 96;
+    constexpr Index most_bands = 16;  // Each takes some microseconds to plan.
+    const Index patches = loops.patches();
+    const Index band =
+        even_piece(patches, std::max(usual_band, patches / most_bands), f32_kernel().mr());
+    for (Index first = 0; first < patches; first += band) {
+      const Index count = std::min(band, patches - first);
+      const Operand transformed = allocate(count, loops.inputs(), loops.inputs());
+      const Operand products = allocate(count, weights.shape.back(), loops.product_pitch());
+      add_transform("winograd input", first, transformed, loops.inputs(),
+                    [loops = loops, x = read_input(), to = planner.write<float>(transformed)](
+                        const Tile& tile, const PatchRun& run, Index offset, Index stride) {
+                      loops.transform_input(tile[x], run, tile[to] + offset, stride);
+                    });
+      add_matrix_product(planner, "gemm f32", f32_kernel(), transformed, weights,
+                         FloatOutput(planner, {}, products));
+      add_transform("winograd output", first, products, loops.outputs(),
+                    [loops = loops, y = write_output(), from = planner.read<float>(products)](
+                        const Tile& tile, const PatchRun& run, Index offset, Index stride) {
+                      loops.transform_output(y(tile), run, tile[from] + offset, stride);
+                    });
+    }
   }
 
  private:
-  [[nodiscard]] Index down() const noexcept { return ceil_div(rows_.output, patch_); }
-  [[nodiscard]] Index across() const noexcept { return ceil_div(columns_.output, patch_); }
+  /// What either transform costs, for each position and channel.
+  static constexpr Index transform_flops = 12;
 
-  [[nodiscard]] PatchArea area(Index number, const Shape& strides, Index side,
-                               std::array<Index, 2> pads,
-                               std::array<Index, 2> sizes) const noexcept {
-    const Index row = number / across();
-    const Index y = row % down() * patch_ - pads[0];
-    const Index x = number % across() * patch_ - pads[1];
-    return {row / down() * strides[0] + y * strides[3] + x * strides[4],
-            strides[3],
-            strides[4],
-            std::max<Index>(-y, 0),
-            std::min(side, sizes[0] - y),
-            std::max<Index>(-x, 0),
-            std::min(side, sizes[1] - x)};
-  }
+  struct OutputRefs {
+    Ref<float> image;
+    Ref<const float> bias;
+    Ref<const float> residual;
+    Activation activation;
 
-  WindowAxis rows_;
-  WindowAxis columns_;
-  Index patch_;
-};
-
-/// Some channels of some patches.
-struct PatchRun {
-  Index first;
-  Index count;
-  Index channel;
-  Index channels;
-};
-
-/// The two transforms of one convolution, as the steps' bodies capture them. Transformed data is
-/// [positions, patches, channels], with `stride` floats from one position to the next.
-struct WinogradEnds {
-  const WinogradKernels* kernels;
-  PatchGrid grid;
-  Operand input;
-  ConvEpilogue tail;
-  Operand output;
-  Operand weights_token;  ///< See `SharedWork::add_step`.
-
-  [[nodiscard]] Index inputs() const noexcept { return input.shape()[1]; }
-  [[nodiscard]] Index padded_outputs() const noexcept { return round_up(output.shape()[1], 16); }
-
-  /// Returns `f(tile, run, to, stride)`, for the next step. `to` is at the run's first patch, and
-  /// at channel 0. A run has at least 16 channels.
-  auto entry(Planner& planner) const {
-    static_cast<void>(planner.read<void>(weights_token));
-    return [x = planner.read<float>(input), transform = kernels->input, patches = grid,
-            strides = input.strides(),
-            pitch = inputs()](const Tile& tile, const PatchRun& run, float* to, Index stride) {
-      for (Index i = 0; i < run.count; ++i) {
-        transform(tile[x] + run.channel, patches.input_area(run.first + i, strides), run.channels,
-                  to + i * pitch + run.channel, stride);
-      }
-    };
-  }
-
-  /// Returns `f(tile, run, from, stride)` in the same way.
-  auto exit(Planner& planner) const {
-    return [bias = planner.read<float>(tail.bias), residual = planner.read<float>(tail.residual),
-            y = planner.write<float>(output), transform = kernels->output, patches = grid,
-            strides = output.strides(), pitch = padded_outputs(), activation = tail.activation](
-               const Tile& tile, const PatchRun& run, const float* from, Index stride) {
-      const auto at_run = [&](const float* all) {
-        return all != nullptr ? all + run.channel : all;
-      };
-      for (Index i = 0; i < run.count; ++i) {
-        transform(from + i * pitch + run.channel, stride, run.channels, at_run(tile[bias]),
-                  at_run(tile[residual]), activation, tile[y] + run.channel,
-                  patches.output_area(run.first + i, strides));
-      }
-    };
-  }
-};
-
-/// An odd number of cache lines, so that the positions of one patch fall into different cache sets.
-constexpr Index position_stride(Index floats) noexcept { return (ceil_div(floats, 16) | 1) * 16; }
-
-/// Each fused tile reads all the weights. For the first tile they would come from memory, which
-/// takes longer than its arithmetic. This step brings them into the caches beforehand, a panel at a
-/// time.
-inline void add_weight_fetch(Planner& planner, const RightMatrix& weights, const Operand& token) {
-  const Index nr = f32_kernel().nr();
-  const Index depth = weights.shape[1];
-  const Index columns = weights.shape[2];
-  if (weights.shape.elements() * Index{sizeof(float)} <= cached_bytes / 2) return;
-  const Index panels = ceil_div(columns, nr);
-  static_cast<void>(planner.read<void>(token));
-  const auto w = planner.read<float>(weights.data);
-  const Work work{.items = weights.shape[0] * panels, .bytes = depth * nr * Index{sizeof(float)}};
-  planner.add_step("winograd fetch", work, [=](const Tile& tile) {
-    constexpr Index line_floats = cache_line / Index{sizeof(float)};
-    for (Index item = tile.begin; item < tile.end; ++item) {
-      const volatile float* row = tile[w] + item * depth * nr;
-      const Index used = std::min(nr, columns - item % panels * nr);
-      for (Index k = 0; k < depth; ++k, row += nr) {
-        for (Index column = 0; column < used; column += line_floats) {
-          [[maybe_unused]] const float fetched = row[column];
-        }
-      }
+    WinogradOutput operator()(const Frame& frame) const noexcept {
+      return {frame[image], frame[bias], frame[residual], activation};
     }
-  });
-}
+  };
 
-/// For small weights: each tile takes a few patches all the way, through its worker's scratch.
-inline void add_fused_winograd(Planner& planner, const WinogradEnds& ends,
-                               const RightMatrix& weights) {
-  add_weight_fetch(planner, weights, ends.weights_token);
-  const GemmKernel* kernel = &f32_kernel();
-  const Index positions = ends.kernels->positions();
-  const Index depth = ends.inputs();
-  const Index columns = weights.shape.back();
-  const Index pitch = ends.padded_outputs();
-  const Index patches = ends.input.shape()[0] * ends.grid.per_image();
-  const Index group = 2 * kernel->mr();
-  const Index in_stride = position_stride(group * depth);
-  const Index out_stride = position_stride(group * pitch);
-  const Index weight_stride = weights.data.strides()[0];
-  const Index outputs = ends.output.shape()[1];
-  const Index pixels = ends.kernels->patch * ends.kernels->patch;
-  const Work work{.items = patches,
-                  .flops = positions * (2 * depth * columns + 12 * (depth + pitch)) +
-                           pixels * pitch * activation_flops(ends.tail.activation),
-                  .bytes = pixels * (depth + pitch) * 4,
-                  .grain = group};
-  const auto w = planner.read<float>(weights.data);
-  planner.add_step(
-      "winograd f32", work,
-      [=, entry = ends.entry(planner), exit = ends.exit(planner)](const Tile& tile) {
-        auto* const transformed = tile.scratch<float>();
-        float* const products = transformed + positions * in_stride;
-        for (Index first = tile.begin; first < tile.end; first += group) {
-          const Index count = std::min(group, tile.end - first);
-          entry(tile, {first, count, 0, depth}, transformed, in_stride);
-          for (Index p = 0; p < positions; ++p) {
-            kernel->multiply({.rows = count,
-                              .columns = columns,
-                              .depth = depth,
-                              .a = LeftOperand::in_place(transformed + p * in_stride, depth),
-                              .b = RightOperand::packed(tile[w] + p * weight_stride,
-                                                        kernel->b.panel_bytes(depth)),
-                              .c = products + p * out_stride,
-                              .c_stride = pitch});
-          }
-          exit(tile, {first, count, 0, outputs}, products, out_stride);
-        }
-      });
-}
+  [[nodiscard]] Index positions() const noexcept { return loops.kernels().positions(); }
 
-/// For large weights: three steps for each band of patches, so that the weights are read seldom.
-inline void add_staged_winograd(Planner& planner, const WinogradEnds& ends,
-                                const RightMatrix& weights) {
-  const Index positions = ends.kernels->positions();
-  const Index patches = ends.input.shape()[0] * ends.grid.per_image();
-  constexpr Index most_bands = 16;  // since each takes some microseconds to plan
-  const Index band =
-      even_piece(patches, std::max<Index>(96, patches / most_bands), f32_kernel().mr());
-  for (Index first = 0; first < patches; first += band) {
-    const Index count = std::min(band, patches - first);
-    const auto allocate = [&](Index columns, Index pitch) {
-      const Index stride = position_stride(count * pitch);
-      return planner.allocate(DataType::f32, {positions, stride})
-          .restrided({positions, count, columns}, {stride, pitch, 1});
-    };
-    const auto add_transform = [&](const char* name, const Operand& data, Index channels, auto ref,
-                                   auto transform) {
-      // An item is a slice of one patch's channels. The last slice also takes those left over.
-      constexpr Index slice = 128;
-      const Index slices = std::max<Index>(channels / slice, 1);
-      const Index pitch = data.strides()[1];
-      const Work work{.items = count * slices,
-                      .flops = 12 * positions * pitch / slices,
-                      .bytes = 8 * positions * pitch / slices,
-                      .grain = slices};
-      planner.add_step(name, work, [=, stride = data.strides()[0]](const Tile& tile) {
-        for (Index item = tile.begin; item < tile.end;) {
-          const Index patch = item / slices;
-          const Index channel = item % slices * slice;
-          item = std::min(tile.end, (patch + 1) * slices);
-          const Index end = item % slices == 0 ? channels : item % slices * slice;
-          transform(tile, {first + patch, 1, channel, end - channel}, tile[ref] + patch * pitch,
-                    stride);
-        }
-      });
-    };
-    const Operand transformed = allocate(ends.inputs(), ends.inputs());
-    const Operand products = allocate(weights.shape.back(), ends.padded_outputs());
-    add_transform("winograd input", transformed, ends.inputs(), planner.write<float>(transformed),
-                  ends.entry(planner));
-    add_f32_product(planner, transformed, weights, products, {});
-    add_transform("winograd output", products, ends.output.shape()[1],
-                  planner.read<float>(products), ends.exit(planner));
+  [[nodiscard]] Ref<const float> read_input() const {
+    static_cast<void>(planner.read<void>(weights_token));
+    return planner.read<float>(input);
   }
-}
 
-/// Thread-safe, and without a lock.
+  [[nodiscard]] OutputRefs write_output() const {
+    return {planner.write<float>(output), planner.read<float>(epilogue.bias),
+            planner.read<float>(epilogue.residual), epilogue.activation};
+  }
+
+  /// [positions, patches, columns], with `pitch` floats for each patch.
+  [[nodiscard]] Operand allocate(Index patches, Index columns, Index pitch) const {
+    const Index stride = position_stride(patches * pitch);
+    return planner.allocate(DataType::f32, {positions(), stride})
+        .restrided({positions(), patches, columns}, {stride, pitch, 1});
+  }
+
+  /// Calls `transform(tile, run, offset of the run's patch in data, stride of data's positions)`.
+  template <class Transform>
+  void add_transform(const char* name, Index first, const Operand& data, Index channels,
+                     const Transform& transform) const {
+    // An item is a slice of one patch's channels. The last slice also takes those left over.
+    constexpr Index slice = 128;
+    const Index slices = std::max<Index>(channels / slice, 1);
+    const Index pitch = data.strides()[1];
+    const Work work{.items = data.shape()[1] * slices,
+                    .flops = transform_flops * positions() * pitch / slices,
+                    .bytes = 8 * positions() * pitch / slices,
+                    .grain = slices};
+    planner.add_step(name, work, [=, stride = data.strides()[0]](const Tile& tile) {
+      for (Index item = tile.begin; item < tile.end;) {
+        const Index patch = item / slices;
+        const Index channel = item % slices * slice;
+        item = std::min(tile.end, (patch + 1) * slices);
+        const Index end = item % slices == 0 ? channels : item % slices * slice;
+        transform(tile, {first + patch, 1, channel, end - channel}, patch * pitch, stride);
+      }
+    });
+  }
+
+  /// Each fused tile reads all the weights. For the first tile they would come from memory, which
+  /// takes longer than its arithmetic. This step brings them into the caches beforehand.
+  void add_weight_fetch() const {
+    if (weights.shape.elements() * Index{sizeof(float)} <= cached_bytes / 2) return;
+    static_cast<void>(planner.read<void>(weights_token));
+    const auto w = planner.read<std::uint8_t>(weights.data);
+    const Work work{.items = weights.data.elements() / cache_line, .bytes = cache_line};
+    planner.add_step("winograd fetch", work, [=](const Tile& tile) {
+      const volatile std::uint8_t* bytes = tile[w];
+      for (Index line = tile.begin; line < tile.end; ++line) {
+        [[maybe_unused]] const std::uint8_t fetched = bytes[line * cache_line];
+      }
+    });
+  }
+};
+
+/// Winograd's method for one node. It is thread-safe, and has no lock.
 class Winograd {
  public:
   Winograd() = default;
@@ -236,9 +154,9 @@ class Winograd {
   }
 
   /// Adds the convolution's steps and returns true, if this method suits it and is the fastest.
-  /// `panels` are the constant weights of one group, as `add_indirect` takes them.
+  /// `direct` is the constant weights of one group, as `add_convolution` takes them.
   bool add_steps(Planner& planner, const Window& window, const Operand& input,
-                 const Operand& panels, const ConvEpilogue& tail, const Operand& output) {
+                 const RightMatrix& direct, const FloatEpilogue& epilogue, const Operand& output) {
     const Index inputs = input.shape()[1];
     const Index outputs = output.shape()[1];
     const auto is_plain = [](const WindowAxis& axis) {
@@ -247,50 +165,56 @@ class Winograd {
     const bool is_flat = window[0].kernel == 1 && window[0].input == 1 && window[0].output == 1 &&
                          window[0].pad == 0;
     if (!is_flat || !is_plain(window[1]) || !is_plain(window[2]) || inputs < 16) return false;
+    const auto loops_of = [&](std::size_t variant) {
+      return WinogradLoops(best_winograd_kernels()[variant], window, input.shape(), input.strides(),
+                           outputs);
+    };
 
-    double least = 0.85 * cost(input.shape()[0] * window.pixels(), 9, inputs, outputs, 0);
+    // It takes more memory and rounds more than the direct method, so it has to win clearly.
+    constexpr double margin = 0.85;
+    double least = margin * cost(input.shape()[0] * window.pixels(), 9, inputs, outputs, false);
     std::size_t best = variants_.size();
     for (std::size_t i = 0; i < variants_.size(); ++i) {
-      const WinogradKernels& kernels = best_winograd_kernels()[i];
-      const Index patches = input.shape()[0] * PatchGrid(window, kernels.patch).per_image();
-      const double time = cost(patches, kernels.positions(), inputs, outputs, 40);
+      const WinogradLoops loops = loops_of(i);
+      const double time = cost(loops.patches(), loops.kernels().positions(), inputs, outputs, true);
       if (time >= least) continue;
       least = time;
       best = i;
     }
     if (best == variants_.size()) return false;
 
-    const WinogradKernels& kernels = best_winograd_kernels()[best];
-    WinogradWeights& transformed = variant(best, panels);
-    const WinogradEnds ends{&kernels, PatchGrid(window, kernels.patch),
-                            input,    tail,
-                            output,   transformed.add_step(planner, "winograd weights")};
-    // The transforms read whole vectors, so the zeros that fill the last panel are multiplied too.
-    RightMatrix weights{Operand(transformed.result())};
-    weights.shape = {kernels.positions(), inputs, round_up(outputs, kernels.lanes)};
-    weights.is_packed = true;
+    WinogradWeights& transformed = variant(best, direct);
+    const WinogradSteps steps{planner,
+                              loops_of(best),
+                              input,
+                              transformed.result(),
+                              epilogue,
+                              output,
+                              transformed.add_step(planner, "winograd weights")};
     // Each fused tile reads all the weights. An instruction set that slow cores have allows fewer.
     const Index most_channels = vector_lanes() >= 8 ? 64 : 32;
-    const bool is_small =
-        kernels.positions() * inputs * ends.padded_outputs() <= 36 * most_channels * most_channels;
-    (is_small ? add_fused_winograd : add_staged_winograd)(planner, ends, weights);
+    const Index weights = steps.loops.kernels().positions() * inputs * steps.loops.product_pitch();
+    weights <= 36 * most_channels* most_channels ? steps.add_fused() : steps.add_staged();
     return true;
   }
 
  private:
-  /// In the time of one multiplication. Weights too large for the cache come from memory.
-  static double cost(Index rows, Index products, Index inputs, Index outputs, double per_channel) {
+  /// The time of `products` matrix products of that many rows, counted in vector operations.
+  static double cost(Index rows, Index products, Index inputs, Index outputs, bool transforms) {
+    constexpr double transform_per_channel = 20;
+    constexpr double fetch_per_weight = 14;  // They come from memory once, however few the rows.
     const auto weights = static_cast<double>(products * inputs * round_up(outputs, 8));
-    const double transforms = per_channel * static_cast<double>(products * (inputs + outputs));
-    return static_cast<double>(rows) * (2 * weights + transforms / 2) + 14 * weights;
+    const auto channels = static_cast<double>(transforms ? products * (inputs + outputs) : 0);
+    return static_cast<double>(rows) * (2 * weights + transform_per_channel * channels) +
+           fetch_per_weight * weights;
   }
 
-  /// Of two plans that want it at once, the one that comes second drops its own, untouched.
-  WinogradWeights& variant(std::size_t number, const Operand& panels) {
+  /// If two plans make the same variant at once, the second drops its own, which is untouched.
+  WinogradWeights& variant(std::size_t number, const RightMatrix& direct) {
     // Both acquires pair with the release of the exchange.
     WinogradWeights* known = variants_[number].load(std::memory_order_acquire);
     if (known != nullptr) return *known;
-    auto made = std::make_unique<WinogradWeights>(best_winograd_kernels()[number], panels.value());
+    auto made = std::make_unique<WinogradWeights>(best_winograd_kernels()[number], direct);
     const bool is_first =
         variants_[number].compare_exchange_strong(known, made.get(), std::memory_order_acq_rel);
     return is_first ? *made.release() : *known;

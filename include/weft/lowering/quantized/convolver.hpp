@@ -2,8 +2,8 @@
 #pragma once
 
 #include "weft/lowering/linear/convolver.hpp"
-#include "weft/lowering/quantized/conv_steps.hpp"
 #include "weft/lowering/quantized/depthwise.hpp"
+#include "weft/lowering/quantized/winograd.hpp"
 
 namespace weft::detail {
 
@@ -13,11 +13,7 @@ class ByteConvolver {
   /// is absent, a scalar or [outputs]. `kernel` has the strides and dilations to come.
   ByteConvolver(Planner& planner, const Operand& weights, const Operand& zero, const Window& kernel,
                 bool allows_winograd)
-      : type_(weights.type()),
-        groups_(weights.shape()[0]),
-        outputs_(groups_ * weights.shape()[1]),
-        blocks_(weights.shape()[3] * weights.shape()[4], weights.shape()[5], weights.shape()[2],
-                weights.is_constant()) {
+      : type_(weights.type()), groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
     const Index inputs = weights.shape()[2];
     const Index taps = weights.shape().slice(3, 6).elements();
     is_depthwise_ = inputs == 1 && groups_ > 1;
@@ -26,9 +22,7 @@ class ByteConvolver {
                              reshape(planner, weights, {outputs_, taps}).transposed({1, 0}), zero);
       return;
     }
-    const Operand rows = reshape(planner, weights.transposed({0, 1, 3, 4, 5, 2}),
-                                 {groups_, weights.shape()[1], taps * inputs});
-    weights_ = pack_byte_panels(planner, rows.transposed({0, 2, 1}), blocks_);
+    packed_ = pack_convolution_weights(planner, byte_kernel(DataType::u8, type_), weights);
     if (allows_winograd && !zero && suits_winograd(weights, kernel)) {
       transformed_ =
           pack_byte_winograd(planner, reshape(planner, weights, {outputs_, inputs, taps}));
@@ -60,14 +54,17 @@ class ByteConvolver {
     } else if (transforms) {
       add_byte_winograd(planner, window, input, transformed_, recipe, output);
     } else {
-      add_byte_indirect(planner, window, input, weights_, blocks_, type_, recipe, output);
+      add_convolution(planner, {"pointwise int8", "indirect int8"},
+                      byte_kernel(input.type(), type_), window, input, *packed_,
+                      QuantizedOutput(planner, recipe, as_pixel_matrix(output)));
     }
     return output;
   }
 
  private:
-  /// It multiplies 16-bit numbers, so it is no match for dot products of bytes. Its weights take
-  /// eight times the memory, and have to come from a cache.
+  /// Winograd's method multiplies 16-bit numbers, so it loses on a CPU with dot products of bytes.
+  /// Its weights take eight times the memory, and must be few enough to stay in a cache. Its sums
+  /// must also stay exact, whatever the input.
   [[nodiscard]] bool suits_winograd(const Operand& weights, const Window& kernel) const {
     const auto is_plain = [](const WindowAxis& axis) {
       return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
@@ -108,10 +105,10 @@ class ByteConvolver {
   DataType type_;
   Index groups_;
   Index outputs_;
-  DepthBlocks blocks_;
   bool is_depthwise_;
-  Operand weights_;
-  Operand transformed_;  ///< For Winograd, or absent.
+  Operand weights_;                    ///< For a depthwise convolution.
+  std::optional<RightMatrix> packed_;  ///< For any other.
+  Operand transformed_;                ///< For Winograd, or absent.
 };
 
 }  // namespace weft::detail

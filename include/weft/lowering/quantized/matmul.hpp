@@ -6,67 +6,6 @@
 
 namespace weft::detail {
 
-/// B of a product, [batch..., K, N], packed.
-struct ByteMatrix {
-  ByteMatrix(Planner& planner, const Operand& matrix)
-      : type(matrix.type()),
-        shape(matrix.shape()),
-        blocks(shape[shape.rank() - 2], matrix.is_constant()),
-        panels(pack_byte_panels(planner, matrix, blocks)) {}
-
-  DataType type;
-  Shape shape;
-  DepthBlocks blocks;
-  Operand panels;
-};
-
-/// The rows of `a` and `c` are contiguous. Where a parameter changes from row to row, each row is a
-/// product of its own.
-inline void add_byte_product(Planner& planner, const Operand& a, const ByteMatrix& b,
-                             const SumRecipe& recipe, const Operand& c) {
-  const Index row_axis = c.rank() - 2;
-  const auto over_rows = [&](Operand x) {
-    if (!x) return Shape::filled(c.rank(), 0);
-    if (x.rank() > 0) x = x.sliced(x.rank() - 1, 0, 1);
-    return x.broadcast_to(c.shape()).strides();
-  };
-  const std::array<Shape, 8> strides = {c.strides(),
-                                        over_rows(a),
-                                        over_rows(b.panels.unsqueezed(b.panels.rank() - 1)),
-                                        over_rows(recipe.a_scale),
-                                        over_rows(recipe.a_zero),
-                                        over_rows(recipe.b_scale),
-                                        over_rows(recipe.b_zero),
-                                        over_rows(recipe.bias)};
-  const bool by_rows = std::any_of(strides.begin() + 3, strides.end(),
-                                   [&](const Shape& steps) { return steps[row_axis] != 0; });
-  const LoopNest<8> batches(c.shape(), strides, natural_order(row_axis + (by_rows ? 1 : 0)));
-  const GemmKernel* kernel = &byte_kernel(a.type(), b.type);
-  const DepthBlocks& blocks = b.blocks;
-  const ProductGrid grid(
-      *kernel, batches.elements(), by_rows ? 1 : c.shape()[row_axis], c.shape().back(),
-      blocks.largest_depth(),
-      {.flops_per_output = byte_finish_flops + activation_flops(recipe.activation),
-       .scalars_per_row = 20});
-  const Index c_stride = strides[0][row_axis];
-  const Index a_stride = strides[1][row_axis];
-
-  const SumRefs sums(planner, recipe);
-  const auto left = planner.read<std::byte>(a);
-  const auto right = planner.read<std::byte>(b.panels);
-  const ByteProduct product(planner, *kernel, blocks, c.shape().back(), c);
-  planner.add_step("gemm int8", grid.work(blocks.count()), [=](const Tile& tile) {
-    const DepthBlocks::Range k = blocks[tile.round];
-    grid.for_each_block(tile, INT32_MAX, [&](const ProductGrid::Block& block) {
-      const auto at = batches.offsets(block.batch);
-      const std::byte* rows = tile[left] + at[1] + block.row * a_stride + k.first;
-      product.multiply(tile, block, k.depth, LeftOperand::in_place(rows, a_stride),
-                       tile[right] + at[2], at[0] + block.row * c_stride, c_stride,
-                       sums(tile, block.column, {at[3], at[4], at[5], at[6], at[7]}));
-    });
-  });
-}
-
 class IntegerMatMul {
  public:
   IntegerMatMul(Setup& setup, ProductForm form, const ProductInputs& at)
@@ -78,7 +17,7 @@ class IntegerMatMul {
         activation_(get_activation(setup.attributes())) {
     const Operand b = setup.constant(at.b);
     if (!b || b.rank() < 2) return;
-    weights_.emplace(setup.planner(), as_right_matrix(b));
+    weights_ = pack(setup.planner(), b);
     setup.release_input(at.b);
   }
 
@@ -87,7 +26,7 @@ class IntegerMatMul {
                                         : Quantized{in[0], in[at_.a_scale], in[at_.a_zero]};
     a.check_bytes("A");
     check_rank(a.values, "A");
-    const ByteMatrix b = weights_ ? *weights_ : ByteMatrix(planner, as_right_matrix(in[at_.b]));
+    const RightMatrix b = weights_ ? *weights_ : pack(planner, in[at_.b]);
     const bool a_is_vector = a.values.rank() == 1;
     Operand left = a_is_vector     ? a.values.unsqueezed(0)
                    : transposes_a_ ? a.values.transposed({1, 0})
@@ -109,10 +48,12 @@ class IntegerMatMul {
     require(x.rank() > 0, name, " cannot be a scalar");
   }
 
-  [[nodiscard]] Operand as_right_matrix(const Operand& b) const {
+  RightMatrix pack(Planner& planner, const Operand& b) const {
     Quantized{b}.check_bytes("B");
     check_rank(b, "B");
-    return b.rank() == 1 ? b.unsqueezed(1) : transposes_b_ ? b.transposed({1, 0}) : b;
+    RightMatrix matrix(b.rank() == 1 ? b.unsqueezed(1) : transposes_b_ ? b.transposed({1, 0}) : b);
+    matrix.pack(planner, byte_kernel(DataType::u8, b.type()));
+    return matrix;
   }
 
   /// A scale or zero point in a shape that broadcasts to the result and is the same along `axis`,
@@ -135,7 +76,7 @@ class IntegerMatMul {
             " of the result ", result);
   }
 
-  static Operand multiply(Planner& planner, Operand a, const ByteMatrix& b, SumRecipe recipe,
+  static Operand multiply(Planner& planner, Operand a, const RightMatrix& b, SumRecipe recipe,
                           const Shape& shape) {
     for (Operand* x : {&recipe.a_scale, &recipe.a_zero}) shape_parameter(*x, -1, shape);
     for (Operand* x : {&recipe.b_scale, &recipe.b_zero}) shape_parameter(*x, -2, shape);
@@ -154,8 +95,9 @@ class IntegerMatMul {
     const Index rows = c.elements() / shape.back();
     if (is_flat) a = reshape(planner, a, {rows, a.shape().back()});
     a = with_unit_stride(planner, a, a.rank() - 1);
-    add_byte_product(planner, a, b, recipe,
-                     is_flat ? reshape(planner, c, {rows, shape.back()}) : c);
+    const Operand matrices = is_flat ? reshape(planner, c, {rows, shape.back()}) : c;
+    add_matrix_product(planner, "gemm int8", byte_kernel(a.type(), b.type), a, b,
+                       QuantizedOutput(planner, recipe, matrices));
     return c;
   }
 
@@ -165,7 +107,7 @@ class IntegerMatMul {
   bool transposes_b_;
   float alpha_;
   Activation activation_;
-  std::optional<ByteMatrix> weights_;
+  std::optional<RightMatrix> weights_;
 };
 
 }  // namespace weft::detail

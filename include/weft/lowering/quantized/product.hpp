@@ -1,10 +1,14 @@
-// What 8-bit convolutions and matrix products share: their inputs, packed weights and epilogue.
+// What 8-bit convolutions and matrix products share: their inputs, their kernel and their epilogue.
+//
+// The product core sums (A - a_zero) (B - b_zero) in 32-bit integers. A SumRecipe holds the scales,
+// zero points and bias that turn those sums into results, as operands. SumRefs finds their values
+// when a request runs, since any of them may be computed, and QuantizedOutput hands them to the
+// core.
 #pragma once
 
 #include "weft/kernels/gemm/int8.hpp"
 #include "weft/lowering/activation.hpp"
-#include "weft/lowering/product_grid.hpp"
-#include "weft/lowering/quantized/depth_blocks.hpp"
+#include "weft/lowering/product/steps.hpp"
 #include "weft/lowering/quantized/element_steps.hpp"
 
 namespace weft::detail {
@@ -29,46 +33,13 @@ struct ProductInputs {
   }
 };
 
+/// All kernels for one type of B pack it alike, so weights are packed before A's type is known.
 inline const GemmKernel& byte_kernel(DataType a, DataType b) {
   using S8 = std::int8_t;
   using U8 = std::uint8_t;
   if (a == DataType::u8)
     return b == DataType::u8 ? best_gemm_kernel<U8, U8>() : best_gemm_kernel<U8, S8>();
   return b == DataType::u8 ? best_gemm_kernel<S8, U8>() : best_gemm_kernel<S8, S8>();
-}
-
-/// From [batch..., depth, columns] to [batch..., bytes of all blocks]. They serve either type of A.
-inline Operand pack_byte_panels(Planner& planner, const Operand& matrices,
-                                const DepthBlocks& blocks) {
-  const GemmKernel& kernel = byte_kernel(DataType::u8, matrices.type());
-  const Index rank = matrices.rank();
-  const Index columns = matrices.shape().back();
-  const Index panels = ceil_div(columns, kernel.nr());
-  const Index block_bytes = blocks.stride_bytes(kernel, columns);
-  Shape shape = matrices.shape().slice(0, rank - 2);
-  const LoopNest<1> batches(shape, {matrices.strides()}, natural_order(shape.rank()));
-  shape.push_back(checked_product(blocks.count(), block_bytes));
-  Operand result = planner.allocate(DataType::u8, shape);
-  const Shape strides = matrices.strides().slice(rank - 2, rank);
-  const auto from = planner.read<std::byte>(matrices);
-  const auto to = planner.write<std::byte>(result);
-  const Index jumps = std::abs(strides[0]) > cache_line ? blocks.largest_depth() : 0;
-  const Work work{.items = batches.elements() * blocks.count() * panels,
-                  .scalars = kernel.b.panel_bytes(blocks.largest_depth()) + 400,
-                  .bytes = jumps * bytes_per_jump(span_bytes(matrices))};
-  planner.add_step("pack int8", work, [=, kernel = &kernel](const Tile& tile) {
-    for (Index item = tile.begin; item < tile.end; ++item) {
-      const Index block = item / panels;  // through all batches
-      const Index column = item % panels * kernel->nr();
-      const auto [first, depth] = blocks[block % blocks.count()];
-      const std::byte* source = tile[from] + batches.offsets(block / blocks.count())[0] +
-                                first * strides[0] + column * strides[1];
-      kernel->pack_b({source, strides[0], strides[1]}, depth,
-                     std::min(kernel->nr(), columns - column),
-                     tile[to] + block * block_bytes + kernel->b.bytes(depth, column));
-    }
-  });
-  return result;
 }
 
 /// A scalar in place of a constant whose elements all agree.
@@ -223,61 +194,55 @@ class SumRefs {
   bool bias_is_real_;
 };
 
-/// What turning one sum into a result costs, in flops.
-inline constexpr Index byte_finish_flops = 24;
-
-/// How the next step multiplies and where its results go. With several blocks of depth, the sums
-/// wait from round to round in an int32 tensor that is laid out as the result is.
-class ByteProduct {
+/// The Output that product/steps.hpp asks for.
+class QuantizedOutput {
  public:
-  /// `c` has no gaps, and each packed matrix has `columns` columns.
-  ByteProduct(Planner& planner, const GemmKernel& kernel, const DepthBlocks& blocks, Index columns,
-              const Operand& c)
-      : kernel_(&kernel),
-        rounds_(blocks.count()),
-        block_bytes_(blocks.stride_bytes(kernel, columns)),
-        c_size_(size_of(c.type())),
-        c_(planner.write<std::byte>(c)),
-        sums_(planner.write<std::int32_t>(
-            rounds_ > 1 ? planner.allocate(DataType::s32, {c.elements()}) : Operand())) {}
+  /// `recipe` is arranged, and its operands broadcast to `c`, whose rows are contiguous.
+  QuantizedOutput(Planner& planner, const SumRecipe& recipe, const Operand& c)
+      : batches(c.shape(), changes_by_row(recipe)),
+        costs{.flops_per_output = flops_per_sum + activation_flops(recipe.activation),
+              .scalars_per_row = scalars_per_row},
+        holds_sums(c.type() == DataType::s32),
+        nest_(
+            batches.nest<6>({c.strides(), batches.strides_of(recipe.a_scale),
+                             batches.strides_of(recipe.a_zero), batches.strides_of(recipe.b_scale),
+                             batches.strides_of(recipe.b_zero), batches.strides_of(recipe.bias)})),
+        c_strides_(strides_of_matrix(c)),
+        c_(planner.write<void>(c)),
+        sums_(planner, recipe) {}
 
-  /// One block in the tile's round. `a` is at the block's first row and the round's first column,
-  /// with taps of that `depth`. `b` is at the start of the packed matrix. `c_at` numbers the
-  /// element of the result in the block's first row and the matrix's column 0.
-  void multiply(const Tile& tile, const ProductGrid::Block& block, Index depth,
-                const LeftOperand& a, const std::byte* b, Index c_at, Index c_stride,
-                SumEpilogue tail) const noexcept {
-    const Index panel_bytes = kernel_->b.panel_bytes(depth * a.taps);
-    const Index at = c_at + block.column;
-    b += tile.round * block_bytes_ + block.column / kernel_->nr() * panel_bytes;
-    GemmCall call{
-        .rows = block.rows,
-        .columns = block.columns,
-        .depth = depth,
-        .a = a,
-        .b = RightOperand::packed(b, panel_bytes),
-        .c = tile[c_] + at * c_size_,
-        .c_stride = c_stride,
-        .epilogue = {
-            .bias = tail.bias, .activation = tail.activation, .conversion = &tail.conversion}};
-    if (tile.round + 1 < rounds_) {
-      tail.conversion.output = DataType::s32;
-      call.c = tile[sums_] + at;
-      call.epilogue = {.beta = tile.round > 0 ? 1.0F : 0.0F, .conversion = &tail.conversion};
-    } else if (tile.round > 0) {
-      call.epilogue.residual = tile[sums_] + at;
-      call.epilogue.residual_stride = c_stride;
-    }
-    kernel_->multiply(call);
+  ProductOutput operator()(const Frame& frame, Index matrix) const noexcept {
+    const auto at = nest_.offsets(matrix);
+    const SumEpilogue epilogue = sums_(frame, 0, {at[1], at[2], at[3], at[4], at[5]});
+    return {.c = placed(c_strides_, frame[c_], at[0]),
+            .bias = epilogue.bias,
+            .activation = epilogue.activation,
+            .conversion = epilogue.conversion};
   }
 
+  ProductBatches batches;
+  BlockCosts costs;
+  bool holds_sums;
+
  private:
-  const GemmKernel* kernel_;
-  Index rounds_;
-  Index block_bytes_;
-  Index c_size_;
-  Ref<std::byte> c_;
-  Ref<std::int32_t> sums_;
+  static constexpr Index flops_per_sum = 24;    ///< To turn it into a result.
+  static constexpr Index scalars_per_row = 12;  ///< For the sum of its bytes, and its pointers.
+
+  /// A microkernel has one set of parameters for all its rows. If they differ from row to row, each
+  /// row has to be a product of its own.
+  static bool changes_by_row(const SumRecipe& recipe) {
+    return std::ranges::any_of(
+        std::array{&recipe.a_scale, &recipe.a_zero, &recipe.b_scale, &recipe.b_zero, &recipe.bias},
+        [](const Operand* x) {
+          return *x && x->rank() >= 2 && x->shape()[x->rank() - 2] > 1 &&
+                 x->strides()[x->rank() - 2] != 0;
+        });
+  }
+
+  LoopNest<6> nest_;
+  Strided c_strides_;
+  Ref<void> c_;
+  SumRefs sums_;
 };
 
 }  // namespace weft::detail

@@ -1,9 +1,14 @@
 // The step that goes through the time steps of a recurrent operator.
 //
-// An item is one block of units for a few sequences in one direction. Blocks need each other's last
-// results, so with several of them a round is one phase of one time step. With one, a round is as
-// many as fit an item, and a short sequence takes a single tile. With thousands of units even one
-// block's product is too long, so each round adds a piece of its depth, and the last runs the cell.
+// The hidden units are cut into *blocks*, as weights.hpp describes. A *turn* is one time step, or
+// one of its two phases in a GRU that needs two. In a turn, a block multiplies the whole previous
+// state by its weights, and the cell kernel then computes the block's part of the next state.
+//
+// An item is one block for a few sequences in one direction. Each block needs the results of all
+// the others, so with several blocks a round of the step is one turn. With a single block, a round
+// is as many turns as fit an item, and a short sequence takes one tile. With thousands of units,
+// even one block's product is too long for an item. Each round then multiplies a *piece* of its
+// depth, and the last of them runs the cell.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +40,8 @@ class Recurrence {
   void operator()(const Tile& tile) const noexcept {
     const Index begin = (pieces_ > 1 ? tile.round / pieces_ : tile.round) * turns_per_round_;
     const Index end = std::min(begin + turns_per_round_, time_ * settings_.phases());
-    // Items take turns, so that the CPU overlaps the long chains of small cells.
+    // A small cell is one long chain of dependent operations. Two items alternate, so that the CPU
+    // can overlap their chains.
     std::array<Item, 2> items;
     for (Index first = tile.begin; first < tile.end; first += 2) {
       const auto count = to_size(std::min<Index>(2, tile.end - first));
@@ -73,7 +79,7 @@ class Recurrence {
     Index first_unit = 0;
     bool is_backward = false;
     const float* projected = nullptr;
-    const float* weights = nullptr;
+    const std::byte* weights = nullptr;
     const float* bias = nullptr;
     float* product = nullptr;  ///< Null unless it has to last from round to round.
     const std::int32_t* lengths = nullptr;
@@ -88,7 +94,7 @@ class Recurrence {
       : settings_(settings),
         cells_{settings.kernels().by_kind[static_cast<std::size_t>(settings.kind)],
                settings.kernels().by_kind[static_cast<std::size_t>(CellKind::gru_update)]},
-        gemm_(weights.is_packed ? &f32_kernel() : nullptr),
+        packed_(weights.state.packed),
         time_(in.states.shape()[0]),
         batch_(in.states.shape()[2]),
         units_(weights.units),
@@ -96,11 +102,11 @@ class Recurrence {
         blocks_(weights.blocks),
         rows_(std::min(batch_, f32_kernel().mr())),
         groups_(ceil_div(batch_, rows_)),
-        matrix_size_(weights.state.elements() / (settings.directions * blocks_)),
+        matrix_bytes_(packed_ ? packed_->bytes() : units_ * weights.columns * Index{sizeof(float)}),
         projected_strides_{in.projected.strides()[0], in.projected.strides()[1]},
         time_stride_(in.states.strides()[0]),
         projected_(planner.read<float>(in.projected)),
-        weights_(planner.read<float>(weights.state)),
+        weights_(planner.read<std::byte>(weights.state.data)),
         bias_(planner.read<float>(weights.state_bias)),
         peepholes_(planner.read<float>(weights.peepholes)),
         lengths_(planner.read<std::int32_t>(in.lengths)),
@@ -111,14 +117,20 @@ class Recurrence {
         states_(planner.write<float>(in.states), in.states) {
     constexpr Index flops_per_gate = 64;
     const Index columns = weights.columns / settings.phases();
-    const bool is_cached = weights.state.elements() * 4 <= cached_bytes;
-    const Work unit{.flops = 2 * rows_ * columns, .bytes = columns * (is_cached ? 2 : 4)};
-    // A piece may take twice as long as other items, since each round makes the workers meet.
-    piece_ = blocks_ > 1 ? even_piece(units_, 2 * count_in_item(unit)) : units_;
-    pieces_ = ceil_div(units_, piece_);
-    const Work turn{.flops = piece_ * unit.flops + rows_ * columns * flops_per_gate,
+    const Work unit = weights.work_per_depth(settings, rows_);
+    Index piece = units_;
+    if (packed_) {
+      const DepthBlocks& depth = packed_->blocks();
+      piece_blocks_ = blocks_ == 1
+                          ? depth.count()
+                          : even_piece(depth.count(),
+                                       weights.depth_of_round(settings, rows_) / depth.largest());
+      pieces_ = ceil_div(depth.count(), piece_blocks_);
+      piece = std::min(piece_blocks_ * depth.largest(), units_);
+    }
+    const Work turn{.flops = piece * unit.flops + rows_ * columns * flops_per_gate,
                     .scalars = 60,
-                    .bytes = piece_ * unit.bytes};
+                    .bytes = piece * unit.bytes};
     const Index turns = time_ * settings.phases();
     if (blocks_ == 1) {
       const auto fitting = static_cast<Index>(item_nanoseconds() / estimated_nanoseconds(turn));
@@ -152,7 +164,7 @@ class Recurrence {
     item.first_unit = unit;
     item.is_backward = direction >= settings_.first_backward;
     item.projected = tile[projected_] + row * projected_strides_[1] + column;
-    item.weights = tile[weights_] + matrix * matrix_size_;
+    item.weights = tile[weights_] + matrix * matrix_bytes_;
     item.bias = tile[bias_] + column;
     if (pieces_ > 1) item.product = tile[products_] + number * rows_ * settings_.gates * width_;
     if (tile[lengths_] != nullptr) item.lengths = tile[lengths_] + row;
@@ -183,33 +195,27 @@ class Recurrence {
     call.bias = item.bias + column;
     call.factor =
         is_second ? StateRows<const float>{item.reset.data, item.reset.stride} : call.previous;
-    if (gemm_ != nullptr) {
+    const Index all_columns = settings_.gates * width_;
+    if (packed_) {
       const Index piece = pieces_ > 1 ? tile.round % pieces_ : 0;
-      multiply(item, pieces_ > 1 ? item.product : tile.scratch<float>(), piece * piece_, column,
-               gates_of(is_second ? CellKind::gru_update : settings_.kind) * width_);
+      float* const product = pieces_ > 1 ? item.product : tile.scratch<float>(rows_ * all_columns);
+      const Index gates = gates_of(is_second ? CellKind::gru_update : settings_.kind);
+      multiply_depth_blocks({.rows = call.rows, .column = column, .columns = gates * width_},
+                            piece * piece_blocks_,
+                            std::min((piece + 1) * piece_blocks_, packed_->blocks().count()),
+                            {call.factor.data - item.first_unit, call.factor.stride}, *packed_,
+                            item.weights, {.c = {product, all_columns}});
       if (piece + 1 < pieces_) return;
+      call.product = {product + column, all_columns};
     } else {
-      call.weights = {item.weights + column, settings_.gates * width_};
+      call.weights = {static_cast<const float*>(static_cast<const void*>(item.weights)) + column,
+                      all_columns};
     }
     if (item.lengths != nullptr) return run_within_lengths(item, cells_[is_second ? 1 : 0], time);
     cells_[is_second ? 1 : 0](call);
   }
 
-  /// Adds the piece of the depth that starts at `k`.
-  void multiply(Item& item, float* product, Index k, Index column, Index columns) const noexcept {
-    const StateRows<const float>& factor = item.call.factor;
-    gemm_->multiply({.rows = item.call.rows,
-                     .columns = columns,
-                     .depth = std::min(piece_, units_ - k),
-                     .a = LeftOperand::in_place(factor.data - item.first_unit + k, factor.stride),
-                     .b = RightOperand::packed(item.weights + column * units_ + k * gemm_->nr(),
-                                               gemm_->b.panel_bytes(units_)),
-                     .c = product,
-                     .c_stride = columns,
-                     .epilogue = {.beta = k > 0 ? 1.0F : 0.0F}});
-    item.call.product = {product, columns};
-  }
-
+  /// Runs the cell one sequence at a time. A sequence that has ended keeps its state.
   [[gnu::noinline]] static void run_within_lengths(const Item& item, CellKernel cell,
                                                    Index time) noexcept {
     CellCall one = item.call;
@@ -232,25 +238,25 @@ class Recurrence {
   }
 
   RecurrentSettings settings_;
-  std::array<CellKernel, 2> cells_;  ///< By phase.
-  const GemmKernel* gemm_;           ///< Null if the cells multiply.
+  std::array<CellKernel, 2> cells_;      ///< By phase.
+  std::optional<PackedWeights> packed_;  ///< Absent if the cell kernel multiplies.
   Index time_;
   Index batch_;
   Index units_;
   Index width_;
   Index blocks_;
-  Index rows_;    ///< The sequences of one item.
-  Index groups_;  ///< How many items share the batch.
-  Index matrix_size_;
+  Index rows_;          ///< The sequences of one item.
+  Index groups_;        ///< How many items share the batch.
+  Index matrix_bytes_;  ///< The weights of one block in one direction.
   std::array<Index, 2> projected_strides_;
   Index time_stride_;
-  Index turns_per_round_ = 1;  ///< A turn is one phase of one time step.
-  Index piece_ = 0;            ///< The depth that one round multiplies.
-  Index pieces_ = 1;           ///< The rounds of one turn.
+  Index turns_per_round_ = 1;
+  Index piece_blocks_ = 1;  ///< The depth blocks that one round multiplies.
+  Index pieces_ = 1;        ///< The rounds of one turn.
   Work work_;
 
   Ref<const float> projected_;
-  Ref<const float> weights_;
+  Ref<const std::byte> weights_;
   Ref<const float> bias_;
   Ref<const float> peepholes_;
   Ref<const std::int32_t> lengths_;

@@ -21,13 +21,16 @@ class RecurrentWeights {
         width(block_width(settings, units)),
         blocks(ceil_div(units, width)),
         columns(settings.gates * width),
-        is_packed(units > most_unpacked_units || blocks > 1),
-        input(as_matrix(planner, w)) {
-    input.pack(planner);
+        input(as_matrix(planner, w)),
+        state(reshape(planner, in_blocks(planner, r), {settings.directions, blocks, columns, units})
+                  .transposed({0, 1, 3, 2})) {
+    input.pack(planner, f32_kernel());
+    if (units > most_unpacked_units || blocks > 1) {
+      state.pack(planner, f32_kernel(), depth_of_round(settings, f32_kernel().mr()));
+    } else {
+      state.data = dense(planner, state.data);
+    }
     const Index directions = settings.directions;
-    state = reshape(planner, in_blocks(planner, r), {directions, blocks, 1, columns, units})
-                .transposed({0, 1, 2, 4, 3});
-    state = is_packed ? pack_panels(planner, state) : dense(planner, state);
     const Index length = r.shape()[1];
     const Operand biases = b ? b : zero().broadcast_to({directions, 2 * length});
     input_bias = as_list(planner, biases.sliced(1, 0, length));
@@ -37,19 +40,34 @@ class RecurrentWeights {
 
   static Operand zero() { return Operand(Tensor::scalar(0.0F)); }
 
+  /// What one unit of the depth costs, in one block's product with so many sequences.
+  [[nodiscard]] Work work_per_depth(const RecurrentSettings& settings, Index rows) const {
+    const Index phase_columns = columns / settings.phases();
+    const bool is_cached = state.shape.elements() * Index{sizeof(float)} <= cached_bytes;
+    return {.flops = 2 * rows * phase_columns, .bytes = phase_columns * (is_cached ? 2 : 4)};
+  }
+
+  /// The most of the depth that one round of the recurrence multiplies. That may take twice as long
+  /// as other items, since the workers wait for each other after each round.
+  [[nodiscard]] Index depth_of_round(const RecurrentSettings& settings, Index rows) const {
+    return blocks > 1 ? 2 * count_in_item(work_per_depth(settings, rows)) : units;
+  }
+
   DataType type;
   Index units;
   Index width;  ///< The units in a block, with padding.
   Index blocks;
-  Index columns;   ///< In a block.
-  bool is_packed;  ///< Whether `state` is in panels, or for a cell to multiply by.
+  Index columns;  ///< In a block.
   RightMatrix input;
-  Operand state;  ///< A matrix for each direction and block.
+  /// A matrix for each direction and block. With few units it is not packed but dense, and the cell
+  /// kernel multiplies by it.
+  RightMatrix state;
   Operand input_bias;
   Operand state_bias;
   Operand peepholes;
 
  private:
+  /// Up to this, a call of the microkernel would cost more than the product itself.
   static constexpr Index most_unpacked_units = 16;
 
   static Index checked_units(const RecurrentSettings& settings, const Operand& w, const Operand& r,
@@ -72,6 +90,7 @@ class RecurrentWeights {
   }
 
   static Index block_width(const RecurrentSettings& settings, Index units) {
+    // A block's weights, 128 KiB, stay in the L2 cache of the worker that has it at each time step.
     constexpr Index weights_per_block = 32768;
     const Index wanted = ceil_div(settings.gates * units * units, weights_per_block);
     // A second phase starts at its own gate, which must then begin a panel.

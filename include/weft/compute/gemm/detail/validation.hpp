@@ -1,100 +1,28 @@
-// One call of GEMM with its types erased, and the checks that come before anything is written.
+// The checks that a GEMM's operands pass before anything is written.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
-#include "weft/core/detail/aligned_buffer.hpp"
-#include "weft/core/matrix_view.hpp"
-#include "weft/kernels/gemm/conversion.hpp"
-#include "weft/kernels/gemm/microkernel.hpp"
+#include "weft/compute/product/gemm_problem.hpp"
 
 namespace weft::detail {
 
-/// A view that knows the size of its elements.
-struct AnyMatrix : MatrixView<const void> {
-  Index element_bytes = 4;
-
-  AnyMatrix() = default;
-
-  template <class T>
-  explicit AnyMatrix(const MatrixView<T>& view) noexcept
-      : MatrixView(view.operator MatrixView<const void>()), element_bytes(sizeof(T)) {}
-
-  /// Only C is written, and it comes from a view that is not const.
-  [[nodiscard]] std::byte* at(Index multi, Index batch, Index row, Index column) const noexcept {
-    const Index offset =
-        multi * multi_stride + batch * batch_stride + row * row_stride + column * column_stride;
-    return static_cast<std::byte*>(const_cast<void*>(data)) + offset * element_bytes;
-  }
-
-  [[nodiscard]] bool is_empty() const noexcept {
-    return rows == 0 || columns == 0 || batches == 0 || multis == 0;
-  }
-  [[nodiscard]] bool has_contiguous_rows() const noexcept {
-    return column_stride == 1 || columns <= 1;
-  }
-
-  /// Stride and size of each axis.
-  [[nodiscard]] std::array<std::pair<Index, Index>, 4> axes() const noexcept {
-    return {{{column_stride, columns},
-             {row_stride, rows},
-             {batch_stride, batches},
-             {multi_stride, multis}}};
-  }
-
-  void transpose() noexcept {
-    std::swap(rows, columns);
-    std::swap(row_stride, column_stride);
-  }
-};
-
-/// B in the microkernel's panels: for each multi and each block of K, all the columns.
-struct PackedPanels {
-  const GemmKernel* kernel = nullptr;
-  Index depth = 0;
-  Index columns = 0;
-  Index multis = 0;
-  Index block_depth = 1;
-  AlignedBuffer memory{};
-
-  [[nodiscard]] Index blocks() const noexcept {
-    return std::max<Index>(ceil_div(depth, block_depth), 1);
-  }
-
-  /// The block that starts at row `k`.
-  [[nodiscard]] std::byte* block(Index multi, Index k) const noexcept {
-    return memory.data() +
-           (multi * blocks() + k / block_depth) * kernel->b.bytes(block_depth, columns);
-  }
-};
-
-struct GemmProblem {
-  const GemmKernel* kernel = nullptr;
-  AnyMatrix a{};
-  AnyMatrix b{};  ///< Only its sizes, if it is packed.
-  const PackedPanels* packed = nullptr;
-  AnyMatrix c{};
-  AnyMatrix residual{};  ///< Absent if its data is null.
-  Epilogue epilogue{};   ///< Without residual and conversion.
-  std::optional<Conversion> conversion{};
-  DataType sum_type = DataType::f32;
-  bool flushes_denormals = false;
-
-  /// Whether C can hold partial sums between the blocks of K.
-  [[nodiscard]] bool sums_in_c() const noexcept {
-    return !conversion || conversion->output == sum_type;
-  }
-};
+/// The stride and the size of each axis.
+inline std::array<std::pair<Index, Index>, 4> axes_of(const AnyMatrix& matrix) noexcept {
+  return {{{matrix.column_stride, matrix.columns},
+           {matrix.row_stride, matrix.rows},
+           {matrix.batch_stride, matrix.batches},
+           {matrix.multi_stride, matrix.multis}}};
+}
 
 /// The bytes from a matrix's first element to past its last. Throws if the view makes no sense.
 inline Index checked_extent(const AnyMatrix& matrix, const char* name) {
   Index last = 0;
-  for (const auto& [stride, size] : matrix.axes()) {
+  for (const auto& [stride, size] : axes_of(matrix)) {
     require(stride >= 0 && size >= 0, name, " has a negative size or stride");
     if (size > 1) last = checked_sum(last, checked_product(stride, size - 1));
   }
@@ -134,7 +62,7 @@ inline void check_apart(const AnyMatrix& c, Index c_extent, const AnyMatrix& inp
 
 /// Each axis must step over all of those with smaller strides.
 inline void check_distinct_elements(const AnyMatrix& c) {
-  const auto axes = c.axes();
+  const auto axes = axes_of(c);
   for (std::size_t i = 0; i < axes.size() && !c.is_empty(); ++i) {
     Index inner = 0;
     for (std::size_t j = 0; j < axes.size(); ++j) {
@@ -146,8 +74,7 @@ inline void check_distinct_elements(const AnyMatrix& c) {
 }
 
 inline void check(const GemmProblem& problem) {
-  const auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type, flushes] =
-      problem;
+  const auto& [kernel, a, b, packed, c, residual, output, sum_type, flushes] = problem;
   require(a.columns == b.rows && c.rows == a.rows && c.columns == b.columns, "A is ", a.rows, "x",
           a.columns, " and B is ", b.rows, "x", b.columns, ", which does not give the ", c.rows,
           "x", c.columns, " of C");
@@ -159,9 +86,9 @@ inline void check(const GemmProblem& problem) {
   check_distinct_elements(c);
   check_apart(c, extent, a, "A");
   if (packed == nullptr) check_apart(c, extent, b, "B");
-  if (epilogue.bias != nullptr) {
+  if (output.bias != nullptr) {
     check_apart(c, extent,
-                AnyMatrix(row_major(static_cast<const float*>(epilogue.bias), 1, c.columns)),
+                AnyMatrix(row_major(static_cast<const float*>(output.bias), 1, c.columns)),
                 "the bias");
   }
   if (residual.data != nullptr) {
@@ -170,19 +97,6 @@ inline void check(const GemmProblem& problem) {
             "the residual does not have the sizes of C");
     check_apart(c, extent, residual, "the residual");
   }
-}
-
-/// Kernels write rows, so a column-major C is computed as its transpose, B' A', where that is all
-/// the same to the rest of the problem. So is a single column, which would leave most lanes idle.
-inline void prefer_contiguous_rows(GemmProblem& problem) noexcept {
-  auto& [kernel, a, b, packed, c, residual, epilogue, conversion, sum_type, flushes] = problem;
-  const bool is_column = c.columns == 1 && c.rows > 1;
-  if ((c.has_contiguous_rows() && !is_column) || c.row_stride != 1 || c.batches != 1 ||
-      packed != nullptr || epilogue.bias != nullptr || sum_type != DataType::f32) {
-    return;
-  }
-  std::swap(a, b);
-  for (AnyMatrix* matrix : {&a, &b, &c, &residual}) matrix->transpose();
 }
 
 }  // namespace weft::detail

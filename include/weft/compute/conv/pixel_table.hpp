@@ -4,27 +4,26 @@
 
 #include <algorithm>
 
-#include "weft/lowering/window.hpp"
+#include "weft/compute/window/window.hpp"
 
 namespace weft::detail {
 
 class PixelTable {
  public:
-  /// The most output pixels that one table should hold.
-  static constexpr Index most_pixels = 96;
-
-  /// `input` is a volume.
-  PixelTable(const Window& window, const Operand& input)
-      : window_(window), strides_(input.strides()) {}
+  /// The input is a volume with those strides, which count elements.
+  PixelTable(const Window& window, const Shape& strides, Index element_bytes)
+      : window_(window), strides_(strides) {
+    for (Index axis = 0; axis < strides.rank(); ++axis) strides_[axis] *= element_bytes;
+  }
 
   /// Fills `table[tap * pixels + pixel]` for those taps and output pixels, which count through the
   /// whole batch. A tap that falls into the padding gets `padding`.
-  template <class T>
-  void fill(const void** table, const T* input, const T* padding, Index first_tap, Index taps,
+  void fill(const void** table, const void* input, const void* padding, Index first_tap, Index taps,
             Index first_pixel, Index pixels) const noexcept {
     const auto& [depth, height, width] = static_cast<const std::array<WindowAxis, 3>&>(window_);
     const Index step = width.stride * strides_[4];
     const Index first_row = first_tap / width.kernel;
+    // It takes one row of the output at a time, where the pixels under a tap are evenly spaced.
     for (Index done = 0; done < pixels;) {
       const Index row = (first_pixel + done) / width.output;
       const Index x = first_pixel + done - row * width.output;
@@ -32,7 +31,7 @@ class PixelTable {
       const Index plane = row / height.output;
       const Index out_y = row - plane * height.output;
       const Index out_z = plane % depth.output;
-      const T* image = input + plane / depth.output * strides_[0];
+      const auto* image = static_cast<const std::byte*>(input) + plane / depth.output * strides_[0];
 
       Index tap_x = first_tap - first_row * width.kernel;
       Index tap_y = first_row % height.kernel;
@@ -64,31 +63,7 @@ class PixelTable {
 
  private:
   Window window_;
-  Shape strides_;
+  Shape strides_;  ///< In bytes.
 };
-
-/// A channels-last copy of a volume with `value` written where the window has padding, which the
-/// window then no longer has.
-inline Operand with_real_padding(Planner& planner, const Operand& input, Window& window,
-                                 const Operand& value) {
-  Shape shape = input.shape();
-  for (Index axis = 2; const WindowAxis& side : window) {
-    const Index reach = side.position(side.output - 1, side.kernel - 1) + 1;
-    shape[axis++] = std::max<Index>(side.pad, 0) + std::max(side.input, reach);
-  }
-  const Operand result = planner.allocate(input.type(), shape, channels_last());
-  Operand inside = result;
-  for (Index axis = 2; WindowAxis & side : window) {
-    const Index before = std::max<Index>(side.pad, 0);
-    const Index after = shape[axis] - before - side.input;
-    copy(planner, value, inside.sliced(axis, 0, before));
-    copy(planner, value, inside.sliced(axis, before + side.input, after));
-    inside = inside.sliced(axis, before, side.input);
-    side.pad -= before;
-    side.input = shape[axis++];
-  }
-  copy(planner, input, inside);
-  return result;
-}
 
 }  // namespace weft::detail

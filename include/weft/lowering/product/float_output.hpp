@@ -1,0 +1,62 @@
+// The kernel and the epilogue of every float32 product and convolution.
+#pragma once
+
+#include "weft/kernels/gemm/f32.hpp"
+#include "weft/lowering/product/steps.hpp"
+
+namespace weft::detail {
+
+inline const GemmKernel& f32_kernel() {
+  static const GemmKernel& kernel = best_gemm_kernel<float>();
+  return kernel;
+}
+
+/// activation(alpha A B + bias + residual), as an operator asks for it. Operands may be absent.
+struct FloatEpilogue {
+  float alpha = 1;
+  Operand bias{};      ///< [N], dense.
+  Operand residual{};  ///< Of the result's shape.
+  Activation activation{};
+};
+
+/// The Output that steps.hpp asks for. It turns the operands of a FloatEpilogue into addresses.
+class FloatOutput {
+ public:
+  /// The rows of `c` and of the residual are contiguous.
+  FloatOutput(Planner& planner, const FloatEpilogue& epilogue, const Operand& c)
+      : batches(c.shape()),
+        costs{.flops_per_output = activation_flops(epilogue.activation)},
+        nest_(batches.nest<2>({c.strides(), batches.strides_of(epilogue.residual)})),
+        c_strides_(strides_of_matrix(c)),
+        residual_strides_(strides_of_matrix(epilogue.residual)),
+        alpha_(epilogue.alpha),
+        activation_(epilogue.activation),
+        c_(planner.write<float>(c)),
+        residual_(planner.read<float>(epilogue.residual)),
+        bias_(planner.read<float>(epilogue.bias)) {}
+
+  ProductOutput operator()(const Frame& frame, Index matrix) const noexcept {
+    const auto [c_offset, residual_offset] = nest_.offsets(matrix);
+    return {.c = placed(c_strides_, frame[c_], c_offset),
+            .residual = placed(residual_strides_, frame[residual_], residual_offset),
+            .alpha = alpha_,
+            .bias = frame[bias_],
+            .activation = activation_};
+  }
+
+  ProductBatches batches;
+  BlockCosts costs;
+  static constexpr bool holds_sums = true;
+
+ private:
+  LoopNest<2> nest_;
+  Strided c_strides_;
+  Strided residual_strides_;
+  float alpha_;
+  Activation activation_;
+  Ref<float> c_;
+  Ref<const float> residual_;
+  Ref<const float> bias_;
+};
+
+}  // namespace weft::detail
