@@ -25,8 +25,8 @@ Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margi
   const Index padded = round_up(channels, kernels.lanes);
   const Index run = padded + 1;
   const GuardedFloats weights = varied(span_of(9, run, padded), 0, 1);
-  const GuardedFloats spread_weights(span_of(kernels.positions(), run, padded));
-  kernels.weights(weights.data(), run, padded, spread_weights.data(), run);
+  const GuardedFloats weight_runs(span_of(kernels.positions(), run, padded));
+  kernels.weights(weights.data(), run, padded, weight_runs.data(), run);
 
   // The image holds only the pixels that are inside, so the guard page follows the last of them.
   PatchArea in{0,        side * (channels + 2), channels + 1, cut.top, side - cut.bottom,
@@ -36,9 +36,9 @@ Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margi
     return area.offset + y * area.row_stride + x * area.pixel_stride;
   };
   const GuardedFloats image = varied(at(in, in.end_row - 1, in.end_column - 1) + channels, 1, 1);
-  const GuardedFloats spread_image(span_of(kernels.positions(), run, channels));
-  kernels.input(image.data(), in, channels, spread_image.data(), run);
-  for (Index i = 0; i < spread_image.size(); ++i) spread_weights[i] *= spread_image[i];
+  const GuardedFloats image_runs(span_of(kernels.positions(), run, channels));
+  kernels.input(image.data(), in, channels, image_runs.data(), run);
+  for (Index i = 0; i < image_runs.size(); ++i) weight_runs[i] *= image_runs[i];
 
   // A margin of more than the padding also cuts the output.
   const PatchArea area{
@@ -48,7 +48,7 @@ Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margi
   const GuardedFloats bias = varied(channels, 2);
   const GuardedFloats residual = varied(size, 3);
   test::CheckedOutput out(size);
-  kernels.output(spread_weights.data(), run, channels, has_terms ? bias.data() : nullptr,
+  kernels.output(weight_runs.data(), run, channels, has_terms ? bias.data() : nullptr,
                  has_terms ? residual.data() : nullptr, activation, out.data(), area);
 
   for (Index i = 0; i < area.end_row * area.end_column * channels; ++i) {

@@ -1,4 +1,4 @@
-// The kernel that interpolates between rows.
+// The kernel behind linear and cubic Resize: each output row is a weighted sum of a few input rows.
 #pragma once
 
 #include "weft/kernels/simd.hpp"
@@ -6,6 +6,7 @@
 namespace weft::detail {
 
 /// to[i] is the sum over all taps of weights[tap] from[offsets[tap] + i], for i below `count`.
+/// There are at least two taps.
 template <class T>
 using BlendKernel = void (*)(T* to, const T* from, const Index* offsets, const T* weights,
                              Index taps, Index count) noexcept;

@@ -23,25 +23,28 @@ struct CoreSpeed {
   double scalar_slowdown = 1;  ///< Also stands for memory, which a short trial cannot time.
 };
 
-/// Each turn is a chain of a load, a product and two more operations. A large core overlaps many
-/// turns and an in-order core cannot, which is also how they differ on ordinary scalar code.
-[[gnu::noinline]] inline std::uint32_t run_scalar_trial(Index turns) noexcept {
+/// Each iteration is a chain of a load, a product and two more operations. An out-of-order core
+/// overlaps many iterations and an in-order core cannot, which is also how they differ on ordinary
+/// scalar code.
+[[gnu::noinline]] inline std::uint32_t run_scalar_trial(Index iterations) noexcept {
   static const volatile std::uint32_t source = 1;
   std::uint32_t sum = 0;
 #pragma GCC unroll 1
-  for (; turns > 0; --turns) {
+  for (; iterations > 0; --iterations) {
     const std::uint32_t value = source;
     sum += (value * value) ^ (value >> 3);
   }
   return sum;
 }
 
-/// Takes about as long as a tile.
+/// Runs a vector trial and a scalar trial, each repeatedly for a short budget, and keeps the best
+/// time of each. The result is scaled to the slowest core, in case this thread runs on a faster
+/// one.
 [[gnu::cold]] inline CoreSpeed measure_core_speed() {
   // A trial takes the reference core a microsecond, which is long beside a reading of the clock.
   constexpr double reference_nanoseconds = 1000;
   constexpr Index flops = 64'000;
-  constexpr Index turns = 1200;
+  constexpr Index iterations = 1200;
   constexpr std::chrono::microseconds budget{20};
   auto* const vector_trial = WEFT_FOR_ISA(best_isa(), run_vector_trial);
   const double lead = lead_over_slowest();
@@ -51,7 +54,7 @@ struct CoreSpeed {
   // It is volatile so that the compiler can neither drop a trial nor work out its result.
   volatile float unknown = 0.5F;
   return {slowdown([&] { unknown = std::min(vector_trial(unknown, flops), 0.5F); }),
-          slowdown([] { static_cast<void>(run_scalar_trial(turns)); })};
+          slowdown([] { static_cast<void>(run_scalar_trial(iterations)); })};
 }
 
 /// If it is not 0, it stands for both measured figures. Tests set it.

@@ -1,4 +1,5 @@
-// Element-wise kernels on vectors of floats.
+// The element-wise kernels for float32, as one table for each instruction set. map_call.hpp has
+// their signature, and compute/elementwise/map_loop.hpp chains them.
 #pragma once
 
 #include <utility>
@@ -8,7 +9,8 @@
 
 namespace weft::detail {
 
-/// Column strides are 1, except that one source of a binary kernel may have 0.
+/// These kernels load whole vectors, so the column stride of each source must be 1. One source of a
+/// binary kernel may have 0 instead. Any other source has to go through `gather` first.
 struct MapKernels {
   MapKernel gather;  ///< Copies, with any strides.
 
@@ -19,7 +21,9 @@ struct MapKernels {
   MapKernel minimum;  ///< NaN if either is, as is `maximum`.
   MapKernel maximum;
   MapKernel prelu;
-  MapKernel penalty;  ///< 0 where the first is NaN or equals the second, and else infinity.
+  /// For ArgMax and ArgMin: 0 where the first source is NaN or equals the second, and else
+  /// infinity.
+  MapKernel penalty;
 
   MapKernel activate;
   MapKernel negate;

@@ -18,7 +18,8 @@ WEFT_INLINE Vec penalty(Vec a, Vec b) {
 WEFT_INLINE Vec same(Vec x) { return x; }
 WEFT_INLINE Vec negate(Vec x) { return -x; }
 
-/// With x = 2^n m and m near 1, log(m) is the series of 2 atanh((m - 1) / (m + 1)).
+/// Splits x into 2^n m, with m between sqrt(1/2) and sqrt(2), and sums the series of
+/// log(m) = 2 atanh((m - 1) / (m + 1)). A subnormal x is scaled up first.
 inline Vec logarithm(Vec x) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   constexpr std::int32_t root_of_half = 0x3f3504f3;
@@ -42,9 +43,11 @@ inline Vec softplus(Vec x) {
 }
 
 /// sin(x + quarters pi / 2), by Taylor's series about the nearest multiple of pi / 2.
-inline Vec wave(Vec x, std::int32_t quarters) {
-  // Up to here, the products with the first two parts of pi / 2 are exact.
-  const IntVec is_near = abs(x) < 8192.0F;
+inline Vec shifted_sine(Vec x, std::int32_t quarters) {
+  // pi / 2 is subtracted in three parts. Below this angle, the products of n with the first two are
+  // exact. Larger angles are rare, and go to the C library one lane at a time.
+  constexpr float largest_angle = 8192;
+  const IntVec is_near = abs(x) < largest_angle;
   const Vec n = round(select(is_near, x, Vec{}) * 0.636619772F);
   const Vec r = ((x - n * 0x1.92p0F) - n * 0x1.fb4p-12F) - n * 7.54978995e-8F;
   const Vec square = r * r;
@@ -61,29 +64,30 @@ inline Vec wave(Vec x, std::int32_t quarters) {
   return y;
 }
 
-WEFT_INLINE Vec sine(Vec x) { return wave(x, 0); }
-WEFT_INLINE Vec cosine(Vec x) { return wave(x, 1); }
+WEFT_INLINE Vec sine(Vec x) { return shifted_sine(x, 0); }
+WEFT_INLINE Vec cosine(Vec x) { return shifted_sine(x, 1); }
 
 /// Reads a source whose column stride is 1.
-struct Moving {
+struct Contiguous {
   const float* row;
   WEFT_INLINE Vec whole(Index column) const { return load(row + column); }
   WEFT_INLINE Vec part(Index column, Index count) const {
     return load_partial(row + column, count);
   }
-  WEFT_INLINE static Moving at(const float* first) { return {first}; }
+  WEFT_INLINE static Contiguous at(const float* first) { return {first}; }
 };
 
 /// Reads a source whose column stride is 0.
-struct Fixed {
+struct Repeated {
   Vec value;
   WEFT_INLINE Vec whole(Index /*column*/) const { return value; }
   WEFT_INLINE Vec part(Index /*column*/, Index /*count*/) const { return value; }
-  WEFT_INLINE static Fixed at(const float* first) { return {broadcast(*first)}; }
+  WEFT_INLINE static Repeated at(const float* first) { return {broadcast(*first)}; }
 };
 
+/// The loop of all the kernels. `A` and `B` say how to read each source.
 template <Vec (*function)(Vec, Vec), class A, class B>
-WEFT_INLINE void sweep(const MapCall& call, const MapSource first, const MapSource second) {
+WEFT_INLINE void map_rows(const MapCall& call, const MapSource first, const MapSource second) {
   const Index columns = call.columns;
   const Index rest = columns & (lanes - 1);
   const Index whole = columns - rest;
@@ -94,7 +98,8 @@ WEFT_INLINE void sweep(const MapCall& call, const MapSource first, const MapSour
     const B b = B::at(second.row<float>(row));
     for (Index i = 0; i < whole; i += lanes) store(out + i, function(a.whole(i), b.whole(i)));
     if (rest == 0) continue;
-    // A whole store is cheaper, and the next rows overwrite what it spills.
+    // A whole store is cheaper than a partial one. It runs over into the next rows, which are
+    // written afterwards, so only the end of the block needs the partial one.
     const Vec last = function(a.part(whole, rest), b.part(whole, rest));
     if (end - out >= whole + lanes) {
       store(out + whole, last);
@@ -104,17 +109,18 @@ WEFT_INLINE void sweep(const MapCall& call, const MapSource first, const MapSour
   }
 }
 
+/// A function that commutes takes a repeated source second, which saves compiling one of the loops.
 template <Vec (*function)(Vec, Vec), bool commutes = false>
 const char* binary(const MapCall& call) noexcept {
   const bool swaps = commutes && call.in[0].column_stride == 0;
   const MapSource& a = call.in[swaps ? 1 : 0];
   const MapSource& b = call.in[swaps ? 0 : 1];
   if (b.column_stride == 0) {
-    sweep<function, Moving, Fixed>(call, a, b);
+    map_rows<function, Contiguous, Repeated>(call, a, b);
   } else if (commutes || a.column_stride != 0) {
-    sweep<function, Moving, Moving>(call, a, b);
+    map_rows<function, Contiguous, Contiguous>(call, a, b);
   } else {
-    sweep<function, Fixed, Moving>(call, a, b);
+    map_rows<function, Repeated, Contiguous>(call, a, b);
   }
   return nullptr;
 }
@@ -124,9 +130,9 @@ WEFT_INLINE Vec of_first(Vec x, Vec /*unused*/) {
   return function(x);
 }
 
-template <Vec (*function)(Vec), class Source = Moving>
+template <Vec (*function)(Vec), class Source = Contiguous>
 const char* unary(const MapCall& call) noexcept {
-  sweep<of_first<function>, Source, Source>(call, call.in[0], call.in[0]);
+  map_rows<of_first<function>, Source, Source>(call, call.in[0], call.in[0]);
   return nullptr;
 }
 
@@ -137,7 +143,8 @@ WEFT_INLINE Vec even_lanes(Vec low, Vec high, std::index_sequence<lane...> /*lan
 
 inline void gather_row(const float* in, Index stride, float* out, Index count) {
   Index i = 0;
-  // Stops early, because the last load also covers the element after the one that it is for.
+  // A stride of 2 takes the even lanes of two loads. Those also read the odd element after the last
+  // that is wanted, so the final elements are left to the scalar loop.
   for (; stride == 2 && i + lanes < count; i += lanes) {
     store(out + i, even_lanes(load(in + 2 * i), load(in + 2 * i + lanes),
                               std::make_index_sequence<to_size(lanes)>()));
@@ -145,6 +152,8 @@ inline void gather_row(const float* in, Index stride, float* out, Index count) {
   for (; i < count; ++i) out[i] = in[i * stride];
 }
 
+/// For rows of 2 or 3 elements, such as coordinates or colours, where a loop costs more than the
+/// copy.
 template <Index columns>
 WEFT_INLINE void gather_narrow(const MapSource source, float* out, Index rows) {
   for (Index row = 0; row < rows; ++row, out += columns) {
@@ -163,7 +172,7 @@ inline const char* gather(const MapCall& call) noexcept {
   } else if (source.column_stride == 1) {
     unary<same>(call);
   } else if (source.column_stride == 0) {
-    unary<same, Fixed>(call);
+    unary<same, Repeated>(call);
   } else {
     for (Index row = 0; row < call.rows; ++row) {
       gather_row(source.row<float>(row), source.column_stride, out + row * call.columns,
@@ -173,6 +182,7 @@ inline const char* gather(const MapCall& call) noexcept {
   return nullptr;
 }
 
+/// `activate` needs the same stride on both sides, so several rows are first copied to the output.
 inline const char* activate_block(const MapCall& call) noexcept {
   auto* out = static_cast<float*>(call.out);
   if (call.rows > 1) unary<same>(call);

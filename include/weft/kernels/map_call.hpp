@@ -1,4 +1,8 @@
-// The contract of element-wise kernels.
+// The signature that all element-wise kernels share, so that a program can chain any of them.
+//
+// A kernel *maps* a block of rows and columns from up to three strided sources to a dense output.
+// It knows its own element types. map.hpp has the vector kernels for float32, and map_generic.hpp
+// makes kernels for all other types.
 #pragma once
 
 #include <array>

@@ -1,5 +1,8 @@
-// Element-wise kernels for any element types and strides, made from a function of single elements.
-// Booleans are bytes here.
+// Makes an element-wise kernel, for any element types and strides, out of a function of single
+// elements. Booleans are bytes here.
+//
+// These kernels are compiled once, for the baseline instruction set, because there are so many of
+// them and few matter to a model's speed.
 #pragma once
 
 #include <cstring>
@@ -9,9 +12,11 @@
 
 namespace weft::detail {
 
+/// The elements of a chunk. As bytes, they fill one baseline vector.
 inline constexpr Index map_chunk = 16;
 
-/// Consecutive elements of a source. Compilers vectorize a loop over these even at -O2.
+/// A local copy of consecutive elements of a source. A loop over such copies has a constant length
+/// and no aliasing, so compilers vectorize it even at -O2.
 template <class T>
 struct MapChunk {
   MapChunk(const T* first, Index stride) noexcept {
@@ -65,7 +70,8 @@ template <class Function, class... In>
 inline constexpr MapKernel scalar_map =
     GenericMap<Function, false, std::index_sequence_for<In...>, In...>::run;
 
-/// The same on the vectors that every CPU of the architecture has. It takes longer to compile.
+/// The same in chunks, which the compiler vectorizes. It takes longer to compile, so it is kept for
+/// the types that are common in large tensors.
 template <class Function, class... In>
 inline constexpr MapKernel chunked_map =
     GenericMap<Function, true, std::index_sequence_for<In...>, In...>::run;

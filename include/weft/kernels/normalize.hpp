@@ -1,4 +1,8 @@
-// Kernels that normalize lines of floats: softmax, and layer and RMS normalization.
+// Kernels that normalize lines of floats: softmax, and layer and RMS normalization. reduce.hpp
+// explains the terms.
+//
+// Each makes several passes over a line: one or two for its statistics, and one to scale it. They
+// do all of them before they move on, so only the first pass reads from beyond the L1 or L2 cache.
 #pragma once
 
 #include <algorithm>

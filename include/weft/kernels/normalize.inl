@@ -2,7 +2,8 @@
 
 namespace normalizing {
 
-/// May pass over a NaN, which reaches the sum of a softmax anyway.
+/// A cheaper maximum than `reducing::Extreme`. It may ignore a NaN, which reaches the result
+/// through the sum of the softmax anyway.
 struct Peak {
   static constexpr float neutral = -std::numeric_limits<float>::infinity();
   WEFT_INLINE static Vec take(Vec partial, Vec x) { return max(partial, x); }
@@ -10,10 +11,13 @@ struct Peak {
   WEFT_INLINE static float total(Vec v) { return reduce_max(v); }
 };
 
-/// Each phase of a line waits for a sum over the lanes, so this many lines go through it together.
+/// Each pass over a line ends in a reduction of the lanes, and the next pass has to wait for it.
+/// This many lines go through each pass together, so that those waits overlap.
 inline constexpr Index batch = 4;
 
-/// Asks for the same place in the next batch, if there is a whole one, while this one computes.
+/// Prefetches the same position of the next batch while this one computes. If no whole batch
+/// follows, the distance is 0, which keeps the addresses inside the arrays without a branch in the
+/// loop.
 struct Lookahead {
   Index distance;
 
@@ -44,6 +48,7 @@ inline void softmax_along(const SoftmaxCall call) {
       float* y = call.out + (first + line) * length;
       const Vec peak = broadcast(peaks[line]);
       Vec sum{};
+      // The partial vector at the end stays in `tails` until it is scaled, and is stored only once.
       if (rest > 0) sum = exp_nonpositive(load_partial(x + whole, rest, Peak::neutral) - peak);
       tails[line] = sum;
       for (Index i = 0; i < whole; i += lanes) {
@@ -71,7 +76,8 @@ inline void softmax_along(const SoftmaxCall call) {
   }
 }
 
-/// `width` lines side by side. Inlined, so that whole vectors get plain loads and stores.
+/// Does `width` adjacent lines, one in each lane. It is inlined so that a `width` of `lanes`
+/// compiles to plain loads and stores.
 WEFT_INLINE void softmax_strip(const SoftmaxCall& call, Index line, Index width) {
   const float* x = call.in + line;
   float* y = call.out + line;
@@ -103,9 +109,11 @@ WEFT_INLINE void softmax_strip(const SoftmaxCall& call, Index line, Index width)
   if (line < call.count) softmax_strip(call, line, call.count - line);
 }
 
+/// Going along a line of up to this length would leave most lanes empty, and reduce the lanes twice
+/// for very few elements.
 inline constexpr Index longest_short_line = 6;
 
-/// Lines that would leave most of a vector empty are put side by side first.
+/// Transposes groups of short lines on the stack, goes across them, and transposes them back.
 inline void softmax_short(const SoftmaxCall call) {
   constexpr Index side = 64;
   float before[longest_short_line * side];
@@ -130,7 +138,8 @@ inline void softmax_lines(const SoftmaxCall& call) noexcept {
   softmax_along(call);
 }
 
-/// The sum of (x - mean)^2. Unlike a difference of two sums, it does not cancel.
+/// The sum of (x - mean)^2. That takes a second pass, but the one-pass formula E[x^2] - mean^2
+/// loses all its digits where the mean is large beside the spread.
 WEFT_INLINE float squared_deviation(const float* x, Index length, float mean) {
   Vec even{};
   Vec odd{};

@@ -1,4 +1,10 @@
-// The cells of recurrent networks: all that follows the products in one time step, in one pass.
+// The cells of RNN, LSTM and GRU: everything in one time step that follows the matrix products.
+//
+// A cell has one to four *gates*. The argument of each is the sum of two *shares*: the input's,
+// which the caller has *projected* for all time steps at once, and the state's, which is a product
+// with the previous state. The kernel adds them, applies the gate functions and writes the next
+// state in one pass, with a vector of *units* (hidden channels) in registers. A cell's *memory* is
+// whatever it keeps besides that state. The equations are those of the ONNX specification.
 #pragma once
 
 #include <algorithm>
@@ -52,10 +58,12 @@ struct GateFunction {
 
 enum class CellKind : std::uint8_t {
   rnn,
-  lstm,        ///< Gates i, o, f, c. The memory is its cell state.
-  gru,         ///< Gates z, r, h, with the reset applied after the product.
-  gru_gates,   ///< The first half of any other GRU: the memory is z, and the result r times h.
-  gru_update,  ///< Its second half.
+  lstm,  ///< Gates i, o, f, c. The memory is its cell state.
+  gru,   ///< Gates z, r, h, with the reset applied after the product.
+  /// A GRU that applies the reset before the product needs a second product within each time step,
+  /// so it is two cells. This is the first. It leaves z in the memory, and r times h as its result.
+  gru_gates,
+  gru_update,  ///< The second, which reads z from the next memory.
 };
 
 constexpr Index gates_of(CellKind kind) noexcept {
@@ -74,8 +82,9 @@ struct StateRows {
   [[nodiscard]] T* operator[](Index row) const noexcept { return data + row * stride; }
 };
 
-/// One time step of some units in some sequences. Pointers are to the first of each. Whatever is
-/// listed by gate has `width` floats for each, a multiple of the vector length.
+/// One time step of some units in some sequences. Pointers are to the first of each. An array that
+/// is "by gate" has `width` floats for each gate in turn. `width` is `units` or more, and a
+/// multiple of the vector length, so those arrays are read in whole vectors.
 struct CellCall {
   Index rows = 0;
   Index units = 0;
@@ -84,7 +93,7 @@ struct CellCall {
   const float* bias = nullptr;       ///< By gate: that of the state's share.
 
   /// By gate: the state's share. If it is null, the cell multiplies `factor` by `weights` itself,
-  /// which pays for a few units.
+  /// which is faster than a call of GEMM where there are only a few units.
   StateRows<const float> product;
   StateRows<const float> factor;
   StateRows<const float> weights;  ///< `units` rows, each by gate.
@@ -96,7 +105,7 @@ struct CellCall {
 
   const float* peepholes = nullptr;         ///< By gate, or null.
   const GateFunction* functions = nullptr;  ///< f, g and h of the ONNX specification.
-  bool couples_forget = false;
+  bool couples_forget = false;              ///< The forget gate is 1 minus the input gate.
 };
 
 using CellKernel = void (*)(const CellCall& call) noexcept;

@@ -1,5 +1,6 @@
-// The cells of RNN, LSTM and GRU.
+// The body of recurrent.hpp.
 
+/// The four common functions run on vectors, and the others one lane at a time.
 [[gnu::noinline]] inline Vec apply_any_gate(const GateFunction& function, Vec x) {
   using Kind = GateFunction::Kind;
   const Vec clipped = clamp(x, -function.clip, function.clip);
@@ -30,7 +31,7 @@ struct Cell {
         const Gates s = state_share(call, row, unit);
         Vec result;
         if constexpr (Kind == CellKind::rnn) {
-          result = squash(call.functions[0], x[0] + s[0]);
+          result = cell_function(call.functions[0], x[0] + s[0]);
         } else if constexpr (Kind == CellKind::lstm) {
           Vec memory = load_partial(call.previous_memory[row] + unit, count);
           result = lstm(call, unit, x, s, memory);
@@ -40,7 +41,7 @@ struct Cell {
           if constexpr (Kind == CellKind::gru) {
             const Vec reset = gate(call.functions[0], x[1] + s[1]);
             const Vec update = gate(call.functions[0], x[0] + s[0]);
-            const Vec candidate = squash(call.functions[1], fma(reset, s[2], x[2]));
+            const Vec candidate = cell_function(call.functions[1], fma(reset, s[2], x[2]));
             result = fma(1.0F - update, candidate, update * previous);
           } else if constexpr (Kind == CellKind::gru_gates) {
             store_partial(call.next_memory[row] + unit, gate(call.functions[0], x[0] + s[0]),
@@ -48,7 +49,8 @@ struct Cell {
             result = gate(call.functions[0], x[1] + s[1]) * previous;
           } else {
             const Vec update = load_partial(call.next_memory[row] + unit, count);
-            result = fma(1.0F - update, squash(call.functions[1], x[0] + s[0]), update * previous);
+            result = fma(1.0F - update, cell_function(call.functions[1], x[0] + s[0]),
+                         update * previous);
           }
         }
         store_partial(call.next[row] + unit, result, count);
@@ -56,11 +58,13 @@ struct Cell {
     }
   }
 
+  /// `gate` is for the functions whose default is the sigmoid, and `cell_function` for those of
+  /// tanh.
   WEFT_INLINE static Vec gate(const GateFunction& function, Vec x) {
     return IsUsual ? sigmoid(x) : apply_any_gate(function, x);
   }
 
-  WEFT_INLINE static Vec squash(const GateFunction& function, Vec x) {
+  WEFT_INLINE static Vec cell_function(const GateFunction& function, Vec x) {
     return IsUsual ? tanh(x) : apply_any_gate(function, x);
   }
 
@@ -73,6 +77,7 @@ struct Cell {
 
   WEFT_INLINE static Gates state_share(const CellCall& call, Index row, Index unit) {
     Gates sums = by_gate(call.bias + unit, call.width);
+    // A product that is given goes through the same loop, as a single term with the factor 1.
     const bool is_given = call.product.data != nullptr;
     for (Index k = 0; k < (is_given ? 1 : call.units); ++k) {
       const Gates terms =
@@ -95,12 +100,13 @@ struct Cell {
     };
     const Vec input = gate_number(0);
     const Vec forget = call.couples_forget ? 1.0F - input : gate_number(2);
-    memory = fma(forget, memory, input * squash(call.functions[1], x[3] + s[3]));
-    return gate_number(1) * squash(call.functions[2], memory);
+    memory = fma(forget, memory, input * cell_function(call.functions[1], x[3] + s[3]));
+    return gate_number(1) * cell_function(call.functions[2], memory);
   }
 };
 
-/// For any functions, and for the default ones. The rarer cells have only the general form.
+/// Entry 0 is for any gate functions, and entry 1 for the default ones without a clip. Only LSTM
+/// and the one-cell GRU are compiled for that case, because the other cells are rare.
 inline constexpr std::array<CellKernels, 2> cell_kernels = {{
     {lanes,
      {Cell<CellKind::rnn, false>::run, Cell<CellKind::lstm, false>::run,

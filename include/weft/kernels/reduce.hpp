@@ -1,13 +1,18 @@
-// Kernels that reduce lines of floats to one number each.
+// Kernels that reduce *lines* of floats to one number each. A line is the elements that go into one
+// result.
+//
+// There are two loops. Where a line is contiguous, the kernel goes *along* it, and combines the
+// lanes at its end. Where neighbouring lines are adjacent in memory instead, as for a mean over the
+// pixels of a channels-last image, it goes *across* them, with one line in each lane.
 #pragma once
 
 #include "weft/kernels/map.hpp"
 
 namespace weft::detail {
 
-/// `count` lines of `length` elements, at least one of each. One of the strides is 1: a line either
-/// lies along memory, or beside its neighbours. The order of the operations on a line depends on
-/// its length and on which of the two it is, and beside its neighbours also on its place in a call.
+/// `count` lines of `length` elements, at least one of each. One of the two strides is 1. The order
+/// of the operations on a line depends on its length and on which stride that is. Across lines it
+/// also depends on the line's place in the call, so callers cut their calls by the shape alone.
 struct ReduceCall {
   const void* in;
   void* out;  ///< One element for each line, without gaps.
@@ -15,7 +20,7 @@ struct ReduceCall {
   Index length;
   Index line_stride;
   Index element_stride;
-  float divisor = 1;  ///< Of each result. Only the vector kernels heed it.
+  float divisor = 1;  ///< Of each result. The scalar kernels for 64-bit types ignore it.
 };
 
 using ReduceKernel = void (*)(const ReduceCall&) noexcept;

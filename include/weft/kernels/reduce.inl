@@ -2,7 +2,8 @@
 
 namespace reducing {
 
-/// `take` adds elements to a partial result, `join` two partial results, and `total` the lanes.
+/// A *fold* describes one reduction. `take` adds elements to a partial result, `join` combines two
+/// partial results, and `total` combines the lanes of one. `neutral` changes no result.
 struct Sum {
   static constexpr float neutral = 0;
   WEFT_INLINE static Vec take(Vec partial, Vec x) { return partial + x; }
@@ -26,12 +27,13 @@ struct Extreme {
   }
   WEFT_INLINE static Vec join(Vec a, Vec b) { return take(a, b); }
   WEFT_INLINE static float total(Vec v) {
+    // `reduce_max` may ignore a NaN, but a sum does not.
     const float nan_or_zero = reduce_sum(select(mapping::is_number(v), Vec{}, v));
     return (greatest ? reduce_max(v) : reduce_min(v)) - nan_or_zero;
   }
 };
 
-/// Four partial results hide the latency of an operation.
+/// Four independent partial results, so that no operation waits for the one before it.
 template <class Fold>
 struct Partials {
   Vec a, b, c, d;
@@ -77,6 +79,7 @@ WEFT_INLINE void across(const ReduceCall call) {
     store(out + line + 2 * lanes, partials.c / call.divisor);
     store(out + line + 3 * lanes, partials.d / call.divisor);
   }
+  // With fewer than four vectors of lines left, the partial results take turns along the lines.
   for (; line < call.count; line += lanes) {
     const Index width = std::min(lanes, call.count - line);
     const float* x = in + line;

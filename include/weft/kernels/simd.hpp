@@ -1,6 +1,19 @@
-// Write a kernel once, over a vector of floats, and choose its instruction set at run time.
+// The vector layer: write a kernel once, over a small vector type, and choose its instruction set
+// at run time.
 //
-// The body goes in an .inl file with no includes, no guard and no namespace:
+// Weft is header-only and its users pass no -march flag, so it cannot compile one file for each
+// instruction set. It compiles the same text several times in one file instead:
+//
+// - A *vector type* is a namespace (`portable`, `avx2`, `avx512` or `neon`) that defines `Vec`, the
+//   number of its `lanes`, and the operations on it.
+// - A *target region* is a stretch of source in which the compiler may use an instruction set.
+// - A *body* is an .inl file, which for_each_isa.inl includes once for each vector type, inside
+// that
+//   type's namespace and target region.
+// - A *table* is a constant struct of function pointers that a body exports. No vector appears in
+//   its signatures, so code outside the regions can call through it.
+//
+// A body has no includes, no guard and no namespace:
 //
 //   inline void twice(float* x, Index n) {
 //     for (; n >= lanes; n -= lanes, x += lanes) store(x, load(x) * 2.0F);
@@ -15,9 +28,13 @@
 //   ...
 //   const TwiceKernels& kernels = WEFT_FOR_ISA(best_isa(), twice_kernels);
 //
-// simd/portable.hpp states what every vector type offers; common.inl, math.inl and activate.inl
-// build on that. A function that takes or returns a vector must itself be defined in a body, so
-// never hand one to std::min, std::bit_cast or the like. A lambda that does so needs a capture.
+// In simd/, portable.hpp states the primitives that every vector type offers, and common.inl,
+// math.inl and activate.inl build on them. narrow.hpp adds bytes and 16-bit numbers.
+//
+// A function that takes or returns a vector must itself be defined in a body. One from outside the
+// region passes vectors by another calling convention, which gives wrong results with g++. So never
+// hand a vector to std::min, std::bit_cast or the like, and give a capture to any lambda that takes
+// or returns one.
 #pragma once
 
 #include <array>

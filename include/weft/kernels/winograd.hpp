@@ -1,8 +1,13 @@
-// The transforms of Winograd's 3x3 convolution, on channels-last images.
+// The transforms of Winograd's method for 3x3 convolution, on channels-last float32 images.
 //
-// A patch of m x m outputs takes (m + 2)^2 multiplications for each pair of channels, in place of
-// 9 m^2: 16 for 36 where m is 2, and 36 for 144 where m is 4. Each of those "positions" is an
-// ordinary matrix product over the channels.
+// The method computes a *patch* of m x m outputs from (m + 2) x (m + 2) inputs. It transforms both
+// the inputs and the weights to (m + 2)^2 *positions*, multiplies them position by position, and
+// transforms the products back. That takes (m + 2)^2 multiplications for each pair of channels in
+// place of 9 m^2: 16 for 36 where m is 2, and 36 for 144 where m is 4.
+//
+// Over all channels, each position is an ordinary matrix product. So the order of calls is
+// `weights` once for a model, and then for some patches `input`, one GEMM for each position, and
+// `output`. A *run* is the contiguous channels of one position.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +22,7 @@ struct PatchArea {
   Index offset = 0;  ///< Of its corner, which may lie outside the image.
   Index row_stride = 0;
   Index pixel_stride = 0;
-  // The part that lies inside.
+  // The part of it that lies inside the image. For `output`, it starts at row 0 and column 0.
   Index first_row = 0;
   Index end_row = 0;
   Index first_column = 0;
@@ -28,18 +33,19 @@ struct WinogradKernels {
   Index patch = 0;  ///< m.
   Index lanes = 0;
 
-  /// From 9 runs of `count` floats, `from_stride` apart, to one run for each position. `count` is a
-  /// multiple of `lanes`.
+  /// Transforms 9 runs of `count` floats, `from_stride` apart, to one run for each position.
+  /// `count` is a multiple of `lanes`.
   void (*weights)(const float* from, Index from_stride, Index count, float* to,
                   Index to_stride) noexcept;
 
-  /// From (m + 2)^2 pixels of at least 16 channels, zero outside the image, to one run of channels
-  /// for each position.
+  /// Transforms (m + 2)^2 pixels of at least 16 channels, zero outside the image, to one run of
+  /// channels for each position.
   void (*input)(const float* image, const PatchArea& area, Index channels, float* to,
                 Index to_stride) noexcept;
 
-  /// From one run for each position, padded to whole vectors, to activation(pixels + bias +
-  /// residual). Either may be null, and the residual is laid out as the image is.
+  /// Transforms one run for each position, padded to whole vectors, back to pixels, and stores
+  /// activation(pixels + bias + residual). The bias and the residual may be null, and the residual
+  /// is laid out as the image is.
   void (*output)(const float* from, Index from_stride, Index channels, const float* bias,
                  const float* residual, const Activation& activation, float* image,
                  const PatchArea& area) noexcept;

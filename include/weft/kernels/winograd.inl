@@ -1,4 +1,6 @@
-// Winograd's transforms. Each is a one-dimensional one, applied to the rows and then the columns.
+// The body of winograd.hpp. Each two-dimensional transform is a one-dimensional one,
+// `WinogradLine`, applied first to the rows and then to the columns. Those come from evaluating
+// polynomials at m + 2 points, and interpolating their product.
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops slow to compile.
 
@@ -29,7 +31,7 @@ struct WinogradLine<2> {
 };
 
 /// Interpolates at 0, a, -a, b, -b and infinity. With fused multiply-adds any a and b cost the
-/// same, and these round less than the usual 1 and 2.
+/// same, and these have smaller rounding errors than the usual 1 and 2.
 template <>
 struct WinogradLine<4> {
   static constexpr float a = 0.625F;

@@ -16,7 +16,7 @@ inline void set_activation(Attributes& attributes, const Activation& activation)
   attributes.set("weft.beta", activation.beta);
 }
 
-/// Of the kind `none` unless one has been set.
+/// Returns the activation that `set_activation` stored, or one of the kind `none`.
 inline Activation get_activation(const Attributes& attributes) {
   const auto kind = attributes.get<Index>("weft.activation", 0);
   require(kind >= 0 && kind <= static_cast<Index>(ActivationKind::gelu_tanh),
@@ -52,8 +52,8 @@ inline std::optional<Activation> declared_activation(const Node& node) {
   return form == "tanh" ? Activation::gelu_tanh() : Activation::gelu();
 }
 
-/// What `node` does to its first input, if that is an Activation. A node with wrong attributes is
-/// none, so that it stays in the graph and is reported under its own name.
+/// What `node` does to its first input, if that is an Activation. For a node with wrong attributes
+/// it returns nothing, so that it stays in the graph and is reported under its own name.
 inline std::optional<Activation> activation_of(const Node& node, const Graph& graph) {
   if (node.op != "Clip" || node.opset < 11) {
     try {

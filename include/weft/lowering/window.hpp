@@ -11,12 +11,13 @@
 
 namespace weft::detail {
 
+/// The order in memory, outermost axis first, of a volume whose channels are contiguous.
 inline const Shape& channels_last() {
   static const Shape order = {0, 2, 3, 4, 1};
   return order;
 }
 
-/// A view with three spatial axes. Throws unless `image` has one to three.
+/// Returns a view of `image` with three spatial axes. Throws unless `image` has one to three.
 inline Operand as_volume(Operand image) {
   require(image.rank() >= 3,
           "a batch axis, a channel axis and a spatial axis are needed, but the shape is ",
@@ -57,7 +58,8 @@ class WindowAttributes {
     if (kernel.size() > 3) fail_unsupported("more than three spatial axes are not supported");
   }
 
-  /// The attributes for a kernel of those sizes, with neither input nor output sizes.
+  /// Checks the attributes against a kernel of those sizes, and returns a window whose input and
+  /// output sizes are not set yet.
   [[nodiscard]] Window of_kernel(const Shape& sizes) const {
     const auto rank = to_size(sizes.rank());
     require(kernel.empty() || Shape(kernel) == sizes, "kernel_shape does not match the weights' ",
@@ -107,12 +109,14 @@ class WindowAttributes {
     return window;
   }
 
+  /// Divides `total` between the two ends, as `auto_pad` says. It decides which end gets an odd
+  /// pixel.
   void split_padding(WindowAxis& axis, Index total) const noexcept {
     axis.pad = padding == Padding::same_upper ? total / 2 : total - total / 2;
     axis.pad_end = total - axis.pad;
   }
 
-  /// A list whose entries are small enough for any product of two.
+  /// Reads a list of integers, and throws unless each is from `least` to `largest`.
   static Ints list(const Attributes& attributes, const char* name, Index least) {
     Ints values = attributes.get<Ints>(name, {});
     for (const Index value : values) {
@@ -126,6 +130,7 @@ class WindowAttributes {
   Padding padding = Padding::given;
 
  private:
+  /// The bound on each attribute. Its product with any size or stride of an operand fits an Index.
   static constexpr Index largest = Index{1} << 24;
 
   Ints strides_;

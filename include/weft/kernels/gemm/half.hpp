@@ -12,13 +12,13 @@
 
 namespace weft::detail {
 
-/// In place of the type of B: f16 operands, summed in f16 where the CPU can.
+/// A tag that takes the place of B's type, to ask for f16 operands with f16 sums where the CPU can.
 struct Float16Sums;
 
 template <class T, class Dot>
 inline constexpr const GemmKernel* half_kernel = &gemm_kernel_of<HalfKernel<T, Dot>>;
 
-/// `Native`, and then the kernels that widen to f32.
+/// Lists the `Native` kernels first, and then those that widen to f32, which any CPU can run.
 template <class T, class... Native>
 struct HalfKernels {
   using Sum = float;

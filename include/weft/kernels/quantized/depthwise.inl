@@ -1,4 +1,5 @@
-// The 8-bit depthwise kernel; see depthwise.hpp.
+// The body of depthwise.hpp. The scratch holds the staged rows, then a vector of weights for each
+// pair of taps, and then the offset of each such pair in the staged rows.
 
 class ByteDepthwise {
  public:
@@ -36,6 +37,7 @@ class ByteDepthwise {
   }
 
  private:
+  /// Pairs the weights of neighbouring taps, as `stage` pairs their pixels.
   WEFT_INLINE void pair_weights(Index channel, Index count) const noexcept {
     ShortVec* pair = weights_;
     for (Index row = 0; row < call_.kernel_rows; ++row) {
@@ -50,6 +52,9 @@ class ByteDepthwise {
     }
   }
 
+  /// Staged vector i of a row pairs the pixel `origin + i * spacing` with the one `dilation`
+  /// further. Those that touch the padding, or have less than a vector of channels, take the slow
+  /// path.
   [[gnu::noinline]] void stage(Index channel, Index count) const noexcept {
     const ByteDepthwiseCall call = call_;
     const ByteDecoder decode(call.coding);
@@ -82,8 +87,11 @@ class ByteDepthwise {
     }
   }
 
+  /// `given_step` is the distance in staged vectors between two outputs. With `Adjacent` it is 1,
+  /// and the loads get constant offsets.
   template <bool Adjacent>
   [[gnu::noinline]] void multiply(Index channel, Index count, Index given_step) const noexcept {
+    // A store of bytes may alias anything, so without these copies each member would be reloaded.
     const ByteDepthwise self = *this;
     const ByteDepthwiseCall call = call_;
     const SumFinisher finisher(call.epilogue, channel, count);
@@ -115,7 +123,7 @@ class ByteDepthwise {
   const ByteDepthwiseCall& call_;
   Index spacing_;
   Index width_;
-  Index taps_;  ///< Pairs of them.
+  Index taps_;  ///< Counts pairs of taps.
   ShortVec* staged_;
   ShortVec* weights_;
   Index* offsets_;  ///< Of each tap in the staged patch.

@@ -1,4 +1,8 @@
-// Kernels that treat each element of an 8-bit tensor by itself.
+// Kernels that treat each element of an 8-bit tensor by itself: conversions to and from float32,
+// arithmetic, and table look-up. coding.hpp explains the terms.
+//
+// They decode bytes to floats, compute in float32, and encode once, so a result is rounded only
+// once. compute/elementwise/byte_loop.hpp runs them over tensors of any rank.
 #pragma once
 
 #include "weft/kernels/quantized/coding.hpp"
@@ -13,7 +17,7 @@ struct ElementSource {
   Coding coding{};
 };
 
-/// The output overlaps no source.
+/// A block of rows. The output overlaps no source, because a kernel may compute an element twice.
 struct ElementCall {
   Index rows = 1;
   Index columns = 0;
@@ -21,7 +25,7 @@ struct ElementCall {
   ElementSource b{};
   void* out = nullptr;
   Index out_stride = 0;
-  Coding coding{};
+  Coding coding{};          ///< Of the output.
   std::int32_t low = -128;  ///< Bounds for the results of `add` and `multiply`.
   std::int32_t high = 255;
 };
@@ -39,15 +43,16 @@ struct ElementKernels {
   Kernel requantize;
   Kernel add;
   Kernel multiply;
-  Kernel look_up;      ///< In the 256 bytes at `b.data`.
+  Kernel look_up;      ///< Uses each byte as an index into the 256 bytes at `b.data`.
   Kernel sum_columns;  ///< Adds the sum of each column, of at most 2^23 rows, to a row of floats.
-  /// The range of the values and 0, without NaN.
+  /// The smallest range that holds 0 and all the values. It ignores NaN.
   ValueRange (*range)(const float* values, Index count) noexcept;
 };
 
 }  // namespace weft::detail
 
-// `look_up_vectors` does as many of `count` bytes as suit the instruction set, and says how many.
+// Table look-up has no common vector form, so each instruction set has its own `look_up_vectors`.
+// It does as many of the `count` bytes as fill whole vectors, and returns how many that was.
 
 namespace weft::detail::portable {
 inline Index look_up_vectors(const std::uint8_t*, const std::uint8_t*, std::uint8_t*, Index) {
@@ -59,7 +64,9 @@ inline Index look_up_vectors(const std::uint8_t*, const std::uint8_t*, std::uint
 WEFT_BEGIN_AVX2
 namespace weft::detail::avx2 {
 
-/// A shuffle looks in 16 entries, and gives 0 where the index has its top bit set.
+/// A shuffle looks up 16 entries, and gives 0 where the index has its top bit set. So the table is
+/// taken in 16 parts. A saturating add of 0x70 sets that bit in all indices outside the current
+/// part.
 inline Index look_up_vectors(const std::uint8_t* table, const std::uint8_t* from, std::uint8_t* to,
                              Index count) {
   Index done = 0;

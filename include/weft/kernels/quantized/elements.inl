@@ -1,4 +1,5 @@
-// The element kernels. Each copies its call, because a store of bytes could change the original.
+// The body of elements.hpp. Most kernels first copy their call: a store of bytes may alias
+// anything, so the compiler would otherwise reload each of its fields after every store.
 
 template <class T>
 WEFT_INLINE const T* row_of(const ElementSource& source, Index row) {

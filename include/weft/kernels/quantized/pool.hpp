@@ -1,4 +1,5 @@
-// Pooling along one row of an 8-bit, channels-last image.
+// The row kernels for pooling of 8-bit, channels-last images. They take the same calls as those for
+// float32, which kernels/window/rows.hpp explains.
 #pragma once
 
 #include "weft/kernels/quantized/coding.hpp"
@@ -10,12 +11,13 @@ using BytePoolCall = WindowRowCallOf<std::uint8_t>;
 
 struct BytePoolKernels {
   void (*maximum)(const BytePoolCall&, bool is_signed) noexcept;
-  /// `counts` has what each output pixel divides by.
+  /// `counts` has the divisor of each output pixel.
   void (*average)(const BytePoolCall&, const Coding& from, const Coding& to,
                   const float* counts) noexcept;
 };
 
-/// The offsets in a row of the taps of an output pixel that fall inside it.
+/// The taps of one output pixel that fall inside an input row: `count` of them, from the element
+/// `first` on and `step` apart.
 struct TapOffsets {
   WEFT_INLINE TapOffsets(const BytePoolCall& call, Index pixel) noexcept
       : step(call.dilation * call.pixel_stride), count(call.kernel) {

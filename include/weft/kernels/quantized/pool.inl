@@ -1,6 +1,8 @@
 // The 8-bit pooling kernels; see pool.hpp.
 
-/// Two pieces of channels at a time, each loaded as a `Piece`. The last ones overlap.
+/// The maximum needs no widening, so it works on 16 bytes with every instruction set. It loads the
+/// channels as `Piece`s, which are narrower for images with few channels, and does two at a time to
+/// share the work on addresses. The last pieces overlap the ones before them.
 template <class Piece>
 [[gnu::noinline]] void largest_bytes(const BytePoolCall& given, std::uint8_t flip) noexcept {
   constexpr Index size = sizeof(Piece);

@@ -1,6 +1,10 @@
 // Winograd's F(4x4, 3x3) in integers: a 3x3 convolution of bytes with a quarter of the
 // multiplications, and with exactly the same sums.
 //
+// kernels/winograd.hpp explains the method. Here one call does all of it for some patches: it
+// transforms their input, multiplies at each of the 36 positions, and transforms the sums back. The
+// weights were transformed before, into *panels* of two vectors of output channels.
+//
 // The transformed input fits 16 bits (at most 100 * 255), and so do the transformed weights once
 // their fractions are multiplied out (at most 144 * 128). The result is then 576 = 9 * 64 times the
 // true sum, modulo 2^32. Nine has an inverse modulo 2^32, which leaves the sum modulo 2^26.
@@ -13,7 +17,8 @@ namespace weft::detail {
 /// The transform is exact for sums whose magnitude is below this.
 inline constexpr Index byte_winograd_limit = Index{1} << 25;
 
-/// The kernel multiplies this many patches at once.
+/// The kernel multiplies a *group* of this many patches at once. By two vectors of outputs, their
+/// sums take 12 of the 16 registers of AVX2.
 inline constexpr Index byte_winograd_group = 6;
 
 /// 6x6 input pixels, and the 4x4 output pixels that they give.
@@ -31,8 +36,8 @@ struct ByteWinogradCall {
   const BytePatch* patches = nullptr;
   Index patch_count = 0;
   Index inputs = 0;         ///< Channels: even, and at least a panel.
-  Index outputs = 0;        ///< Those of this call, which may be only some of the panels.
-  Index packed_panels = 0;  ///< All that the weights have.
+  Index outputs = 0;        ///< The output channels of this call, which may cover only some panels.
+  Index packed_panels = 0;  ///< The panels of all output channels, which sets the weights' stride.
   Index height = 0;
   Index width = 0;
   Index row_stride = 0;
@@ -43,8 +48,8 @@ struct ByteWinogradCall {
   Index out_row_stride = 0;
   Index out_stride = 0;
   SumEpilogue epilogue{};
-  /// On a cache line. For each patch of whole groups, 36 sums of each output of whole panels and 36
-  /// 16-bit numbers of each input; and a byte for each input.
+  /// On a cache line. With the patches rounded up to whole groups and the outputs to whole panels,
+  /// it has `patches * 36 * (4 * outputs + 2 * inputs) + inputs` bytes.
   void* scratch = nullptr;
 };
 
@@ -57,9 +62,11 @@ struct ByteWinogradKernel {
   void (*convolve)(const ByteWinogradCall&) noexcept;
 };
 
-/// One row or column of weights, times 24, except that the last result is times 6.
-constexpr std::array<std::int32_t, 6> spread_weights(std::int32_t a, std::int32_t b,
-                                                     std::int32_t c) noexcept {
+/// Transforms one row or column of weights. To clear the fractions, the results are 24 times the
+/// true ones. The last is only 6 times, which keeps it within 16 bits, and the output transform
+/// multiplies that position by 4.
+constexpr std::array<std::int32_t, 6> transform_weights(std::int32_t a, std::int32_t b,
+                                                        std::int32_t c) noexcept {
   return {6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2 * b + 4 * c, a - 2 * b + 4 * c, 6 * c};
 }
 

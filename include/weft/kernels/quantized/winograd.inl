@@ -1,32 +1,36 @@
-// The integer Winograd kernel; see winograd.hpp. Packed weights are [36, panels, pairs of inputs,
-// 2 vectors], the transformed input is [patches, 36, inputs], and sums are [patches, vectors, 36].
+// The body of winograd.hpp. The layouts in memory are:
+//
+//   packed weights     [36 positions, panels, pairs of inputs, 2 vectors]
+//   transformed input  [patches, 36 positions, inputs]
+//   sums               [patches, vectors of outputs, 36 positions]
 
 inline void pack_byte_winograd(const std::int8_t* weights, Index outputs, Index inputs, Index panel,
                                std::int16_t* packed) noexcept {
   const Index panels = ceil_div(outputs, 2 * lanes);
   auto* const out = static_cast<ShortVec*>(static_cast<void*>(packed));
-  for (Index i = 0; i < inputs; ++i) {  // the vector i % 2 of the pair i / 2
+  for (Index i = 0; i < inputs; ++i) {  // Makes vector i % 2 of the panel, for input pair i / 2.
     const Index first = (2 * panel + i % 2) * lanes;
-    IntVec points[2][36]{};
+    IntVec transformed[2][36]{};
     for (Index lane = 0; lane < std::min(lanes, outputs - first); ++lane) {
       for (Index half = 0; half < 2; ++half) {
         const std::int8_t* w = weights + ((first + lane) * inputs + i / 2 * 2 + half) * 9;
-        const auto top = spread_weights(w[0], w[1], w[2]);
-        const auto middle = spread_weights(w[3], w[4], w[5]);
-        const auto bottom = spread_weights(w[6], w[7], w[8]);
+        const auto top = transform_weights(w[0], w[1], w[2]);
+        const auto middle = transform_weights(w[3], w[4], w[5]);
+        const auto bottom = transform_weights(w[6], w[7], w[8]);
         for (std::size_t x = 0; x < 6; ++x) {
-          const auto column = spread_weights(top[x], middle[x], bottom[x]);
-          for (std::size_t y = 0; y < 6; ++y) points[half][y * 6 + x][lane] = column[y];
+          const auto column = transform_weights(top[x], middle[x], bottom[x]);
+          for (std::size_t y = 0; y < 6; ++y) transformed[half][y * 6 + x][lane] = column[y];
         }
       }
     }
-    for (Index point = 0; point < 36; ++point) {
-      out[(point * panels + panel) * inputs + i] = make_pairs(points[0][point], points[1][point]);
+    for (Index position = 0; position < 36; ++position) {
+      out[(position * panels + panel) * inputs + i] =
+          make_pairs(transformed[0][position], transformed[1][position]);
     }
   }
 }
 
-WEFT_INLINE void spread_six(ShortVec (&d)[6]) {
+WEFT_INLINE void transform_input_line(ShortVec (&d)[6]) {
   const ShortVec even = d[4] - d[2];
   const ShortVec odd = d[3] - d[1];
   const ShortVec wide_even = d[4] - d[2] * 4;
@@ -39,8 +43,8 @@ WEFT_INLINE void spread_six(ShortVec (&d)[6]) {
   d[4] = even - odd * 2;
 }
 
-/// Leaves four results in the first four.
-WEFT_INLINE void gather_six(WordVec (&m)[6]) {
+/// Turns six sums into four results, which it leaves in the first four elements.
+WEFT_INLINE void transform_output_line(WordVec (&m)[6]) {
   const WordVec near_sum = m[1] + m[2];
   const WordVec near_difference = m[1] - m[2];
   const WordVec far_sum = m[3] + m[4];
@@ -51,9 +55,11 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
   m[3] = near_difference + far_difference * 8 + m[5] * 4;
 }
 
-[[gnu::noinline]] inline void spread_patch(const ByteWinogradCall& call, const BytePatch& patch,
-                                           const std::uint8_t* padding,
-                                           std::int16_t* out) noexcept {
+/// Pixels outside the image read `padding`, a pixel whose channels all hold the zero point.
+[[gnu::noinline]] inline void transform_input_patch(const ByteWinogradCall& call,
+                                                    const BytePatch& patch,
+                                                    const std::uint8_t* padding,
+                                                    std::int16_t* out) noexcept {
   const std::uint8_t* pixels[6][6];
   for (Index y = patch.y; auto& row : pixels) {
     const bool has_row = y >= 0 && y < call.height;
@@ -73,7 +79,7 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
       ShortVec d[6];
       WEFT_UNROLL
       for (Index x = 0; x < 6; ++x) d[x] = decode(load_u8_shorts(pixels[y][x] + channel));
-      spread_six(d);
+      transform_input_line(d);
       WEFT_UNROLL
       for (Index x = 0; x < 6; ++x) columns[x][y] = d[x];
     }
@@ -81,17 +87,17 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
       ShortVec d[6];
       WEFT_UNROLL
       for (Index y = 0; y < 6; ++y) d[y] = columns[x][y];
-      spread_six(d);
+      transform_input_line(d);
       WEFT_UNROLL
       for (Index y = 0; y < 6; ++y) store_as(out + (y * 6 + x) * inputs + channel, d[y]);
     }
   }
 }
 
-/// One point of a group of patches by one panel.
-[[gnu::noinline]] inline void multiply_points(const std::int16_t* a, const ShortVec* b,
-                                              Index inputs, IntVec* out,
-                                              Index out_stride) noexcept {
+/// Multiplies one position of a group of patches by one panel of weights.
+[[gnu::noinline]] inline void multiply_position(const std::int16_t* a, const ShortVec* b,
+                                                Index inputs, IntVec* out,
+                                                Index out_stride) noexcept {
   IntVec sums[byte_winograd_group][2];
   WEFT_UNROLL
   for (auto& row : sums) row[0] = row[1] = IntVec{};
@@ -112,9 +118,11 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
   }
 }
 
-/// One vector of outputs of all patches.
-[[gnu::noinline]] inline void gather_patches(const ByteWinogradCall& given, const IntVec* sums,
-                                             Index stride, Index channel) noexcept {
+/// Transforms the sums of all patches back, for one vector of output channels, and finishes them.
+/// The factor of 576 is removed by a multiplication with the inverse of 9, and a shift by 6.
+[[gnu::noinline]] inline void transform_output_patches(const ByteWinogradCall& given,
+                                                       const IntVec* sums, Index stride,
+                                                       Index channel) noexcept {
   constexpr std::uint32_t inverse_of_nine = 0x38e38e39;
   const ByteWinogradCall call = given;
   const SumFinisher finisher(call.epilogue, channel, std::min(lanes, call.outputs - channel));
@@ -125,7 +133,7 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
       WordVec m[6];
       WEFT_UNROLL
       for (Index y = 0; y < 6; ++y) m[y] = WordVec(sums[y * 6 + x]);
-      gather_six(m);
+      transform_output_line(m);
       WEFT_UNROLL
       for (Index y = 0; y < 4; ++y) rows[y][x] = m[y];
     }
@@ -133,7 +141,7 @@ WEFT_INLINE void gather_six(WordVec (&m)[6]) {
       WordVec m[6];
       WEFT_UNROLL
       for (Index x = 0; x < 6; ++x) m[x] = rows[y][x];
-      gather_six(m);
+      transform_output_line(m);
       IntVec results[4];
       WEFT_UNROLL
       for (Index x = 0; x < 4; ++x) results[x] = IntVec(m[x] * inverse_of_nine) >> 6;
@@ -149,26 +157,27 @@ inline void convolve_byte_winograd(const ByteWinogradCall& call) noexcept {
   const Index patches = round_up(call.patch_count, byte_winograd_group);
   const Index sum_stride = panels * 2 * 36;
   auto* const sums = static_cast<IntVec*>(call.scratch);
-  auto* const points = static_cast<std::int16_t*>(static_cast<void*>(sums + patches * sum_stride));
+  auto* const transformed =
+      static_cast<std::int16_t*>(static_cast<void*>(sums + patches * sum_stride));
   auto* const padding =
-      static_cast<std::uint8_t*>(static_cast<void*>(points + patches * 36 * inputs));
+      static_cast<std::uint8_t*>(static_cast<void*>(transformed + patches * 36 * inputs));
   std::memset(padding, call.coding.zero, to_size(inputs));
   for (Index p = 0; p < call.patch_count; ++p)
-    spread_patch(call, call.patches[p], padding, points + p * 36 * inputs);
-  std::fill(points + call.patch_count * 36 * inputs, points + patches * 36 * inputs, 0);
+    transform_input_patch(call, call.patches[p], padding, transformed + p * 36 * inputs);
+  std::fill(transformed + call.patch_count * 36 * inputs, transformed + patches * 36 * inputs, 0);
 
   const auto* packed = static_cast<const ShortVec*>(static_cast<const void*>(call.weights));
-  for (Index point = 0; point < 36; ++point) {
-    const ShortVec* weights = packed + point * call.packed_panels * inputs;
+  for (Index position = 0; position < 36; ++position) {
+    const ShortVec* weights = packed + position * call.packed_panels * inputs;
     for (Index panel = 0; panel < panels; ++panel, weights += inputs) {
       for (Index p = 0; p < patches; p += byte_winograd_group) {
-        multiply_points(points + (p * 36 + point) * inputs, weights, inputs,
-                        sums + p * sum_stride + panel * 2 * 36 + point, sum_stride);
+        multiply_position(transformed + (p * 36 + position) * inputs, weights, inputs,
+                          sums + p * sum_stride + panel * 2 * 36 + position, sum_stride);
       }
     }
   }
   for (Index vector = 0; vector * lanes < call.outputs; ++vector) {
-    gather_patches(call, sums + vector * 36, sum_stride, vector * lanes);
+    transform_output_patches(call, sums + vector * 36, sum_stride, vector * lanes);
   }
 }
 

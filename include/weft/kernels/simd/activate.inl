@@ -1,4 +1,4 @@
-// Applies an Activation to vectors.
+// Applies an Activation to vectors, and to rows of floats in memory.
 
 WEFT_INLINE Vec hard_sigmoid(Vec x, float slope, float offset) {
   return clamp(fma(x, broadcast(slope), broadcast(offset)), 0, 1);
@@ -9,7 +9,7 @@ WEFT_INLINE Vec gelu(Vec x) {
   return fma(half, erf(x * 0.707106781F), half);
 }
 
-/// (1 + tanh(y)) / 2 is sigmoid(2 y).
+/// Uses that (1 + tanh(y)) / 2 equals sigmoid(2 y), which is cheaper.
 WEFT_INLINE Vec gelu_tanh(Vec x) {
   return x / one_plus_exp(x * polynomial(x * x, -1.59576912F, -0.0713548163F));
 }
@@ -58,7 +58,8 @@ WEFT_INLINE void with_activation(const Activation& activation, const Use& use) {
   if (stride == count) count *= std::exchange(rows, 1);
   const Index whole = count / lanes * lanes;
   if (whole > 0) activate_vectors(activation, from, to, whole, rows, stride);
-  // The ends of the rows are gathered, so that each function is compiled only once.
+  // The ends of the rows are copied into whole vectors, a batch of rows at a time. A second loop
+  // with partial loads would compile every activation twice.
   constexpr Index batch = 8;
   for (Index first = 0; whole < count && first < rows; first += batch) {
     const Index taken = rows - first < batch ? rows - first : batch;

@@ -23,7 +23,8 @@ WEFT_INLINE Vec load_partial(const float* from, Index count) {
   return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, mask));
 }
 
-// In pieces, because a masked store takes some twenty cycles on AMD cores.
+// This stores 4, 2 and 1 lanes in turn, because a masked store takes some twenty cycles on AMD
+// cores.
 WEFT_INLINE void store_partial(float* to, Vec v, Index count) {
   if (count == lanes) return _mm256_storeu_ps(to, v);
   __m128 rest = _mm256_castps256_ps128(v);
@@ -57,7 +58,8 @@ WEFT_INLINE float reduce_max(Vec v) {
 }
 
 WEFT_INLINE void transpose(std::array<Vec, lanes>& rows) {
-  std::array<Vec, lanes> quads;  // Transposed within each 4x4 quarter.
+  // First each 4x4 quarter is transposed in its place, and then two of the quarters are swapped.
+  std::array<Vec, lanes> quads;
   WEFT_UNROLL
   for (std::size_t i = 0; i < 8; i += 4) {
     const Vec low01 = _mm256_unpacklo_ps(rows[i], rows[i + 1]);

@@ -14,7 +14,8 @@ inline constexpr Index vector_registers = 32;
 using Vec = float __attribute__((vector_size(64)));
 using IntVec = std::int32_t __attribute__((vector_size(64)));
 
-/// The unmasked forms of many intrinsics make g++ 12 warn of an uninitialized value of its own.
+/// The unmasked forms of many intrinsics make g++ 12 warn of an uninitialized value in its own
+/// headers, so the code uses the masked forms with this mask.
 inline constexpr __mmask16 all_lanes = 0xffff;
 
 WEFT_INLINE __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1U << count) - 1); }

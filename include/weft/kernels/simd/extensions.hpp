@@ -9,9 +9,11 @@
 #define WEFT_BEGIN_AVX512_BF16 \
   WEFT_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512bf16")
 
-// g++ inlines an intrinsic only into a region that has all of ARMv8.2 and all that the command line
-// asks for. So the region adds to a later architecture, and replaces an earlier one with ARMv8.2
-// and the only option that those have.
+// g++ inlines a function into a region only if the region has all the features of that function.
+// The intrinsics need ARMv8.2, and other inline functions need whatever the command line asked for.
+// So if the command line names ARMv8.2 or later, which the feature macros below reveal, a region
+// adds its extension to that. Otherwise it names ARMv8.2 itself, with `crypto`, which is the one
+// option that an earlier architecture may have had.
 #if defined(__clang__)
 #define WEFT_BEGIN_NEON_FP16 WEFT_BEGIN_TARGET("fullfp16")
 #define WEFT_BEGIN_NEON_DOT WEFT_BEGIN_TARGET("dotprod")

@@ -52,7 +52,9 @@ inline Vec sqrt(Vec v) {
   return Vec{std::sqrt(v[0]), std::sqrt(v[1]), std::sqrt(v[2]), std::sqrt(v[3])};
 }
 
-/// From 2^23 up, floats are integers, so adding that much rounds.
+/// ARMv7 has no instruction for it. All floats from 2^23 up are integers, so adding 2^23 to a
+/// smaller magnitude rounds it. The final select keeps the sign, and all of a value that was that
+/// large.
 WEFT_INLINE Vec round(Vec v) {
   const Vec big = broadcast(0x1p23F);
   const Vec magnitude = vsubq_f32(vaddq_f32(vabsq_f32(v), big), big);

@@ -30,7 +30,8 @@ using IntVec = std::int32_t __attribute__((vector_size(16)));
 
 WEFT_INLINE Vec broadcast(float x) { return Vec{x, x, x, x}; }
 
-/// The first `count` lanes, 0 to `lanes`, and zero in the others. Touches no memory beyond them.
+/// Loads the first `count` lanes, from 0 to `lanes` of them, and zero into the others. Neither this
+/// nor `store_partial` touches memory beyond those elements.
 WEFT_INLINE Vec load_partial(const float* from, Index count) {
   return Vec{count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
              count > 3 ? from[3] : 0};
@@ -43,10 +44,11 @@ WEFT_INLINE void store_partial(float* to, Vec v, Index count) {
   if (count > 3) to[3] = v[3];
 }
 
-/// a b + c. Only this vector type may round twice.
+/// Returns a b + c. The other vector types round once, but this one may round twice.
 WEFT_INLINE Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
 
-/// NaN where `b` is NaN. Where only `a` is, either NaN or `b`.
+/// A lane of the result is NaN where `b` is NaN. Where only `a` is, it may be NaN or `b`, because
+/// x86 and Arm differ in that. So put the operand that may be NaN second.
 WEFT_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
 WEFT_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 
@@ -54,12 +56,12 @@ inline Vec sqrt(Vec v) {
   return Vec{std::sqrt(v[0]), std::sqrt(v[1]), std::sqrt(v[2]), std::sqrt(v[3])};
 }
 
-/// To the nearest integer, ties to even.
+/// Rounds to the nearest integer, ties to even.
 inline Vec round(Vec v) {
   return Vec{std::rint(v[0]), std::rint(v[1]), std::rint(v[2]), std::rint(v[3])};
 }
 
-/// Over all lanes, in a fixed order. `reduce_max` may pass over a NaN.
+/// These combine all the lanes, in a fixed order. `reduce_max` may ignore a NaN.
 WEFT_INLINE float reduce_sum(Vec v) { return (v[0] + v[2]) + (v[1] + v[3]); }
 WEFT_INLINE float reduce_max(Vec v) {
   const Vec pairs = max(v, Vec{v[2], v[3], v[0], v[1]});

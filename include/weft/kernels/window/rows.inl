@@ -10,18 +10,6 @@ WEFT_INLINE std::uint32_t pixels_inside(Index first, Index step, Index count, In
   return mask;
 }
 
-/// The bounds that a kernel applies in its registers. Other activations come afterwards.
-struct WindowClamp {
-  explicit WindowClamp(const Activation& activation)
-      : is_on(activation.kind == ActivationKind::clamp),
-        low(activation.alpha),
-        high(activation.beta) {}
-
-  bool is_on;
-  float low;
-  float high;
-};
-
 // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops slow to compile.
 
 /// Prefetches for the next `window_pixels` outputs of one channel: the lines that they are stored
@@ -48,7 +36,7 @@ template <Index Kernel, Index Stride>
 [[gnu::noinline]] void depthwise_sliding(const WindowRowCall& call) noexcept {
   constexpr Index span = (window_pixels - 1) * Stride + Kernel;
   constexpr Index floats_per_line = cache_line / 4;
-  const WindowClamp bounds(call.activation);
+  const auto [activation, low, high] = call.activation;
   const Index channels = call.channels;
   const Index pixel_stride = call.pixel_stride;
   const Index weight_stride = call.weight_stride;
@@ -84,9 +72,9 @@ template <Index Kernel, Index Stride>
           }
         }
       }
-      if (bounds.is_on) {
+      if (activation == ActivationKind::clamp) {
         WEFT_UNROLL
-        for (Vec& sum : sums) sum = clamp(sum, bounds.low, bounds.high);
+        for (Vec& sum : sums) sum = clamp(sum, low, high);
       }
       float* const out = call.out + x * out_stride + channel;
       WEFT_UNROLL
@@ -103,7 +91,7 @@ enum class WindowFold : std::uint8_t { weighted, maximum, sum };
 /// The general kernel, for any window. `Narrow` is for fewer channels than one vector holds.
 template <WindowFold Fold, bool Narrow>
 [[gnu::noinline]] void fold_window(const WindowRowCall& call) noexcept {
-  const WindowClamp bounds(call.activation);
+  const auto [activation, low, high] = call.activation;
   const Index channels = call.channels;
   const Index step = call.stride * call.pixel_stride;
   const auto get = [&](const float* from) __attribute__((always_inline)) {
@@ -144,8 +132,8 @@ template <WindowFold Fold, bool Narrow>
       WEFT_UNROLL
       for (Index p = 0; p < window_pixels; ++p) {
         if (p >= count) continue;
-        const bool clamps = Fold == WindowFold::weighted && bounds.is_on;
-        const Vec result = clamps ? clamp(results[p], bounds.low, bounds.high) : results[p];
+        const bool clamps = Fold == WindowFold::weighted && activation == ActivationKind::clamp;
+        const Vec result = clamps ? clamp(results[p], low, high) : results[p];
         store_partial(out + p * call.out_stride, result, Narrow ? channels : lanes);
       }
     }
@@ -177,6 +165,7 @@ inline void depthwise_row(const WindowRowCall& call) noexcept {
     }
   }
   kernel(call);
+  // The kernels apply a clamp in their registers. Any other activation takes a pass over the row.
   if (call.activation.kind > ActivationKind::clamp) {
     activate(call.activation, call.out, call.out, call.channels, call.out_pixels, call.out_stride);
   }

@@ -11,6 +11,7 @@
 
 namespace weft::detail {
 
+/// The order matters: code below compares these to find those that divide, and those that compare.
 enum class Binary : std::uint8_t {
   add,
   subtract,
@@ -54,6 +55,7 @@ struct BinaryFunction {
   template <class T>
   static T quotient(T a, T b) noexcept {
     if constexpr (std::is_same_v<T, std::int64_t>) {
+      // The lowest integer divided by -1 overflows, which traps on x86.
       if (b == -1) return static_cast<T>(0 - static_cast<std::uint64_t>(a));
     }
     return a / b;
@@ -95,7 +97,9 @@ struct BinaryFunction {
   }
 };
 
-/// Null if the type must be widened, or is float32 and has a vector kernel.
+/// Returns null if the type must be widened, or is float32 and has a vector kernel. To keep the
+/// number of kernels down, signed integers use the unsigned kernel wherever the bits of the result
+/// agree.
 template <Binary op, class T>
 constexpr MapKernel binary_kernel_for() {
   constexpr bool divides = op >= Binary::divide && op <= Binary::power;
@@ -157,7 +161,7 @@ inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-n
       {"minimum", binary_kernels_by_type<minimum>.data(), &MapKernels::minimum},
       {"maximum", binary_kernels_by_type<maximum>.data(), &MapKernels::maximum},
       {"divide", binary_kernels_by_type<divide>.data(), &MapKernels::divide, 8},
-      // The C library's fmod takes a turn for each bit of the quotient.
+      // The C library's fmod takes an iteration for each bit of the quotient.
       {"remainder", binary_kernels_by_type<remainder>.data(), nullptr, 250},
       {"modulo", binary_kernels_by_type<modulo>.data(), nullptr, 10},
       {"power", binary_kernels_by_type<power>.data(), nullptr, 30},

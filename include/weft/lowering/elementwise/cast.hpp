@@ -1,4 +1,8 @@
-// Conversion between element types. Few pairs have a kernel; the others go by way of a wide type.
+// Conversion between element types.
+//
+// A kernel for each pair of types would be slow to compile. So there are kernels only to and from
+// three *hub* types, float32, float64 and int64, and any other pair goes by way of int64. The two
+// casts are fused into one step.
 #pragma once
 
 #include <cstdint>
@@ -42,7 +46,7 @@ constexpr MapKernel cast_kernel_for() {
   }
 }
 
-/// Null unless one of the types is Hub.
+/// Returns null unless one of the two types is `Hub`.
 template <class Hub>
 MapKernel cast_kernel_through(DataType from, DataType to) {
   if (from != data_type_of<Hub> && to != data_type_of<Hub>) return nullptr;

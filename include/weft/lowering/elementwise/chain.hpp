@@ -1,4 +1,5 @@
-// The operator that a connected group of element-wise nodes becomes: their formulas, joined.
+// The operator that a pass makes of a connected group of element-wise nodes. It applies the formula
+// of each node to the Terms of the nodes before it, so the whole group becomes one expression.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 
 namespace weft::detail {
 
-/// Null unless the node can be part of a chain.
+/// Returns the node's rule if it can be part of a chain, and otherwise null.
 inline const Rule* rule_of(const Node& node) {
   static constexpr Rule batch_rules[] = {{"BatchNormalization", batch_normalized, {5}}};
   if (node.outputs.size() != 1) return nullptr;
@@ -71,7 +72,8 @@ class ElementwiseChain {
   struct Link {
     const Node* node;
     const Rule* rule;
-    std::vector<std::size_t> inputs;  ///< 0 is absent; then come the inputs, then the results.
+    /// Numbers of values. 0 is an absent input, then come the chain's inputs, and then the results.
+    std::vector<std::size_t> inputs;
   };
 
   Subgraph body_;

@@ -1,4 +1,6 @@
-// The element-wise operators of ONNX, each as a formula.
+// The element-wise operators of ONNX. Each is a *formula*, a function from the Terms of a node's
+// inputs to the Term of its result (see term.hpp), and a *rule* gives a formula its operator's name
+// and arity. A new operator needs a line in one of the three tables below.
 #pragma once
 
 #include <span>
@@ -11,7 +13,7 @@
 
 namespace weft::detail {
 
-/// A node with its inputs. Those that it left out are absent.
+/// What a formula gets: a node, and its inputs as Terms. Those that the node left out are absent.
 struct Use {
   const Node& node;
   std::vector<Term> inputs{};
@@ -83,7 +85,7 @@ inline Term celu(const Use& use) {
 inline Term mish(const Term& x) { return x * activate(real::softplus(x), Activation::tanh()); }
 inline Term softsign(const Term& x) { return x / (real::abs(x) + 1); }
 
-/// The early versions of Erf take integers too. Every integer keeps its sign as a float64.
+/// Computes integers as float64. Sign takes them, and so do the early versions of Erf.
 template <Term (*function)(const Term&)>
 Term of_any_number(const Use& use) {
   const Term& x = use[0];
@@ -104,6 +106,7 @@ inline Term is_nan(const Term& x) {
 inline Term is_inf(const Use& use) {
   const Term& x = use[0];
   require_floats(x.type());
+  // Nothing equals NaN, so comparing with it turns one side off.
   const auto equals = [&](std::string_view attribute, double sign) {
     using Limits = std::numeric_limits<double>;
     const bool wanted = use.node.attributes.flag(attribute, true);
@@ -113,7 +116,7 @@ inline Term is_inf(const Use& use) {
   return maximum(positive, equals("detect_negative", -1));
 }
 
-/// From left to right over any number of inputs.
+/// Combines any number of inputs, from left to right.
 inline Term fold(Binary op, const Use& use) {
   Term result = use[0];
   require_numbers(result.type());

@@ -3,8 +3,14 @@
 //     const Term x(planner, in[0]);
 //     return (x * activate(x, Activation::sigmoid())).operand();
 //
-// A Term is computed only when its operand is asked for, and then with all that it is made of in
-// one step. Parts that are constant, or smaller than the whole, are computed on their own first.
+// A `Term` is a node of an expression graph: an operand, or a function of other Terms. Building one
+// adds no step. Only `operand()` does, and it *fuses* the whole expression into one step, which
+// passes over memory once (step.hpp). So an operator is written as its formula, and needs no
+// kernel.
+//
+// An argument gets a step of its own, and is not fused, where fusing would repeat work. That is so
+// if it is smaller than the result, or if it is constant and the result is not, since it then folds
+// while planning. A Term lives only during one call of an operator's `plan`.
 #pragma once
 
 #include <limits>
@@ -62,7 +68,8 @@ class Term {
     state_->arguments = arguments;
   }
 
-  // Out of line, because formulas make and drop Terms at every turn.
+  // Formulas copy and destroy Terms all the time, and inlining these would bloat the operator
+  // library.
   [[gnu::noinline]] ~Term() = default;
   [[gnu::noinline]] Term(const Term&) = default;
   [[gnu::noinline]] Term& operator=(const Term&) = default;
@@ -97,7 +104,8 @@ class Term {
     return {planner(), Operand(scalar)};
   }
 
-  /// A view or copy of this Term's operand, which is constant if that is.
+  /// Wraps an operand that was derived from this Term's alone. It counts as constant if this Term
+  /// does, even though the steps that make it have not been folded yet.
   [[nodiscard]] Term viewed_as(const Operand& view) const {
     const Term term(planner(), view);
     term.state_->is_constant = state_->is_constant;
@@ -109,6 +117,7 @@ class Term {
   }
 
  private:
+  /// The most nodes of one expression. It bounds the recursion, the scratch and an element's cost.
   static constexpr Index max_weight = 32;
 
   struct State {
@@ -117,10 +126,11 @@ class Term {
     Shape shape{};
     Operand value{};  ///< Absent until it is computed.
     std::vector<Term> arguments{};
-    Index weight = 1;
+    Index weight = 1;  ///< The nodes of its expression. A computed Term counts as one.
     bool is_constant = true;
   };
 
+  /// The Terms that a program already has, so that one which is used twice is computed once.
   using Numbers = std::vector<std::pair<const State*, std::size_t>>;
 
   void compute() const {
@@ -137,7 +147,7 @@ class Term {
     state_->weight = 1;
   }
 
-  /// Returns the number of its value in the program.
+  /// Appends this Term to the program, after its arguments, and returns the number of its value.
   std::size_t write_into(MapProgram& program, Numbers& numbers) const {
     for (const auto& [state, known] : numbers) {
       if (state == state_.get()) return known;

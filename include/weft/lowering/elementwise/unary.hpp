@@ -30,7 +30,8 @@ Term real_function(const char* name, Index cost, const Term& x) {
     return real_function<Exact, __VA_ARGS__>(#name, cost, argument); \
   }
 
-/// Apart, so that these names hide none of the C library's from the rest of Weft.
+/// These have a namespace of their own, or they would hide the C library's functions from the rest
+/// of Weft. The number after each name is its cost, in operations for each element.
 namespace real {
 WEFT_REAL_FUNCTION(negate, 1, -x, &MapKernels::negate)
 WEFT_REAL_FUNCTION(abs, 1, std::abs(x), &MapKernels::abs)
@@ -128,7 +129,8 @@ inline Term prelu(const Term& x, const Term& slope) {
   return {{"prelu", map_kernels().prelu, x.type(), true, 3}, {x, slope}};
 }
 
-/// Of the type of `base`. Small constant exponents become products.
+/// The result has the type of `base`. Common constant exponents become products, roots or
+/// reciprocals.
 inline Term power(const Term& base, const Term& exponent) {
   const auto known = exponent.known_number();
   if (known && exponent.rank() <= base.rank()) {

@@ -1,8 +1,12 @@
-// NonZero: counts in pieces, pauses the plan for the total, and then lists each piece's positions.
+// The operator NonZero, whose output has a size that depends on the data.
+//
+// One step counts the elements that are not zero in each *piece* of the input, and a second turns
+// the counts into the place at which each piece's results begin. The plan then pauses until the
+// total is known, and a third step scans the pieces again and writes their positions.
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <limits>
 
 #include "weft/plan/operator.hpp"
 
@@ -30,14 +34,15 @@ class NonZeroOp {
  public:
   static Lowered plan(Planner& planner, const Operands& in) {
     const Operand data = dense(planner, in[0]);
-    const Scanner scanner(data);
-    const Index pieces = ceil_div(data.elements(), piece);
+    const Scanner scan = scanner_for(data.type());
+    const Index elements = data.elements();
+    const Index pieces = ceil_div(elements, piece);
     const Operand starts = planner.allocate(DataType::s64, {pieces + 1});
     const auto from = planner.read<std::byte>(data);
     const auto to = planner.write<Index>(starts);
     planner.add_step("count", {.items = pieces, .scalars = 2 * piece}, [=](const Tile& tile) {
       for (Index i = tile.begin; i < tile.end; ++i) {
-        tile[to][i + 1] = scanner(tile[from], i, tile.scratch<Index>());
+        tile[to][i + 1] = scan(tile[from], i, elements, tile.scratch<Index>(piece));
       }
     });
     return Lowered::when_known(accumulate_counts(planner, starts),
@@ -47,61 +52,52 @@ class NonZeroOp {
   }
 
  private:
+  /// The elements of an item. It is small because listing one takes a division for each axis.
   static constexpr Index piece = 512;
 
-  class Scanner {
-   public:
-    explicit Scanner(const Operand& data)
-        : elements_(data.elements()),
-          size_(size_of(data.type())),
-          // Negative zero is zero.
-          mask_(is_floating(data.type()) ? ~(std::uint64_t{1} << (8 * size_ - 1)) : UINT64_MAX) {}
+  /// Lists the elements of piece `number` that are not zero, and returns how many there are.
+  using Scanner = Index (*)(const std::byte* data, Index number, Index elements,
+                            Index* found) noexcept;
 
-    /// Lists the elements of a piece that are not zero, and returns how many there are.
-    [[gnu::noinline]] Index operator()(const std::byte* data, Index number,
-                                       Index* found) const noexcept {
-      switch (size_) {
-        case 1: return scan<std::uint8_t>(data, number * piece, found);
-        case 2: return scan<std::uint16_t>(data, number * piece, found);
-        case 4: return scan<std::uint32_t>(data, number * piece, found);
-        default: return scan<std::uint64_t>(data, number * piece, found);
-      }
+  /// Compares bits, and ignores the sign of a float, because negative zero is zero.
+  template <class Bits, bool IsFloat>
+  static Index scan_piece(const std::byte* data, Index number, Index elements,
+                          Index* found) noexcept {
+    constexpr Bits mask = std::numeric_limits<Bits>::max() >> (IsFloat ? 1 : 0);
+    Index count = 0;
+    for (Index i = number * piece, end = std::min(i + piece, elements); i < end; ++i) {
+      found[count] = i;
+      count += (portable::load_as<Bits>(data + i * Index{sizeof(Bits)}) & mask) != 0 ? 1 : 0;
     }
+    return count;
+  }
 
-   private:
-    template <class Bits>
-    Index scan(const std::byte* data, Index first, Index* found) const noexcept {
-      const auto mask = static_cast<Bits>(mask_);
-      Index count = 0;
-      for (Index i = first, end = std::min(first + piece, elements_); i < end; ++i) {
-        Bits bits = 0;
-        std::memcpy(&bits, data + i * Index{sizeof bits}, sizeof bits);
-        found[count] = i;
-        count += (bits & mask) != 0 ? 1 : 0;
-      }
-      return count;
+  static Scanner scanner_for(DataType type) noexcept {
+    const bool is_float = is_floating(type);
+    switch (size_of(type)) {
+      case 1: return scan_piece<std::uint8_t, false>;
+      case 2: return is_float ? scan_piece<std::uint16_t, true> : scan_piece<std::uint16_t, false>;
+      case 4: return is_float ? scan_piece<std::uint32_t, true> : scan_piece<std::uint32_t, false>;
+      default: return is_float ? scan_piece<std::uint64_t, true> : scan_piece<std::uint64_t, false>;
     }
-
-    Index elements_;
-    Index size_;
-    std::uint64_t mask_;
-  };
+  }
 
   static Operand list(Planner& planner, const Operand& data, const Operand& starts, Index total) {
     Operand result = planner.allocate(DataType::s64, {data.rank(), total});
     if (result.elements() == 0) return result;
-    const Scanner scanner(data);
+    const Scanner scan = scanner_for(data.type());
+    const Index elements = data.elements();
     const auto from = planner.read<std::byte>(data);
     const auto places = planner.read<Index>(starts);
     const auto to = planner.write<Index>(result);
     const Work work{.items = starts.elements() - 1, .scalars = (2 + 4 * data.rank()) * piece};
     planner.add_step("list", work, [=, shape = data.shape()](const Tile& tile) {
-      auto* found = tile.scratch<Index>();
+      auto* found = tile.scratch<Index>(piece);
       for (Index i = tile.begin; i < tile.end; ++i) {
         Index* out = tile[to] + tile[places][i];
         // Exactly the counted places are filled, even if the input has changed since.
         const Index count = tile[places][i + 1] - tile[places][i];
-        for (Index k = scanner(tile[from], i, found); k < count; ++k) found[k] = 0;
+        for (Index k = scan(tile[from], i, elements, found); k < count; ++k) found[k] = 0;
         for (Index k = 0; k < count; ++k) {
           Index rest = found[k];
           for (Index axis = shape.rank() - 1; axis > 0; rest /= shape[axis--]) {

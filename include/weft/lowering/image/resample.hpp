@@ -1,6 +1,9 @@
-// Resamples one axis of a tensor. A step fills a table of what to read, and folds unless it is
-// very large; a second follows the table. An antialiasing filter that shrinks by a
-// large factor has thousands of taps for each output, and both steps then take them in rounds.
+// Resamples one axis of a tensor, which is one *pass* of Resize.
+//
+// A first step fills a table with the *taps* of each output position: which inputs it reads, and
+// with what weights. It reads no input, so it folds while planning unless it is very large. A
+// second step follows the table. An antialiasing filter that shrinks by a large factor has
+// thousands of taps for each output, and both steps then take them in rounds.
 #pragma once
 
 #include <algorithm>
@@ -92,12 +95,14 @@ struct Interpolation {
   void operator()(const Tile& tile) const noexcept {
     T* const out = tile[to] + tile.begin;
     if (tile.round == 0) return blend_round(tile, out);
-    // With that many taps for each output, a tile has few outputs.
-    T* const parts = tile.scratch<T>();
+    // Later rounds exist only where an output has very many taps. A tile then has few outputs, and
+    // they fit the scratch.
+    T* const parts = tile.scratch<T>(tile.end - tile.begin);
     blend_round(tile, parts);
     for (Index i = 0; i < tile.end - tile.begin; ++i) out[i] += parts[i];
   }
 
+  /// The tile's items are single elements, so it may begin and end in the middle of a row.
   void blend_round(const Tile& tile, T* out) const noexcept {
     const T* in = tile[from] + tile.begin / inner / positions * plane_stride;
     const Index* table = tile[offsets] + tile.round * piece;
@@ -129,6 +134,7 @@ Operand interpolate(Planner& planner, const Operand& data, const ResamplePass& p
   const Operand source = dense(planner, data, order);
   const Index inner = source.strides()[pass.axis];
   const Index taps = pass.sampling.taps();
+  // Each tap of a round has its weight computed, and may read a cache line of its own.
   const Index piece = even_piece(taps, count_in_item({.scalars = 30, .bytes = cache_line}), 2);
   const Operand offsets = planner.allocate(DataType::s64, {pass.count, taps});
   const Operand weights = planner.allocate(data.type(), {pass.count, taps});
@@ -143,9 +149,10 @@ Operand interpolate(Planner& planner, const Operand& data, const ResamplePass& p
   const Index skipped =
       std::min(pass.sampling.from / std::max<Index>(pass.count, 1) * Index{sizeof(T)},
                bytes_per_jump(span_bytes(source)) / std::max<Index>(inner, 1));
+  const bool is_narrow = inner < 8;  // Such rows leave most of a vector empty.
   const Work work{.items = result.elements(),
                   .rounds = ceil_div(taps, piece),
-                  .scalars = (inner < 8 || sizeof(T) > 4 ? 2 * piece : 0) + (inner < 8 ? 8 : 0),
+                  .scalars = (is_narrow || sizeof(T) > 4 ? 2 * piece : 0) + (is_narrow ? 8 : 0),
                   .bytes = (piece + 1) * Index{sizeof(T)} + skipped};
   planner.add_step("resize", work,
                    Interpolation<T>{planner.read<T>(source), planner.read<Index>(offsets),

@@ -1,4 +1,9 @@
-// Resize and Upsample. Every filter is separable, so the axes are resampled one after another.
+// The operators Resize and Upsample.
+//
+// Every filter is separable, so the axes are resampled one after another (resample.hpp), and
+// sampling.hpp says where each looks in its input. Two cases need no table: an axis whose elements
+// are simply repeated is a strided copy, and the positions that a crop puts outside the input are a
+// frame of constants.
 #pragma once
 
 #include <algorithm>
@@ -138,9 +143,10 @@ class ResizeOp {
 
   /// Whether each input simply appears a whole number of times.
   static bool only_repeats(const AxisSampling& axis) noexcept {
-    // With a whole length, coordinates are linear in the position and exact where they tie. What
-    // holds next to both ends, where nothing is clamped, then holds in between. With any other
-    // length they are rounded, so each position is examined, if that is quick.
+    // If the scaled length is an integer, the coordinate is linear in the position, and ties are
+    // exact. It is then enough to check two inputs at each end, the outer of which may be clamped.
+    // Any other length rounds its coordinates, so every input is checked, unless there are too
+    // many.
     constexpr Index most_examined = 1024;
     constexpr Index most_exact = Index{1} << 26;
     const bool is_linear = axis.length == static_cast<double>(axis.to) && axis.to < most_exact;
@@ -162,7 +168,8 @@ class ResizeOp {
     if (sampling.method.mapping != Mapping::tf_crop_and_resize)
       return {sampling, axis, 0, sampling.to};
     const bool rises = sampling.roi_end >= sampling.roi_start;
-    // -1 before the input, 0 inside it and 1 after it, in the direction of the crop.
+    // A binary search. A position's side is -1 before the input, 0 inside it and 1 after it, in the
+    // direction of the crop.
     const auto first_with_side = [&](int wanted) {
       Index low = 0;
       for (Index high = sampling.to; low < high;) {

@@ -55,7 +55,8 @@ struct AxisSampling {
     return to == from && length == static_cast<double>(from) && roi_start == 0 && roi_end == 1;
   }
 
-  /// In the input. Each form divides last, so that whole results are exact.
+  /// Maps a position of the output to a coordinate in the input. Each formula divides last, so that
+  /// a coordinate which should be an integer is exactly that, and rounds the right way.
   [[nodiscard]] double coordinate(Index position) const noexcept {
     const auto x = static_cast<double>(position);
     const auto size = static_cast<double>(from);
@@ -82,7 +83,8 @@ struct AxisSampling {
 
   [[nodiscard]] Index nearest(Index position) const noexcept {
     double x = coordinate(position);
-    // A float32 scale such as 0.6 is only close to what was meant, so no more digits count.
+    // A float32 scale such as 0.6 only approximates what was meant. Rounding the coordinate to
+    // float32 keeps that error from deciding between two neighbours.
     if (length != std::floor(length)) x = static_cast<float>(x);
     switch (method.rounding) {
       case Rounding::half_down: return clamped(std::ceil(x - 0.5));
@@ -125,6 +127,7 @@ struct AxisSampling {
   }
 
  private:
+  /// Antialiasing widens the filter by the factor by which the axis shrinks. This is the inverse.
   [[nodiscard]] double sharpness() const noexcept {
     return method.antialiases ? std::min(scale(), 1.0) : 1;
   }

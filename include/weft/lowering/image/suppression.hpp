@@ -1,15 +1,19 @@
-// NonMaxSuppression. How long the greedy choice takes depends on the data, so it is a job of its
-// own, which gives each class of each image a tile's worth of work until all have finished.
+// The operator NonMaxSuppression.
+//
+// Each class of each image has a *list*. Its boxes that pass the score threshold become
+// *candidates* in a heap. The best candidate is then compared with all the boxes *chosen* so far,
+// and is chosen too unless it overlaps one of them. How long that takes depends on the data, so it
+// is an `OpenEndedJob` with a task for each list. The plan then pauses for the number of chosen
+// boxes, and lists them.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <memory>
 
 #include "weft/lowering/image/non_zero.hpp"
+#include "weft/lowering/open_ended_job.hpp"
 #include "weft/lowering/shape/arguments.hpp"
-#include "weft/sched/step_job.hpp"
 
 namespace weft::detail {
 
@@ -37,59 +41,48 @@ struct SuppressionTask {
   Ref<void> states{};   ///< A SuppressionList for each list.
 };
 
-class SuppressionJob final : public StepRunner, private StepJob {
+class SuppressionJob final : public OpenEndedJob {
  public:
-  explicit SuppressionJob(const SuppressionTask& task) : task_(task) {}
+  explicit SuppressionJob(const SuppressionTask& task) : OpenEndedJob(task.lists), task_(task) {}
 
   Job& bind(const Frame& frame) override {
-    frame_ = frame;
-    most_ = value_or<Index>(task_.most, 0);
-    overlap_limit_ = value_or(task_.overlap_limit, 0.0F);
+    most_ = frame[task_.most] != nullptr ? *frame[task_.most] : 0;
+    overlap_limit_ = frame[task_.overlap_limit] != nullptr ? *frame[task_.overlap_limit] : 0;
     require(overlap_limit_ >= 0 && overlap_limit_ <= 1, "iou_threshold ", overlap_limit_,
             " of NonMaxSuppression is not between 0 and 1");
-    steps_ = 0;
-    has_work_.store(true, std::memory_order_relaxed);
-    return *this;
+    return OpenEndedJob::bind(frame);
   }
 
  private:
-  /// Budgets count comparisons of two boxes. Taking the best from a large heap costs many.
+  /// The budget of a tile counts comparisons of two boxes. Taking the best candidate from a large
+  /// heap counts as many of them. Adding one is cheaper, because it seldom rises far.
   static constexpr Work comparison{.scalars = 20};
-  static constexpr Index heap_cost = 32;
+  static constexpr Index pop_cost = 32;
+  static constexpr Index push_cost = 4;
 
   struct Box {
     float top, left, bottom, right;
     [[nodiscard]] float area() const noexcept { return (bottom - top) * (right - left); }
   };
 
-  template <class T>
-  [[nodiscard]] T value_or(const Ref<const T>& ref, T fallback) const noexcept {
-    return frame_[ref] != nullptr ? *frame_[ref] : fallback;
-  }
-
-  Step next_step() noexcept override {
-    ++steps_;
-    return {.tiles = has_work_.exchange(false, std::memory_order_relaxed) ? task_.lists : 0};
-  }
-
-  void run_tile(Index tile, Worker& /*worker*/) noexcept override {
-    SuppressionList& state = static_cast<SuppressionList*>(frame_[task_.states])[tile];
-    SuppressionList list = steps_ > 1 ? state : SuppressionList{};
-    const float* scores = frame_[task_.scores] + tile * task_.boxes;
-    const float* corners = frame_[task_.corners] + tile / task_.classes * task_.boxes * 4;
-    std::int32_t* heap = frame_[task_.order] + tile * task_.boxes;
+  bool resume(const Frame& frame, Index tile, bool is_first) noexcept override {
+    SuppressionList& state = static_cast<SuppressionList*>(frame[task_.states])[tile];
+    SuppressionList list = is_first ? SuppressionList{} : state;
+    const float* scores = frame[task_.scores] + tile * task_.boxes;
+    const float* corners = frame[task_.corners] + tile / task_.classes * task_.boxes * 4;
+    std::int32_t* heap = frame[task_.order] + tile * task_.boxes;
     std::int32_t* chosen_end = heap + task_.boxes;
     const auto is_worse = [scores](std::int32_t a, std::int32_t b) {
       return scores[a] < scores[b] || (scores[a] == scores[b] && a > b);
     };
-    const float* floor = frame_[task_.score_limit];
+    const float* floor = frame[task_.score_limit];
     Index budget = tile_budget_;
     for (; list.scanned < task_.boxes && budget > 0; ++list.scanned, --budget) {
       const float score = scores[list.scanned];
       if (floor != nullptr ? !(score > *floor) : std::isnan(score)) continue;
       heap[list.candidates++] = static_cast<std::int32_t>(list.scanned);
       std::push_heap(heap, heap + list.candidates, is_worse);
-      budget -= heap_cost / 8;
+      budget -= push_cost;
     }
     while (budget > 0 && list.candidates > 0 && list.chosen < most_) {
       const std::int32_t best = heap[0];
@@ -102,11 +95,11 @@ class SuppressionJob final : public StepRunner, private StepJob {
       std::pop_heap(heap, heap + list.candidates--, is_worse);
       if (survives) *(chosen_end - ++list.chosen) = best;
       list.compared = 0;
-      budget -= heap_cost;
+      budget -= pop_cost;
     }
-    if (budget <= 0) has_work_.store(true, std::memory_order_relaxed);
-    frame_[task_.counts][tile + 1] = list.chosen;
+    frame[task_.counts][tile + 1] = list.chosen;
     state = list;
+    return budget <= 0;
   }
 
   [[nodiscard]] Box box_at(const float* corners, Index number) const noexcept {
@@ -124,12 +117,9 @@ class SuppressionJob final : public StepRunner, private StepJob {
   }
 
   SuppressionTask task_;
-  Frame frame_{nullptr};
-  Index steps_ = 0;
   Index most_ = 0;
   Index tile_budget_ = count_in_tile(comparison);
   float overlap_limit_ = 0;
-  std::atomic<bool> has_work_{false};
 };
 
 class NonMaxSuppressionOp {

@@ -45,6 +45,7 @@ class LocalResponseNormalization {
     require(x.rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
     if (x.shape().elements() == 0) return in[0];
     const Term base = window_sums(x * x) * (alpha_ / static_cast<double>(size_)) + bias_;
+    // This is the default exponent. Two square roots run on vectors, and a general power does not.
     if (beta_ == 0.75) {
       const Term root = real::sqrt(base);
       return (x / (root * real::sqrt(root))).operand();
@@ -53,8 +54,9 @@ class LocalResponseNormalization {
   }
 
  private:
-  /// Pads the channels with zeros, and adds a shifted view for each place in the window. A wide
-  /// window is first halved, again and again, by adding neighbours in pairs.
+  /// Pads the channels with zeros, and adds a shifted view for each position in the window. A wide
+  /// window would need too many views, so neighbours are first added in pairs, then those sums in
+  /// pairs, and so on. The number of steps then grows with the logarithm of the window's size.
   [[nodiscard]] Term window_sums(const Term& squares) const {
     Planner& planner = squares.planner();
     const Index channels = squares.shape()[1];
@@ -68,7 +70,7 @@ class LocalResponseNormalization {
     copy(planner, zero, padded.sliced(1, 0, before));
     copy(planner, source, padded.sliced(1, before, channels));
     copy(planner, zero, padded.sliced(1, before + channels, after));
-    Operand runs = padded;  // at each position, the sum of `width` from there
+    Operand runs = padded;  // Each position holds the sum of the `width` channels from there on.
     Index width = 1;
     const auto view = [&](Index first, Index count) {
       return Term(planner, runs.sliced(1, first, count));
@@ -80,7 +82,7 @@ class LocalResponseNormalization {
       covered += width;
     };
     Index left = before + after + 1;
-    for (; left > 8; left /= 2, width *= 2) {
+    for (; left > Index{max_map_inputs}; left /= 2, width *= 2) {
       if (left % 2 != 0) add_run();
       const Index length = runs.shape()[1] - width;
       runs = (view(0, length) + view(width, length)).operand();

@@ -1,4 +1,8 @@
 // The operators Softmax and LogSoftmax.
+//
+// Lines of float32 that fit into a tile take one step, with the kernel of kernels/normalize.hpp.
+// Longer lines and float64 are spelled out as reductions and element-wise formulas, which split
+// their work.
 #pragma once
 
 #include <algorithm>
@@ -9,18 +13,26 @@
 
 namespace weft::detail {
 
+/// For each element: the maximum, the exponential, the sum and the scaling.
+inline constexpr Index softmax_flops = 20;
+
 /// The most elements that a normalizing kernel gets in one piece. Longer lines would make long
 /// tiles, and go through the reduction driver instead.
-inline Index longest_kernel_line() { return count_in_item({.flops = 20, .bytes = 4}); }
+inline Index longest_kernel_line() { return count_in_item({.flops = softmax_flops, .bytes = 4}); }
 
 inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet axes,
                                    bool logarithmic) {
-  // Lines side by side must fill a vector, and a strip of them must make a short tile.
-  constexpr Index strip = 16;
+  // Where the lines lie side by side, an item is a *strip* of them, one in each lane. That avoids a
+  // transposition, but needs enough lines to fill the narrowest vector, and a strip must fit an
+  // item.
+  constexpr Index strip = most_lanes;
+  constexpr Index fewest_lines = 4;
   // Each row of a strip is a jump in the input and in the output.
   const Index jump_bytes = axes.beside(x) > strip ? 2 * bytes_per_jump(span_bytes(x)) : 0;
-  const Index longest = count_in_item({.flops = strip * 20, .bytes = strip * 4 + jump_bytes});
-  const bool in_place = axes.beside(x) >= 4 && axes.line(x.shape()).elements() <= longest;
+  const Index longest =
+      count_in_item({.flops = strip * softmax_flops, .bytes = strip * 4 + jump_bytes});
+  const bool in_place =
+      axes.beside(x) >= fewest_lines && axes.line(x.shape()).elements() <= longest;
   const Lines lines(planner, x, axes, in_place ? Lines::Place::anywhere : Lines::Place::innermost);
   Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
   const Index length = lines.length;
@@ -31,7 +43,7 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
   const auto from = planner.read<float>(lines.data);
   const auto to = planner.write<float>(y);
   const Work work{.items = lines.outer * strips,
-                  .flops = each * 20,
+                  .flops = each * softmax_flops,
                   .scalars = inner == 1 ? 8 : 60,
                   .bytes = each * 8 + (strips > 1 ? length * jump_bytes : 0)};
   planner.add_step("softmax", work, [=](const Tile& tile) {

@@ -1,5 +1,9 @@
 // Layer, RMS, instance, group and batch normalization. Each is
 // (x - mean) / sqrt(variance + epsilon) * scale + bias, over axes of its own.
+//
+// `standardize` takes one step, with the kernel of kernels/normalize.hpp, where the lines are
+// float32 and fit into a tile, and the scale and the bias vary only within a line or only between
+// lines. All other cases are spelled out by `Moments`, as reductions and element-wise formulas.
 #pragma once
 
 #include <vector>
@@ -27,6 +31,8 @@ struct Moments {
   [[nodiscard]] Term standardized(const Term& scale, const Term& bias) const {
     Term y = deviation * inverse_spread;
     if (scale) {
+      // Where the two factors together are smaller than the tensor, multiplying them first saves
+      // work.
       const Index factors = broadcast_shape(inverse_spread.shape(), scale.shape()).elements();
       y = factors < y.shape().elements() ? deviation * (inverse_spread * scale) : y * scale;
     }
@@ -185,6 +191,7 @@ class GroupNormalization {
     const Index channels = x.shape()[1];
     const Index groups = groups_ > 0 ? groups_ : std::max<Index>(channels, 1);
     require(channels % groups == 0, channels, " channels do not divide into ", groups, " groups");
+    // The input is viewed as [batch, groups, channels of a group, ...], so a group is a line.
     Shape split = x.shape();
     split[1] = channels / groups;
     split.insert(1, groups);
@@ -201,7 +208,7 @@ class GroupNormalization {
  private:
   Index groups_;  ///< 0 means one for each channel.
   float epsilon_;
-  bool scales_groups_;
+  bool scales_groups_;  ///< Before opset 21, the scale and the bias have one value for each group.
 };
 
 /// Input `position` of a BatchNormalization, ready to broadcast.

@@ -1,4 +1,10 @@
-// An integer operand with its scale and zero point, which may be known only when a request runs.
+// An integer operand with its scale and its zero point. kernels/quantized/coding.hpp explains the
+// terms.
+//
+// In ONNX the scale and the zero point are inputs like any other, and may be known only when a
+// request runs. So operators carry them as operands (`Quantized`), and a step reads them in each
+// tile
+// (`CodingRef`).
 #pragma once
 
 #include <cmath>
@@ -68,8 +74,8 @@ class CodingRef {
   CodingRef(Planner& planner, const Quantized& x)
       : CodingRef(planner, x.values.type(), x.scale, x.zero) {}
 
-  /// Tiny tiles call it several times, and g++ stops inlining by itself in a file as large as the
-  /// operator library.
+  /// `scale_at` and `zero_at` choose among several. It is always inlined because tiny tiles call it
+  /// several times, and g++ stops inlining by itself in a file as large as the operator library.
   [[gnu::always_inline]] Coding operator()(const Frame& frame, Index scale_at = 0,
                                            Index zero_at = 0) const noexcept {
     Coding coding{.is_signed = is_signed_};
@@ -86,7 +92,8 @@ class CodingRef {
   bool is_signed_;
 };
 
-/// The integer from `low` to `high` that is nearest to `distance`, ties to even, plus `zero`.
+/// Rounds `distance` to the nearest integer with ties to even, adds `zero`, and limits the result
+/// to the range from `low` to `high`. NaN gives `zero`.
 inline std::int32_t saturate(float distance, std::int32_t zero, std::int32_t low,
                              std::int32_t high) noexcept {
   if (std::isnan(distance)) return zero;
@@ -95,7 +102,8 @@ inline std::int32_t saturate(float distance, std::int32_t zero, std::int32_t low
          zero;
 }
 
-/// The bounds on bytes that have the effect of `clamp`, or of none, on what they stand for.
+/// Translates a clamp of real numbers into bounds on their bytes, which a kernel applies for free
+/// when it saturates. Any other activation gives the whole range of the type.
 inline std::pair<std::int32_t, std::int32_t> byte_bounds(const Activation& clamp,
                                                          const Coding& coding) noexcept {
   const std::int32_t low = -coding.flip();

@@ -111,6 +111,7 @@ class QLinearConcat {
   }
 
  private:
+  /// The element kernels write contiguous runs, so a part of the output that has none gets a copy.
   static void add_part(Planner& planner, const Quantized& from, const Quantized& to) {
     if (have_same_coding(from, to)) return copy(planner, from.values, to.values);
     if (LoopNest<1>(to.values.shape(), {to.values.strides()}).loop(0).strides[0] <= 1)

@@ -1,4 +1,8 @@
-// QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear.
+// The operators QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear.
+//
+// The usual case, bytes with one scale, is a call of `recode`. Everything else (a scale for each
+// channel or block, and wider integers) is reshaped until the scale broadcasts, and takes one
+// general step.
 #pragma once
 
 #include "weft/lowering/quantized/element_steps.hpp"
@@ -18,8 +22,8 @@ void visit_quantized_type(DataType type, const Use& use) {
   }
 }
 
-/// Converts between `real` and `codes`, of one shape. The scale and the zero point have that shape
-/// too, and the same strides as each other.
+/// Converts between the floats in `real` and the integers in `codes`, which have the same shape.
+/// The scale has been broadcast to that shape, and the zero point is read with the scale's strides.
 template <class T>
 void add_varying_conversion(Planner& planner, const Operand& real, const Quantized& codes,
                             bool quantizes) {
@@ -32,6 +36,7 @@ void add_varying_conversion(Planner& planner, const Operand& real, const Quantiz
   const auto from = planner.read<void>(quantizes ? real : codes.values);
   const auto to = planner.write<void>(target);
   const auto step = nest.loop(0).strides;
+  // The vector kernels can take a row of contiguous bytes that all have the same scale.
   const bool has_runs = sizeof(T) == 1 && step[0] == 1 && step[1] == 1 && step[2] == 0;
   const auto kernel =
       quantizes ? best_element_kernels().quantize : best_element_kernels().dequantize;
@@ -123,6 +128,7 @@ class Granularity {
     expected[axis] = whole + (rest > 0 ? 1 : 0);
     require(sizes == expected, "the scale is ", sizes, ", but blocks of ", block_, " along axis ",
             axis, " of ", real.shape(), " need ", expected);
+    // The axis is split into [blocks, length]. A last block that is shorter gets a step of its own.
     const auto add_blocks = [&](Index first, Index count, Index length) {
       if (count == 0 || length == 0) return;
       Shape split = real.shape();

@@ -1,5 +1,8 @@
-// The operators ArgMax and ArgMin, as two reductions: one finds the extreme of each line, and the
-// other the first or last position that holds it.
+// The operators ArgMax and ArgMin, as two reductions, so that they need no kernel of their own.
+//
+// The first finds the extreme of each line. Each element then gets its position as a float, plus a
+// *penalty* of infinity unless it equals that extreme, and the second reduction takes the least of
+// those. For the last such position, the penalty is subtracted and the greatest is taken.
 #pragma once
 
 #include <limits>

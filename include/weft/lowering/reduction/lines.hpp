@@ -1,4 +1,9 @@
-// A tensor as lines along some of its axes, which is how reductions and normalizations see it.
+// How reductions and normalizations see a tensor: as *lines* along some of its axes.
+//
+// A line is the elements that differ only in those axes, and so go into one result. Where the axes
+// are neighbours in memory, any dense tensor has the form [outer, length, inner], and a kernel
+// needs to know only those three sizes. With an `inner` of 1 each line is contiguous, and otherwise
+// `inner` lines lie side by side.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +49,8 @@ class AxisSet {
     return others.collapsed(shape);
   }
 
-  /// How many elements lie further in than the innermost of these axes, in the layout of `operand`.
+  /// How many lines lie side by side in the layout of `operand`: the product of the sizes of the
+  /// axes that are further in than all of these.
   [[nodiscard]] Index beside(const Operand& operand) const {
     Index count = 1;
     for (const Index axis : operand.order()) {
@@ -69,7 +75,8 @@ class AxisSet {
 struct Lines {
   enum class Place : std::uint8_t { anywhere, innermost };
 
-  /// Keeps the layout of `x` if that has the axes together, and in their place.
+  /// Uses `x` as it lies if the axes are neighbours in memory, and innermost if `place` asks for
+  /// that. Otherwise it adds a copy that makes them innermost.
   Lines(Planner& planner, const Operand& x, AxisSet axes, Place place = Place::anywhere)
       : order(x.order()) {
     if (!measure(x.shape(), axes) || (place == Place::innermost && inner > 1)) {
@@ -94,7 +101,8 @@ struct Lines {
   Index inner = 1;
 
  private:
-  /// Returns whether the axes are together.
+  /// Finds the three sizes for the current order. Returns false if the axes are not neighbours in
+  /// it.
   bool measure(const Shape& shape, AxisSet axes) {
     outer = length = inner = 1;
     for (const Index axis : order) {

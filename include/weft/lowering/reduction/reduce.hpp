@@ -1,5 +1,12 @@
-// The reduction driver. A long reduction is cut into pieces whose size depends on the shape alone,
-// and later steps reduce the results of the pieces, so tiles stay short and the order is fixed.
+// `reduce`, which all reductions and normalizations use. lines.hpp explains the terms.
+//
+// It reduces one *run* of axes at a time, which are neighbours in memory, so no layout needs a
+// copy. A long line is cut into *pieces*, and later steps reduce the results of the pieces. The
+// size of a piece depends on the shape alone, so tiles stay short and the order of every sum is
+// fixed.
+//
+// float32 has vector kernels. Every other type is first widened to float32 or to a 64-bit type, and
+// those have scalar kernels.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +20,8 @@ namespace weft::detail {
 
 enum class Reduction : std::uint8_t { sum, mean, sum_abs, sum_square, product, max, min };
 
-/// The kernels of a reduction: for the elements, and for partial results.
+/// The first kernel reads the elements, and the later one partial results. They differ for a sum of
+/// squares, say, whose partial results must not be squared again. Only the last step divides.
 struct ReduceStages {
   ReduceKernel first;
   ReduceKernel later;
@@ -32,7 +40,7 @@ void reduce_elements(const ReduceCall& call) noexcept {
   }
 }
 
-/// For the 64-bit types.
+/// The scalar kernels for a 64-bit type. Sums and products read int64 as unsigned, to wrap around.
 template <Binary op, class Signed = std::int64_t>
 ReduceStages wide_stages(DataType type) {
   const ReduceKernel kernel = type == DataType::f64   ? reduce_elements<op, double>
@@ -41,7 +49,8 @@ ReduceStages wide_stages(DataType type) {
   return {kernel, kernel};
 }
 
-/// Reduces each `piece` elements of the lines, into the form [outer, pieces, inner].
+/// Reduces each `piece` elements of the lines to one, into an output of the form [outer, pieces,
+/// inner]. An item is one piece of a *strip* of `width` lines that lie side by side.
 inline void add_reduce_step(Planner& planner, const Lines& lines, const Operand& output,
                             ReduceKernel kernel, Index piece, Index width, float divisor) {
   const Index length = lines.length;
@@ -93,7 +102,7 @@ inline AxisSet longest_run(const Operand& x, AxisSet axes) {
 inline Operand add_reduction(Planner& planner, Operand x, AxisSet axes, ReduceStages stages) {
   // The 64-bit types go one element at a time, and so fewer fit an item.
   const Index elements_per_item = size_of(x.type()) == 8 ? 4096 : 16384;
-  constexpr Index widest = 128;
+  constexpr Index widest = 128;  // Of a strip. Each of its rows is then several whole cache lines.
   const Shape wanted = axes.collapsed(x.shape());
   do {
     const AxisSet run = longest_run(x, axes);

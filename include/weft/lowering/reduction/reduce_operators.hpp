@@ -1,4 +1,4 @@
-// The Reduce operators, and global pooling.
+// The Reduce operators and global pooling, as formulas over `reduce`.
 #pragma once
 
 #include <limits>

@@ -32,8 +32,9 @@ class CumSum {
   }
 
  private:
-  /// The positions from `first` up to `last` of `count` adjacent lines. Position 0 of the first
-  /// line is element `start`. The sum at a position reaches up to the element `lag` before it.
+  /// One call's work: the positions from `first` up to `last` of `count` adjacent lines. Position 0
+  /// of the first line is element `start`, and a negative stride runs backwards. `lag` is 1 for an
+  /// exclusive sum, which leaves out the element at its own position, and otherwise 0.
   struct Stretch {
     Index start;
     Index stride;
@@ -46,7 +47,7 @@ class CumSum {
   using Kernel = void (*)(const void* in, void* out, Stretch part) noexcept;
 
   void add_sums(Planner& planner, const Lines& lines, Kernel kernel, const Operand& sums) const {
-    constexpr Index widest = 256;  // lines in an item: enough for whole runs of cache lines
+    constexpr Index widest = 256;  // The lines of an item, so each row is many whole cache lines.
     const Index length = lines.length;
     const Index inner = lines.inner;
     const Index width = std::min(inner, widest);

@@ -1,17 +1,17 @@
 // The operator TopK. Each line goes through a heap of the best elements so far.
 //
-// Most elements are usually passed over at a glance, but any of them may have to go through the
-// heap, at a hundred times the cost. So a long line is a job whose tiles stop when they have spent
-// their budget, and which goes on until all lines have finished.
+// Most elements usually fail one comparison with the worst that is kept, and are skipped. But any
+// of them may have to go through the heap, at a hundred times the cost. Tiles that were sized for
+// that would mostly be tiny, so long lines run as an `OpenEndedJob`.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <memory>
 
+#include "weft/lowering/open_ended_job.hpp"
 #include "weft/lowering/reduction/reduce.hpp"
 #include "weft/plan/operator.hpp"
 
@@ -28,8 +28,8 @@ bool exceeds(T a, T b) noexcept {
 /// an element to a heap whose root is the worst that is kept. Each of the others moves the root to
 /// its final place.
 struct Selection {
-  /// Costs, in scalar operations.
-  static constexpr Index glance_cost = 2;
+  /// In scalar operations: the cost of skipping an element, and of one level of the heap.
+  static constexpr Index skip_cost = 2;
   static constexpr Index level_cost = 20;  ///< Its comparisons are hard to predict.
 
   /// Goes through the positions of a line from `first`, until `last` or until it has spent the
@@ -49,7 +49,7 @@ struct Selection {
 
   [[nodiscard]] Index positions() const noexcept { return length + k; }
 
-  /// Of one change to the heap.
+  /// The cost of one change to the heap.
   [[nodiscard]] Index heap_cost() const noexcept {
     return level_cost * static_cast<Index>(std::bit_width(static_cast<std::uint64_t>(k)));
   }
@@ -78,9 +78,9 @@ Index walk_selection(const Selection& task, const Frame& frame, Index line, Inde
     } else if (i < task.length) {
       const T worst = heap[0].value;
       const Index start = i;
-      const Index end = std::min({last, task.length, i + budget / Selection::glance_cost}) - 1;
+      const Index end = std::min({last, task.length, i + budget / Selection::skip_cost}) - 1;
       while (i < end && (largest ? x[i] <= worst : x[i] >= worst)) ++i;
-      budget -= (i - start) * Selection::glance_cost;
+      budget -= (i - start) * Selection::skip_cost;
       const Entry offered{x[i], i};
       if (!better(offered, heap[0])) continue;
       std::pop_heap(heap, heap + task.k, better);
@@ -96,45 +96,31 @@ Index walk_selection(const Selection& task, const Frame& frame, Index line, Inde
   return i;
 }
 
-/// Each of its steps gives every line one tile.
-class SelectionJob final : public StepRunner, private StepJob {
+class SelectionJob final : public OpenEndedJob {
  public:
-  SelectionJob(const Selection& task, const Ref<Index>& reached) : task_(task), reached_(reached) {}
-
-  Job& bind(const Frame& frame) override {
-    frame_ = frame;
-    steps_ = 0;
-    has_work_.store(true, std::memory_order_relaxed);
-    return *this;
-  }
+  SelectionJob(const Selection& task, const Ref<Index>& reached)
+      : OpenEndedJob(task.lines), task_(task), reached_(reached) {}
 
  private:
-  Step next_step() noexcept override {
-    ++steps_;
-    return {.tiles = has_work_.exchange(false, std::memory_order_relaxed) ? task_.lines : 0};
-  }
-
-  void run_tile(Index line, Worker& /*worker*/) noexcept override {
-    Index& reached = frame_[reached_][line];
-    reached = task_.walk(task_, frame_, line, steps_ > 1 ? reached : 0, task_.positions(), budget_);
-    if (reached < task_.positions()) has_work_.store(true, std::memory_order_relaxed);
+  bool resume(const Frame& frame, Index line, bool is_first) noexcept override {
+    Index& reached = frame[reached_][line];
+    reached = task_.walk(task_, frame, line, is_first ? 0 : reached, task_.positions(), budget_);
+    return reached < task_.positions();
   }
 
   Selection task_;
   Ref<Index> reached_;  ///< A position for each line.
   Index budget_ = count_in_tile({.scalars = 1});
-  Frame frame_{nullptr};
-  Index steps_ = 0;
-  std::atomic<bool> has_work_{false};
 };
 
-/// A job cannot be folded, so a selection that `may_fold` gets rounds that are short whatever the
-/// data. So does one whose lines need only one such round.
+/// Constant folding runs ordinary steps but not jobs. So a selection that `may_fold` is an ordinary
+/// step, whose rounds are short even if every element goes through the heap. So is one whose lines
+/// need only one such round.
 inline void add_selection(Planner& planner, const Selection& task, bool may_fold) {
   const Index stretch = std::min(task.positions(), count_in_item({.scalars = task.heap_cost()}));
   if (stretch < task.positions() && !may_fold && task.lines <= StepJob::max_tiles) {
     const auto reached = planner.write<Index>(planner.allocate(DataType::s64, {task.lines}));
-    const Work work{.items = task.lines, .scalars = task.length * Selection::glance_cost};
+    const Work work{.items = task.lines, .scalars = task.length * Selection::skip_cost};
     return add_runner(planner, "top k", work, [task, reached] {
       return std::unique_ptr<StepRunner>(new SelectionJob(task, reached));
     });

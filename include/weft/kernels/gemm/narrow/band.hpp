@@ -1,6 +1,11 @@
 // How products of 8-bit and 16-bit operands are cut up, and the buffers between their stages.
 //
-// A band is up to mr rows of C by up to `band_columns`. For each band, and each chunk of the depth:
+// These *narrow* types have many multiplying instructions, and each wants its
+// operands in another form. A `Dot` (tile.inl) describes one instruction, and a `BandScheme` is a
+// Dot with its types erased, so that everything around the inner loop is compiled only once.
+//
+// A *band* is up to mr rows of C by up to `band_columns`, and a *chunk* is a range of the depth
+// whose rows of A fit the buffers on the stack. For each band, and each chunk of the depth:
 //
 //   gather    copies the rows of A, from wherever they lie, into one padded buffer   gather.inl
 //   stage     widens or interleaves them, if the instruction needs that              gather.inl
@@ -28,9 +33,10 @@
 
 namespace weft::detail {
 
-inline constexpr Index band_rows = 8;
-inline constexpr Index band_columns = 192;   ///< A multiple of every tile's width.
-inline constexpr Index chunk_bytes = 2048;   ///< The most of one staged row.
+inline constexpr Index band_rows = 8;       ///< The largest mr of any tile.
+inline constexpr Index band_columns = 192;  ///< A multiple of every tile's width.
+inline constexpr Index chunk_bytes =
+    2048;  ///< Of one staged row at most, so a band's rows take 16 KiB.
 inline constexpr Index chunk_multiple = 16;  ///< Rows are padded with zeros to as many elements.
 
 /// Bytes between rows of A in a buffer: room for the padding, and no two rows in one cache set.
@@ -87,14 +93,15 @@ struct BandProduct {
   Index stride = sums_stride;  ///< Of the sums. Only tiles that need no staging take another.
 };
 
-/// What the rows of A must be like after their last element, up to the next `chunk_multiple`.
+/// A tile reads the rows of A in whole steps, and so beyond their last element. This says what it
+/// may find there, and so whether A can be read in place or has to be copied and padded with zeros.
 enum class RowEnds : std::uint8_t {
-  any,     ///< The padding of B is zero, so theirs need not be,
-  finite,  ///< unless it could be NaN,
-  summed,  ///< or is added up. The rows are then also in one piece.
+  any,     ///< Anything, because it is multiplied by the padding of B, which is zero.
+  finite,  ///< Any finite float. NaN or infinity times zero would be NaN.
+  summed,  ///< Only zeros, because the rows are also added up. Each row must then be in one piece.
 };
 
-/// One way to multiply, with its types erased.
+/// The sizes and the stages of one `Dot`, with its types erased. `stage` may be null.
 struct BandScheme {
   Index mr = 0;
   Index nr = 0;
@@ -129,13 +136,17 @@ class BandMultiplier {
     follows_table_ = scheme.stage == nullptr && a.table != nullptr && flip == 0 &&
                      ends != RowEnds::summed && depth_ > 0 && depth_ <= step_ &&
                      (call.depth & (scheme.group - 1)) == 0;
-    // Such rows share their cache sets, and B would push them out on its way through.
-    const bool collides = scheme.stage == nullptr && stride_ % 2048 == 0 && call.columns > 64;
+    // Rows that lie a multiple of half a page apart compete for the same sets of the L1 cache, and
+    // B evicts them on its way through. Copying them pays once they are read for several panels.
+    constexpr Index colliding_stride = 2048;
+    constexpr Index few_columns = 64;
+    const bool collides =
+        scheme.stage == nullptr && stride_ % colliding_stride == 0 && call.columns > few_columns;
     reads_in_place_ = a.table == nullptr && flip == 0 && !collides;
   }
 
-  /// For sums that need no finishing: writes those of the first rows of some columns straight into
-  /// C, as far as whole tiles can, and returns how many rows that was.
+  /// A shortcut for sums that need no epilogue: the tiles store straight into C. They store whole
+  /// tiles, so this does the band's columns for as many rows as fill them, and returns that number.
   Index multiply_into_c(Band band) noexcept {
     if (scheme_.stage != nullptr || depth_ > step_ || (band.columns & (scheme_.nr / 2 - 1)) != 0)
       return 0;
@@ -178,7 +189,8 @@ class BandMultiplier {
             .sums = sums_.data()};
   }
 
-  /// Multiplies an indirect A where it lies, if a tile can and has just the band's rows.
+  /// Multiplies an indirect A through its own table of pointers, and returns whether it could. That
+  /// needs a tile of exactly the band's rows, since a taller one would read past the table.
   WEFT_INLINE bool multiply_by_table(const Band& band, BandProduct& product) const noexcept {
     if (!follows_table_ || (band.rows != scheme_.mr && band.rows != 4 && band.rows > 2))
       return false;
@@ -210,9 +222,11 @@ class BandMultiplier {
     return rows;
   }
 
-  /// Whether tiles read one 16-bit float beyond each row, and none of those is NaN or infinite.
+  /// Whether the tiles read just one 16-bit float beyond each row, and all of those are finite. A
+  /// value with all the bits of `exponent` set carries into the top bit when 0x400 is added.
   WEFT_INLINE bool ends_before_finite(ByteRows rows, Index count, Index depth) const noexcept {
-    constexpr unsigned exponent = 0x7c00;  // all of f16's, and most of bf16's
+    constexpr unsigned exponent =
+        0x7c00;  // All of f16's exponent, and the top five bits of bf16's.
     if (ends_ != RowEnds::finite || overrun_ != 2) return false;
     unsigned overflow = 0;
     for (const std::byte* next = rows.data + 2 * depth; count > 0; --count, next += rows.stride) {
@@ -223,7 +237,8 @@ class BandMultiplier {
     return overflow < 0x8000;
   }
 
-  /// A is read in place if that needs no padding, or if the following rows can serve as such.
+  /// Returns the rows of A in place if the tiles stay within them, or run over only into later rows
+  /// of A whose values do no harm. Otherwise it gathers them into a padded buffer.
   WEFT_INLINE ByteRows find_rows(const Band& band, Chunk chunk) noexcept {
     const Index size = scheme_.element_bytes;
     if (reads_in_place_) {

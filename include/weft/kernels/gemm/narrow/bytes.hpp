@@ -1,4 +1,5 @@
-// Sixteen bytes as a vector that every CPU has, for work that only moves data.
+// Shuffles and sums on vectors of sixteen bytes. Every CPU has those, so packing and staging
+// compile these once and not for each instruction set.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@
 
 namespace weft::detail {
 
-/// Units of `Unit` bytes from `a` and `b` in turn, from byte `First` of each on.
+/// Takes units of `Unit` bytes from `a` and `b` in turn, from byte `First` of each on.
 template <std::size_t Unit, std::size_t First, std::size_t... Byte>
 WEFT_INLINE Bytes16 zip_units(Bytes16 a, Bytes16 b, std::index_sequence<Byte...> /*bytes*/) {
   return __builtin_shufflevector(
@@ -33,7 +34,7 @@ WEFT_INLINE void interleave_units(std::array<Bytes16, Rows>& rows) {
 }
 
 /// The sum of `count` unsigned bytes, each xor-ed with `flip`. `count` is a multiple of 16, and at
-/// most 2048.
+/// most 2048, so that the 16-bit partial sums cannot overflow.
 inline std::uint32_t sum_bytes(const std::byte* from, Index count, std::uint8_t flip) noexcept {
   using Words = std::uint16_t __attribute__((vector_size(16)));
   Words sums{};

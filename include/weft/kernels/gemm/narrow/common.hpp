@@ -17,7 +17,7 @@
 
 namespace weft::detail {
 
-/// For a `Tiled` dot and elements of `Size` bytes.
+/// The scheme of a `Tiled<Dot>` whose operands have elements of `Size` bytes.
 template <class Dot, Index Size>
 inline constexpr BandScheme scheme_of = {.mr = Dot::mr,
                                          .nr = Dot::nr,

@@ -1,4 +1,5 @@
-// What the `Dot`s of tile.inl share, for one vector type.
+// The base class of most `Dot`s, which fills in the sizes that tile.inl lists. A Dot hides any
+// member that is different for its instruction.
 
 /// A tile of 32-bit lanes. Each step takes `Group` elements of `Size` bytes from B, and as many of
 /// `StagedSize` bytes from each row of A.

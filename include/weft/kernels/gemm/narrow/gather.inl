@@ -1,6 +1,7 @@
-// Brings the rows of a band of A into the form that its tiles read.
+// The stages before and after the tiles that 8-bit and 16-bit products share: gathering and staging
+// the rows of A, and walking over a band's sums to write them to C. band.hpp has the overview.
 
-/// In pieces of one size, of which the last overlaps the one before.
+/// Copies at least one `Piece`, in pieces of that size, of which the last overlaps the one before.
 template <class Piece>
 WEFT_INLINE void copy_pieces(std::byte* to, const std::byte* from, Index count, Piece flip) {
   const Index last = count - Index{sizeof(Piece)};
@@ -22,7 +23,7 @@ WEFT_INLINE void copy_flipped(std::byte* to, const std::byte* from, Index count,
   for (Index i = 0; i < count; ++i) to[i] = from[i] ^ std::byte{flip};
 }
 
-/// The same into a buffer that has room for a vector more.
+/// The same into a buffer that has room for a vector more, so a short piece can be one masked load.
 template <class V = WordVec>
 WEFT_INLINE void gather_piece(std::byte* to, const std::byte* from, Index count,
                               std::uint8_t flip) {
@@ -44,7 +45,8 @@ WEFT_INLINE void store_first(std::byte* to, const std::byte* from, Index count) 
   }
 }
 
-/// Joins the taps of each row, and pads it with zeros.
+/// Copies a chunk of each of the band's rows to `to`, `staged_stride` apart, and pads it with
+/// zeros. The taps of an indirect A are joined into one row. `size` is the bytes of an element.
 inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Index size,
                         std::uint8_t flip, std::byte* to) noexcept {
   const LeftOperand a = call.a;
@@ -77,7 +79,8 @@ inline void gather_band(const GemmCall& call, const Band& band, Chunk chunk, Ind
     std::memset(to + r * staged_stride + bytes, 0, 2 * chunk_multiple);
 }
 
-/// `Convert` turns elements of `From` bytes into a vector of elements of `To` bytes.
+/// Stages A row by row, for instructions that broadcast its elements from memory. `Convert` turns
+/// elements of `From` bytes into a vector of elements of `To` bytes.
 template <auto Convert, Index From, Index To>
 void stage_rows(ByteRows from, Index rows, Index depth, std::byte* to) noexcept {
   constexpr Index count = Index{sizeof(Convert(to))} / To;
@@ -93,7 +96,8 @@ void stage_rows(ByteRows from, Index rows, Index depth, std::byte* to) noexcept 
   }
 }
 
-/// The same for instructions that multiply by a lane: `Unit` bytes of each of 8 rows in turn.
+/// The same for Arm's instructions that multiply by one lane of a register. It stores `Unit` bytes
+/// of each of 8 rows in turn, so that one load serves several rows. Missing rows repeat the last.
 template <auto Convert, Index From, Index To, std::size_t Unit>
 void stage_interleaved(ByteRows from, Index rows, Index depth, std::byte* to) noexcept {
   std::array<const std::byte*, band_rows> starts{};
@@ -122,8 +126,9 @@ WEFT_INLINE void for_each_sum(const Band& band, std::byte* sums, const Visit& vi
   }
 }
 
-/// Writes a band of C, of elements of `Size` bytes: for each vector, `write(to, sums, terms)`,
-/// where `terms` is what `terms_of(column)` returns.
+/// Writes a band of C, whose elements have `Size` bytes. It calls `terms_of(column)` once for each
+/// vector of columns, and then `write(to, sums, terms)` for each row. `write` always stores a whole
+/// vector, so at the right edge it is given a buffer on the stack.
 template <Index Size, class TermsOf, class Write>
 WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::byte* sums,
                             const TermsOf& terms_of, const Write& write) {
@@ -148,7 +153,7 @@ WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::b
   }
 }
 
-/// The same from floats that are final: `write(to, vector)`.
+/// The same for floats that need only a conversion, which `write(to, vector)` does.
 template <Index Size, class Write>
 WEFT_INLINE void write_reals(const GemmCall& call, const Band& band, const std::byte* reals,
                              const Write& write) {

@@ -1,4 +1,6 @@
-// Products of 16-bit floats, around their tiles, and the tile that widens them to f32.
+// The driver and the epilogue of products of 16-bit floats, and the `Dot` that widens them to
+// float32, which every CPU can run. The epilogue is a series of passes over a band's sums, which
+// are in the L1 cache.
 
 /// Adds `scale` times a matrix of floats, which starts at the band's first element.
 inline void add_floats(const Band& band, std::byte* sums, const void* matrix, Index stride,

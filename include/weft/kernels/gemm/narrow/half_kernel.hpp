@@ -10,7 +10,7 @@
 
 namespace weft::detail {
 
-/// Beyond what tile.inl needs, `Dot` has `run`: its `multiply_halves`.
+/// Besides what tile.inl needs, `Dot` has `run`, which is the `multiply_halves` of its vector type.
 template <class T, class Dot>
 struct HalfKernel : NarrowKernel<Dot, PanelFormat{Dot::nr, sizeof(T), Dot::group}> {
   static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept {

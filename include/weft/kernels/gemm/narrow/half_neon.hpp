@@ -8,7 +8,7 @@
 WEFT_BEGIN_NEON
 namespace weft::detail::neon::by_lane {
 
-/// As `widening::Dot`.
+/// Widens to float32 as `widening::Dot` does, but multiplies by a lane, which saves the broadcasts.
 template <class T>
 struct Dot : LaneDot<Vec, 8, 3, 1, 2, 4> {
   static constexpr std::string_view name =
@@ -45,7 +45,7 @@ WEFT_INLINE float16x8_t add_product_by_lane(float16x8_t sum, float16x8_t b, floa
 }
 #define WEFT_FMLA_F16(sum, b, a, lane) add_product_by_lane<lane>(sum, b, a)
 
-/// 8 x 24, with sums in f16. Those of different chunks are added in f32.
+/// A tile of 8 x 24 whose sums are float16. The sums of different chunks are added in float32.
 struct Dot : LaneDot<float16x8_t, 8, 6, 1, 2, 2> {
   static constexpr std::string_view name = "f16 fmla";
   static constexpr Isa isa = Isa::neon_fp16;

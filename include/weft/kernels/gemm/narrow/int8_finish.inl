@@ -1,12 +1,16 @@
-// Products of bytes, around their tiles: zero points, the epilogue and requantization.
+// The driver and the epilogue of products of bytes: zero points, bias, scales and requantization.
 //
 // With a and b as the kernel sees them, the sum of (a - a_zero) (b - b_zero) over the depth is
 //
 //   sum(a b) - a_zero sum(b) - b_zero sum(a - a_zero)
+//
+// So the tiles multiply plain bytes. The second term is one number for each column, from the sums
+// that packing left at the end of each panel. The third needs the sum of each row of A, which is
+// computed only if B has a zero point.
 
-/// What each column of a band adds and multiplies by.
+/// The constants of the epilogue for each column of a band. They are found once for all its rows.
 struct alignas(cache_line) ColumnTerms {
-  std::array<std::uint32_t, band_columns> offset;
+  std::array<std::uint32_t, band_columns> offset;  ///< The integer bias, less a_zero sum(b).
   std::array<std::uint32_t, band_columns> b_zero;
   std::array<float, band_columns> scale;
   std::array<float, band_columns> bias;

@@ -47,20 +47,20 @@ struct ByteCall {
            static_cast<std::uint32_t>(depth) * a_zero;
   }
 
-  /// The scheme for the band's first panel. Narrows the band to the panels that share it, since
-  /// they may come from several calls of `pack_b`.
+  /// Returns the scheme that the band's first panel was packed for. Panels may come from several
+  /// calls of `pack_b`, so this also narrows the band to the panels that have the same scheme.
   const BandScheme& choose_scheme(Band& band) const noexcept {
-    if (shortcut == nullptr) return scheme;
-    const std::byte* marks = first_panel(scheme, call, band) + mark;
+    if (fast_path == nullptr) return scheme;
+    const std::byte* flags = first_panel(scheme, call, band) + flag_offset;
     for (Index n = 0, at = 0; n < band.columns; n += scheme.nr, at += call.b.panel_bytes) {
-      if (marks[at] != marks[0]) band.columns = n;
+      if (flags[at] != flags[0]) band.columns = n;
     }
-    return marks[0] != std::byte{0} ? *shortcut : scheme;
+    return flags[0] != std::byte{0} ? *fast_path : scheme;
   }
 
   const BandScheme& scheme;
-  const BandScheme* shortcut = nullptr;
-  Index mark = 0;  ///< Where a panel says that it is laid out for the shortcut.
+  const BandScheme* fast_path = nullptr;
+  Index flag_offset = 0;  ///< Of the byte in a panel that says whether it is for the fast path.
   const GemmCall& call;
   const Conversion& conversion;
   std::uint32_t a_zero;
@@ -70,19 +70,22 @@ struct ByteCall {
   std::uint8_t staged_sign;
 };
 
-/// A faster dot with the same tile, whose `is_exact_for(steps, bytes)` says when it may be used.
+/// A Dot may name a `FastPath`: a faster Dot with the same tile, which is exact only for some
+/// weights. Packing asks its `is_exact_for(steps, bytes)`, and packs for it if that holds for all
+/// panels.
 template <class Dot>
-concept HasShortcut = requires { typename Dot::Shortcut; };
+concept HasFastPath = requires { typename Dot::FastPath; };
 
 template <class Dot>
 inline constexpr PanelFormat byte_format = {Dot::nr, 1, Dot::group, 4 * Dot::nr};
 
 /// The byte after the steps says which dot a panel is laid out for.
-template <HasShortcut Dot>
-inline constexpr PanelFormat byte_format<Dot> = {Dot::nr, 1, Dot::Shortcut::group,
+template <HasFastPath Dot>
+inline constexpr PanelFormat byte_format<Dot> = {Dot::nr, 1, Dot::FastPath::group,
                                                  cache_line + 4 * Dot::nr};
 
-/// Beyond what tile.inl needs, `Dot` has `takes_signed_a`, and `run`: its `multiply_bytes`.
+/// Besides what tile.inl needs, `Dot` has `takes_signed_a`, and `run`, which is the
+/// `multiply_bytes` of its vector type.
 template <class A, class B, class Dot>
 struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
   static constexpr PanelFormat format = byte_format<Dot>;
@@ -90,15 +93,15 @@ struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
   static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept {
     constexpr std::uint8_t flip = std::is_signed_v<B> ? 0 : 0x80;
     NarrowPacker<format, Dot::group>::pack(b, depth, columns, flip, out);
-    if constexpr (HasShortcut<Dot>) {
+    if constexpr (HasFastPath<Dot>) {
       auto* panels = static_cast<std::byte*>(out);
       const Index size = format.panel_bytes(depth);
       const Index steps = size - format.extra_bytes;
       const Index end = format.bytes(depth, columns);
       bool is_exact = true;
       for (Index at = 0; at < end && is_exact; at += size)
-        is_exact = Dot::Shortcut::is_exact_for(panels + at, steps);
-      if (is_exact) NarrowPacker<format, Dot::Shortcut::group>::pack(b, depth, columns, flip, out);
+        is_exact = Dot::FastPath::is_exact_for(panels + at, steps);
+      if (is_exact) NarrowPacker<format, Dot::FastPath::group>::pack(b, depth, columns, flip, out);
       for (Index at = 0; at < end; at += size) panels[at + steps] = std::byte{is_exact};
     }
   }
@@ -106,9 +109,9 @@ struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
   static void multiply(const GemmCall& call) noexcept {
     ByteCall bytes(scheme_of<Dot, 1>, call,
                    {std::is_signed_v<A>, std::is_signed_v<B>, Dot::takes_signed_a});
-    if constexpr (HasShortcut<Dot>) {
-      bytes.shortcut = &scheme_of<typename Dot::Shortcut, 1>;
-      bytes.mark = call.b.panel_bytes - format.extra_bytes;
+    if constexpr (HasFastPath<Dot>) {
+      bytes.fast_path = &scheme_of<typename Dot::FastPath, 1>;
+      bytes.flag_offset = call.b.panel_bytes - format.extra_bytes;
     }
     Dot::run(bytes);
   }

@@ -1,5 +1,5 @@
-// The products of bytes for x86-64 without VNNI. The including namespace has `multiply_words`
-// (vpmaddwd), `multiply_bytes_saturating` (vpmaddubsw) and `load_s8_shorts`.
+// The products of bytes for x86-64 without VNNI, for both AVX2 and AVX-512. The including namespace
+// defines `multiply_bytes_saturating` (vpmaddubsw) and `load_s8_shorts`.
 
 using UnsignedShorts = std::uint16_t __attribute__((vector_size(sizeof(Vec))));
 
@@ -39,7 +39,7 @@ struct SmallPairsDot : ByteDot<4> {
 
 /// Four instructions for four products, in 16 bits and exact for all values.
 struct Dot : ByteDot<2> {
-  using Shortcut = Tiled<SmallPairsDot>;
+  using FastPath = Tiled<SmallPairsDot>;
   static constexpr std::string_view name = "int8 vpmaddwd";
   static constexpr Isa isa = vector_isa;
   static constexpr Index speed = 16 + lanes;

@@ -6,7 +6,8 @@
 
 #if defined(__aarch64__)
 
-// An intrinsic's lane must be a literal. Unrolling leaves one arm of these.
+// The lane of an intrinsic must be a literal, but here it is the counter of a loop. These macros
+// spell out every case, and once the loop is unrolled the compiler keeps only one.
 #define WEFT_BY_LANE_OF_4(first, lane, intrinsic, ...)     \
   ((lane) % 4 == 0   ? intrinsic(__VA_ARGS__, (first))     \
    : (lane) % 4 == 1 ? intrinsic(__VA_ARGS__, (first) + 1) \

@@ -63,11 +63,12 @@ class NarrowPacker {
            (k * b_.row_stride + column * b_.column_stride) * size;
   }
 
-  /// In the first step.
+  /// Where a column lies in the first step of its panel.
   [[nodiscard]] std::byte* target(Index column) const noexcept {
     return out_ + column / width * Format.panel_bytes(depth_) + column % width * unit;
   }
 
+  /// The fast path for a B whose rows are contiguous: interleaves `Group` rows, a vector at a time.
   void interleave_rows(Index depth, Index columns) const noexcept {
     constexpr Index rows_at_once = 16;  // Few enough to stay in L1, whatever their stride.
     constexpr Index piece = step_bytes % 16 == 0 ? 16 : 8;
@@ -96,6 +97,7 @@ class NarrowPacker {
     }
   }
 
+  /// The fast path for a B whose columns are contiguous, so that each group is a single copy.
   void copy_columns(Index depth) const noexcept {
     for (Index column = 0; column < columns_; ++column) {
       const std::byte* from = source(0, column);
@@ -106,7 +108,8 @@ class NarrowPacker {
     }
   }
 
-  /// From row `first` on, with the padding, which is zero once it is flipped.
+  /// Packs what the fast paths have left of these columns, from row `first` on. The padding is
+  /// filled with `flip`, so that it is zero once `flip_and_sum` has run.
   void copy_elements(Index first, Index first_column, Index end_column) const noexcept {
     const Index end = round_up(depth_, Format.depth_multiple);
     for (Index column = first_column; column < end_column && first < end; ++column) {
@@ -122,6 +125,7 @@ class NarrowPacker {
     }
   }
 
+  /// Flips the panel that begins at `column`, and stores the sum of each of its columns at its end.
   void flip_and_sum(Index column) const noexcept {
     constexpr Index most_steps = 256;  // Their sums fit 16 bits.
     const std::uint8_t flip = flip_;

@@ -17,7 +17,8 @@ template <class Dot, Index Rows, Index Width, class Left, class Right>
 WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(Width)],
                               const Left& left, const Right& right) {
   if constexpr (Rows < Width) {
-    // There is no room for all of B. The barrier keeps g++ from loading it early all the same.
+    // The registers cannot hold all of B beside the sums, so A is held and B passes through. The
+    // empty asm statement keeps g++ from hoisting all the loads of B, and then spilling them.
     decltype(left(0)) held[to_size(Rows)];
     WEFT_UNROLL
     for (Index r = 0; r < Rows; ++r) held[r] = left(r);
@@ -41,7 +42,7 @@ WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(W
   }
 }
 
-/// `Rows` x `Vectors` registers in each of `Panels` panels.
+/// The inner loop. It computes `Rows` x `Vectors` registers of sums in each of `Panels` panels.
 template <class Dot, Index Rows, Index Vectors, Index Panels>
 WEFT_INLINE void multiply_tile(const RowTable& table, const std::byte* const (&b)[to_size(Panels)],
                                Index steps, std::byte* out, Index stride) {
@@ -86,8 +87,9 @@ WEFT_INLINE void multiply_tile(const RowTable& table, const std::byte* const (&b
   }
 }
 
-/// Columns `first` to `end`. With few rows, a tile spans several panels to hide the latency; where
-/// those run out, it repeats the last.
+/// Computes the columns from `first` up to `end`. A tile with few rows has too few independent sums
+/// to hide the instruction's latency, so it spans several panels. Where those run out, it repeats
+/// the last, and the extra sums are ignored.
 template <class Dot, Index Rows, Index Vectors = Dot::vectors>
 [[gnu::noinline]] void multiply_tiles(const BandProduct& product, Index first, Index end) noexcept {
   constexpr Index panels =
@@ -104,6 +106,8 @@ template <class Dot, Index Rows, Index Vectors = Dot::vectors>
   }
 }
 
+/// Adds `multiply` to a Dot. It picks the smallest tile that has the band's rows, and a tile of
+/// half the width for a last panel that is at most half full.
 template <class Dot>
 struct Tiled : Dot {
   static void multiply(const BandProduct& product) noexcept {
