@@ -9,7 +9,7 @@ namespace weft {
 /// Also adds the pass "recognize_activations", for GELU, SiLU and hard-swish that are spelled out.
 inline void add_activation_operators(OperatorRegistry& registry) {
   detail::add_rules(registry, detail::formula::activation_rules);
-  registry.add_pass({"recognize_activations", 10, detail::recognize_activations});
+  registry.add_pass({"recognize_activations", 10, detail::NodePass{detail::recognize_activations}});
 }
 
 }  // namespace weft

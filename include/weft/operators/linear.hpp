@@ -10,6 +10,8 @@
 
 namespace weft {
 
+/// Adds Conv, ConvTranspose, MatMul and Gemm, and the passes "fold_padding", "fold_into_weights"
+/// and "fuse_epilogues".
 inline void add_linear_operators(OperatorRegistry& registry) {
   using detail::ProductForm;
   const OperatorTraits convolution{.inputs = {2, 3}, .note = "One to three spatial axes."};
@@ -25,9 +27,9 @@ inline void add_linear_operators(OperatorRegistry& registry) {
   registry.add<detail::MatMul>("weft.MatMul", {.inputs = {2, 4}}, ProductForm::matmul);
   registry.add<detail::MatMul>("weft.Gemm", {.inputs = {2, 4}}, ProductForm::gemm);
 
-  registry.add_pass({"fold_padding", 20, detail::fold_padding});
-  registry.add_pass({"fold_into_weights", 20, detail::fold_into_weights});
-  registry.add_pass({"fuse_epilogues", 30, detail::fuse_epilogues});
+  registry.add_pass({"fold_padding", 20, detail::NodePass{detail::fold_padding}});
+  registry.add_pass({"fold_into_weights", 20, detail::NodePass{detail::fold_into_weights}});
+  registry.add_pass({"fuse_epilogues", 30, detail::NodePass{detail::fuse_epilogues}});
 }
 
 }  // namespace weft

@@ -24,7 +24,8 @@ inline void add_normalization_operators(OperatorRegistry& registry) {
   registry.add<detail::LpNormalization>("LpNormalization");
   registry.add<detail::LocalResponseNormalization>("LRN");
   registry.add<detail::Standardize>("weft.Standardize", {.inputs = {1, 3}});
-  registry.add_pass({"recognize_normalizations", 10, detail::recognize_normalizations});
+  registry.add_pass(
+      {"recognize_normalizations", 10, detail::NodePass{detail::recognize_normalizations}});
 }
 
 }  // namespace weft

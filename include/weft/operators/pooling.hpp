@@ -6,6 +6,7 @@
 
 namespace weft {
 
+/// Adds MaxPool and AveragePool.
 inline void add_pooling_operators(OperatorRegistry& registry) {
   const std::string note = "One to three spatial axes.";
   registry.add<detail::Pool>("MaxPool", {.outputs = {1, 2}, .note = note},

@@ -13,6 +13,8 @@
 
 namespace weft {
 
+/// Adds the operators that quantize, dequantize and compute on 8-bit tensors, and the passes
+/// "sink_dequantization", "tabulate_functions" and "fuse_quantized".
 inline void add_quantized_operators(OperatorRegistry& registry) {
   using detail::IntegerConv;
   using detail::IntegerMatMul;
@@ -77,9 +79,9 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
   registry.add<detail::Requantize>("weft.Requantize", {.inputs = {5}});
   registry.add<detail::LookUp>("weft.LookUp", {.inputs = {2}});
 
-  registry.add_pass({"sink_dequantization", 0, detail::sink_dequantization});
-  registry.add_pass({"tabulate_functions", 0, detail::tabulate_functions});
-  registry.add_pass({"fuse_quantized", 0, detail::fuse_quantized});
+  registry.add_pass({"sink_dequantization", 0, detail::NodePass{detail::sink_dequantization}});
+  registry.add_pass({"tabulate_functions", 0, detail::NodePass{detail::Tabulator()}});
+  registry.add_pass({"fuse_quantized", 0, detail::NodePass{detail::fuse_quantized}});
 }
 
 }  // namespace weft

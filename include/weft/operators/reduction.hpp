@@ -9,6 +9,7 @@
 
 namespace weft {
 
+/// Adds ReduceSum and its relatives, the global pools, ArgMax, ArgMin, TopK and CumSum.
 inline void add_reduction_operators(OperatorRegistry& registry) {
   using namespace detail::formula;
   using detail::Reduction;

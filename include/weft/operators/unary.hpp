@@ -6,6 +6,7 @@
 
 namespace weft {
 
+/// Adds Abs, Exp, Sqrt and the other functions of one element, and Cast and CastLike.
 inline void add_unary_operators(OperatorRegistry& registry) {
   detail::add_rules(registry, detail::formula::unary_rules);
   const std::string note = "A float beyond an integer type's range saturates, and NaN gives 0.";

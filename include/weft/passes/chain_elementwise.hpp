@@ -12,7 +12,8 @@
 
 namespace weft::detail {
 
-/// `members` are in the graph's order, and the last stands for all.
+/// The "weft.Elementwise" node that computes `members`, which are in the order of the graph. It has
+/// the outputs and the name of the last.
 inline Node chain_of(const std::vector<Node*>& members) {
   auto body = std::make_shared<Graph>();
   Node chain{"weft.Elementwise", {}, members.back()->outputs, {}, members.back()->name};
@@ -32,8 +33,10 @@ inline Node chain_of(const std::vector<Node*>& members) {
   return chain;
 }
 
-/// Goes backwards, and a node joins the chain that holds all its readers.
+/// Visits the nodes from the last to the first. A node joins a chain if that chain contains all its
+/// readers, and otherwise starts a new one.
 inline void chain_elementwise(Graph& graph) {
+  // Bounds the nodes of a chain and the inputs of each, so that the searches in a chain stay short.
   constexpr std::size_t longest = 16;
   Rewriter rewriter(graph);
   std::vector<std::vector<Node*>> chains;

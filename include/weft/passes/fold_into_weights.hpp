@@ -16,8 +16,8 @@ struct ChannelAffine {
   std::vector<double> shift;
 };
 
-/// The values of a float32 constant that is one number, or one for each channel of an image of that
-/// rank. Empty if it is neither.
+/// Expands a float32 constant to one value for each channel of an image of that rank. The result is
+/// empty unless the constant is one number, or varies along the channels alone.
 inline std::vector<double> per_channel(const Tensor* tensor, Index rank, Index channels) {
   if (tensor == nullptr || tensor->type() != DataType::f32) return {};
   const Shape& shape = tensor->shape();
@@ -57,9 +57,11 @@ inline std::optional<ChannelAffine> channel_affine(const Rewriter& graph, const 
       value = node.op == "Div" ? 1 / value : node.op == "Sub" ? -value : value;
     (scales ? affine.scale : affine.shift) = std::move(values);
   }
-  // An infinite weight would turn padding into NaN.
-  const auto is_tame = [](double scale) { return std::abs(scale) < 1e30; };
-  return std::all_of(affine.scale.begin(), affine.scale.end(), is_tame) ? std::optional(affine)
+  // A weight that overflowed to infinity would turn the zeros of the padding into NaN. This bound
+  // leaves the weights themselves a factor of 1e8 below the largest float.
+  constexpr double largest_scale = 1e30;
+  const auto is_safe = [](double scale) { return std::abs(scale) < largest_scale; };
+  return std::all_of(affine.scale.begin(), affine.scale.end(), is_safe) ? std::optional(affine)
                                                                         : std::nullopt;
 }
 
@@ -116,11 +118,9 @@ inline bool fold_into_conv(Rewriter& graph, Node& node, std::size_t data) {
   return true;
 }
 
-inline void fold_into_weights(Graph& graph) {
-  rewrite(graph, [](Rewriter& rewriter, Node& node) {
-    if (node.inputs.size() >= 2 && !fold_into_conv(rewriter, node, 0))
-      fold_into_conv(rewriter, node, 1);
-  });
+inline void fold_into_weights(Rewriter& rewriter, Node& node) {
+  if (node.inputs.size() >= 2 && !fold_into_conv(rewriter, node, 0))
+    fold_into_conv(rewriter, node, 1);
 }
 
 }  // namespace weft::detail

@@ -25,31 +25,30 @@ inline std::optional<Ints> zero_pads(const Rewriter& graph, const Node& pad) {
       return {};
     pads.assign(given->values<Index>().begin(), given->values<Index>().end());
   }
-  const auto is_modest = [](Index size) { return size >= 0 && size <= 1024; };
+  // A Conv cannot crop, and unlike Pad it has a limit on its pads, which this stays far below.
+  constexpr Index widest_pad = 1024;
+  const auto is_modest = [](Index size) { return size >= 0 && size <= widest_pad; };
   return std::all_of(pads.begin(), pads.end(), is_modest) ? std::optional(pads) : std::nullopt;
 }
 
-inline void fold_padding(Graph& graph) {
-  rewrite(graph, [](Rewriter& rewriter, Node& node) {
-    const Node* pad = node.op == "Conv" ? rewriter.producer(node.inputs[0], "Pad") : nullptr;
-    if (pad == nullptr || node.attributes.get<std::string>("auto_pad", "NOTSET") != "NOTSET")
-      return;
-    const Ints added = zero_pads(rewriter, *pad).value_or(Ints{});
-    const std::size_t rank = added.size() / 2;
-    if (rank < 3 || added.size() % 2 != 0 ||
-        added[0] + added[1] + added[rank] + added[rank + 1] != 0)
-      return;
-    Ints pads = node.attributes.get<Ints>("pads", Ints(2 * rank - 4, 0));
-    if (pads.size() != 2 * rank - 4) return;
-    for (std::size_t i = 0; i < pads.size(); ++i) {
-      if (pads[i] < 0) return;
-      pads[i] = checked_sum(pads[i], added[i < rank - 2 ? i + 2 : i + 4]);
-    }
-    Node padded = node;
-    padded.inputs[0] = pad->inputs[0];
-    padded.attributes.set("pads", std::move(pads));
-    rewriter.replace(node, std::move(padded));
-  });
+inline void fold_padding(Rewriter& rewriter, Node& node) {
+  const Node* pad = node.op == "Conv" ? rewriter.producer(node.inputs[0], "Pad") : nullptr;
+  if (pad == nullptr || node.attributes.get<std::string>("auto_pad", "NOTSET") != "NOTSET") return;
+  const Ints added = zero_pads(rewriter, *pad).value_or(Ints{});
+  // Pad lists the starts of all axes and then their ends. Conv leaves out batch and channels.
+  const std::size_t rank = added.size() / 2;
+  if (rank < 3 || added.size() % 2 != 0 || added[0] + added[1] + added[rank] + added[rank + 1] != 0)
+    return;
+  Ints pads = node.attributes.get<Ints>("pads", Ints(2 * rank - 4, 0));
+  if (pads.size() != 2 * rank - 4) return;
+  for (std::size_t i = 0; i < pads.size(); ++i) {
+    if (pads[i] < 0) return;
+    pads[i] = checked_sum(pads[i], added[i < rank - 2 ? i + 2 : i + 4]);
+  }
+  Node padded = node;
+  padded.inputs[0] = pad->inputs[0];
+  padded.attributes.set("pads", std::move(pads));
+  rewriter.replace(node, std::move(padded));
 }
 
 }  // namespace weft::detail

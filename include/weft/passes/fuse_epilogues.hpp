@@ -1,5 +1,10 @@
-// Moves the scaling, additions and activation that follow a convolution or a matrix product into
-// its node, whose kernel applies them while the results are in registers.
+// Moves the scaling, the additions and the activation that follow a convolution or a matrix product
+// into its node, as the "epilogue" that its step applies to each block of results while that is
+// still in the cache.
+//
+// The fused node is "weft.Conv", "weft.MatMul" and so on. Its inputs are the data, the weights, a
+// bias and a residual, and its attributes hold the activation. Each visit absorbs one more node,
+// and the activation comes last.
 #pragma once
 
 #include <cmath>
@@ -10,15 +15,17 @@
 
 namespace weft::detail {
 
-/// The name of a linear operator without the prefix of its fused form, or else empty.
+/// "Conv", "ConvTranspose", "Gemm" or "MatMul" for such a node or its fused form, and otherwise
+/// empty.
 inline std::string_view linear_kind(const Node& node) {
   std::string_view op = node.op;
   if (op.starts_with("weft.")) op.remove_prefix(5);
   return op == "Conv" || op == "ConvTranspose" || op == "Gemm" || op == "MatMul" ? op : "";
 }
 
-/// The linear node that makes input `position` of `node` for it alone and has no activation yet.
-inline Node* open_linear_producer(Rewriter& graph, const Node& node, std::size_t position) {
+/// The linear node that produces input `position` of `node`, provided that nothing else reads its
+/// result and that it has no activation yet. Otherwise null.
+inline Node* fusable_producer(Rewriter& graph, const Node& node, std::size_t position) {
   if (position >= node.inputs.size() || graph.only_reader(node.inputs[position]) == nullptr)
     return nullptr;
   Node* producer = graph.producer(node.inputs[position]);
@@ -26,7 +33,8 @@ inline Node* open_linear_producer(Rewriter& graph, const Node& node, std::size_t
   return get_activation(producer->attributes).kind == ActivationKind::none ? producer : nullptr;
 }
 
-/// Makes `fused` do what `node` does to its input `position`, or says that it cannot.
+/// Makes `fused` also do what `node` does to its input `position`. Returns false if it cannot, and
+/// `fused` is then to be discarded.
 inline bool absorb(const Rewriter& graph, const Node& node, std::size_t position, Node& fused) {
   const std::string_view kind = linear_kind(fused);
   const bool is_product = kind == "Gemm" || kind == "MatMul";
@@ -58,21 +66,19 @@ inline bool absorb(const Rewriter& graph, const Node& node, std::size_t position
   return activation.has_value();
 }
 
-inline void fuse_epilogues(Graph& graph) {
-  rewrite(graph, [](Rewriter& rewriter, Node& node) {
-    for (const std::size_t position : {0U, 1U}) {
-      Node* linear = open_linear_producer(rewriter, node, position);
-      if (linear == nullptr) continue;
-      Node fused = *linear;
-      fused.op = cat("weft.", linear_kind(*linear));
-      fused.inputs.resize(4);
-      fused.outputs = node.outputs;
-      if (!absorb(rewriter, node, position, fused)) continue;
-      rewriter.replace(node, std::move(fused));
-      rewriter.remove(*linear);
-      return;
-    }
-  });
+inline void fuse_epilogues(Rewriter& rewriter, Node& node) {
+  for (const std::size_t position : {0U, 1U}) {
+    Node* linear = fusable_producer(rewriter, node, position);
+    if (linear == nullptr) continue;
+    Node fused = *linear;
+    fused.op = cat("weft.", linear_kind(*linear));
+    fused.inputs.resize(4);
+    fused.outputs = node.outputs;
+    if (!absorb(rewriter, node, position, fused)) continue;
+    rewriter.replace(node, std::move(fused));
+    rewriter.remove(*linear);
+    return;
+  }
 }
 
 }  // namespace weft::detail

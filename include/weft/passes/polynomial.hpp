@@ -15,10 +15,11 @@ namespace weft::detail {
 struct Polynomial {
   using Coefficients = std::array<double, 4>;  ///< Of the powers 0 to 3.
 
-  /// To the digits with which such constants are written.
+  /// Whether the coefficients agree to the five digits with which exporters write such constants.
   [[nodiscard]] bool is_near(const Coefficients& expected) const noexcept {
+    constexpr double tolerance = 2e-5;
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      if (!(std::abs(of[i] - expected[i]) <= 2e-5 * std::abs(expected[i]))) return false;
+      if (!(std::abs(of[i] - expected[i]) <= tolerance * std::abs(expected[i]))) return false;
     }
     return true;
   }
@@ -28,10 +29,10 @@ struct Polynomial {
 
   std::string variable;  ///< Empty for a constant.
   Coefficients of{0, 1, 0, 0};
-  Index rank = 0;  ///< The highest of the constants, which the result has at least.
+  Index rank = 0;  ///< The highest rank among its constants, to which they broadcast the result.
 };
 
-/// Null if the degree would be too high.
+/// Returns nothing if the degree would be above 3.
 inline std::optional<Polynomial::Coefficients> product_of(const Polynomial::Coefficients& a,
                                                           const Polynomial::Coefficients& b) {
   Polynomial::Coefficients product{};
@@ -45,6 +46,7 @@ inline std::optional<Polynomial::Coefficients> product_of(const Polynomial::Coef
   return product;
 }
 
+/// The coefficients of `a op b`, where `op` is Add, Sub, Mul, Div or Pow, if that is a polynomial.
 inline std::optional<Polynomial::Coefficients> combined(std::string_view op, const Polynomial& a,
                                                         const Polynomial& b) {
   if (op == "Mul") return product_of(a.of, b.of);
@@ -60,11 +62,17 @@ inline std::optional<Polynomial::Coefficients> combined(std::string_view op, con
   return b.of[0] == 3 ? product_of(*square, a.of) : std::nullopt;
 }
 
-// NOLINTBEGIN(misc-no-recursion): bounded by `depth`.
-inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name, int depth = 5);
+/// How many nodes deep a polynomial is followed. The argument of GELU's tanh takes five.
+inline constexpr int deepest_polynomial = 5;
 
-/// The result of `node`. Its variable is that result itself if the node is no such arithmetic.
-inline Polynomial polynomial_of(Rewriter& rewriter, const Node& node, int depth = 5) {
+// NOLINTBEGIN(misc-no-recursion): bounded by `depth`.
+inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name,
+                                int depth = deepest_polynomial);
+
+/// The result of `node` as a polynomial. If it is none, this returns the trivial polynomial whose
+/// variable is that result itself.
+inline Polynomial polynomial_of(Rewriter& rewriter, const Node& node,
+                                int depth = deepest_polynomial) {
   const std::string_view op = node.op;
   const bool is_arithmetic =
       op == "Add" || op == "Sub" || op == "Mul" || op == "Div" || op == "Pow";
@@ -79,7 +87,8 @@ inline Polynomial polynomial_of(Rewriter& rewriter, const Node& node, int depth 
   return {node.outputs.front()};
 }
 
-/// Looks through float32 scalars, and through the values that have one reader.
+/// A value as a polynomial. A float32 constant of one element is a coefficient. A value with
+/// several readers is a variable, since its producer has to stay anyway.
 inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name, int depth) {
   const Tensor* value = rewriter.constant(name);
   if (value != nullptr && value->type() == DataType::f32 && value->shape().elements() == 1) {
@@ -90,24 +99,6 @@ inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name, int
     return {name};
   }
   return polynomial_of(rewriter, *node, depth);
-}
-
-/// A rank that the value has at least. Constants of no higher rank leave its shape as it is.
-inline Index least_rank(Rewriter& rewriter, const std::string& name, int depth = 4) {
-  if (const Tensor* value = rewriter.constant(name)) return value->shape().rank();
-  const Node* node = rewriter.producer(name);
-  if (node == nullptr || depth == 0) return 0;
-  const std::string_view op = node->op;
-  if (op == "Conv" || op == "ConvTranspose") {
-    return std::max<Index>(3, least_rank(rewriter, node->inputs[1], 0));
-  }
-  if (op == "Gemm") return 2;
-  if (op == "BatchNormalization" && name == node->outputs.front()) {
-    return std::max<Index>(1, least_rank(rewriter, node->inputs[0], depth - 1));
-  }
-  if (op != "Add" && op != "Mul") return 0;
-  return std::max(least_rank(rewriter, node->inputs[0], depth - 1),
-                  least_rank(rewriter, node->inputs[1], depth - 1));
 }
 // NOLINTEND(misc-no-recursion)
 

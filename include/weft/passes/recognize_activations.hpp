@@ -44,7 +44,7 @@ inline std::optional<Activation> gated_activation(const Graph& graph, const Poly
   return std::nullopt;
 }
 
-inline void recognize_activation(Rewriter& rewriter, Node& node) {
+inline void recognize_activations(Rewriter& rewriter, Node& node) {
   if (node.op != "Mul" && node.op != "Div") return;
   const Polynomial whole = polynomial_of(rewriter, node);
   const Node* product = rewriter.producer(whole.variable, "Mul");
@@ -59,20 +59,16 @@ inline void recognize_activation(Rewriter& rewriter, Node& node) {
       continue;
     }
     const Polynomial inner = polynomial_of(rewriter, gate->inputs[0]);
-    const Index rank = std::max({whole.rank, x.rank, outer.rank, inner.rank});
-    if (x.variable.empty() || inner.variable != x.variable ||
-        rank > least_rank(rewriter, x.variable)) {
-      continue;
-    }
+    if (x.variable.empty() || inner.variable != x.variable) continue;
     for (double& coefficient : outer.of) coefficient *= whole.of[1] * x.of[1];
-    if (const auto activation = gated_activation(rewriter.graph(), outer, *gate, inner)) {
-      Node fused{"weft.Activation", {x.variable}, node.outputs, {}, node.name};
-      set_activation(fused.attributes, *activation);
-      return rewriter.replace(node, std::move(fused));
-    }
+    const auto activation = gated_activation(rewriter.graph(), outer, *gate, inner);
+    // Constants of a higher rank than x would add axes to the result, which the fused node cannot.
+    const Index rank = std::max({whole.rank, x.rank, outer.rank, inner.rank});
+    if (!activation || (rank > 0 && rank > rewriter.rank(x.variable).value_or(0))) continue;
+    Node fused{"weft.Activation", {x.variable}, node.outputs, {}, node.name};
+    set_activation(fused.attributes, *activation);
+    return rewriter.replace(node, std::move(fused));
   }
 }
-
-inline void recognize_activations(Graph& graph) { rewrite(graph, recognize_activation); }
 
 }  // namespace weft::detail

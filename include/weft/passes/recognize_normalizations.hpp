@@ -1,6 +1,9 @@
 // Turns layer and RMS normalization, as exporters spell them out, into single nodes:
 //
 //     d = x - mean(x), or x itself;  d / sqrt(mean(d^2) + epsilon) [* scale] [+ bias]
+//
+// A constant of rank 1 is as good as a scalar here: x has an axis to average over, so such a
+// constant cannot raise the rank of the result.
 #pragma once
 
 #include <optional>
@@ -11,7 +14,8 @@
 
 namespace weft::detail {
 
-/// Empty unless `node` is a ReduceMean that keeps its axes and lists them as constants.
+/// The axes that `node` averages over. Empty unless it is a ReduceMean that keeps its axes and
+/// lists them as constants.
 inline Ints averaged_axes(const Rewriter& rewriter, const Node* node) {
   if (node == nullptr || node->op != "ReduceMean") return {};
   try {
@@ -23,8 +27,8 @@ inline Ints averaged_axes(const Rewriter& rewriter, const Node* node) {
   }
 }
 
-/// The value whose root `name` is. With `inverse`, it is one over that root. Empty if it is
-/// neither.
+/// The value v for which `name` is sqrt(v), or with `inverse` is 1 / sqrt(v). Empty if there is
+/// none.
 inline std::string radicand_of(Rewriter& rewriter, const std::string& name, bool inverse) {
   const Node* node = rewriter.only_reader(name) != nullptr ? rewriter.producer(name) : nullptr;
   if (node == nullptr) return {};
@@ -40,7 +44,8 @@ inline std::string radicand_of(Rewriter& rewriter, const std::string& name, bool
   return node != nullptr && node->op == "Sqrt" ? node->inputs[0] : "";
 }
 
-/// The node that standardizes, if `deviation` divided by the root of `radicand` does.
+/// The "weft.Standardize" node that computes `deviation / sqrt(radicand)`, if `radicand` is the
+/// mean square of `deviation` plus an epsilon.
 inline std::optional<Node> standardizing_node(Rewriter& rewriter, const std::string& deviation,
                                               const std::string& radicand) {
   if (radicand.empty()) return std::nullopt;
@@ -56,13 +61,13 @@ inline std::optional<Node> standardizing_node(Rewriter& rewriter, const std::str
 
   // Some exporters subtract the mean twice: for the variance, and for the result.
   const Node* difference = rewriter.producer(deviation, "Sub");
-  const Node* twin = rewriter.producer(square.variable, "Sub");
-  const bool are_twins =
-      difference != nullptr && twin != nullptr && difference->inputs == twin->inputs;
-  if (square.variable != deviation && !are_twins) return std::nullopt;
-  const Node* mean = are_twins ? rewriter.producer(difference->inputs[1]) : nullptr;
+  const Node* squared = rewriter.producer(square.variable, "Sub");
+  const bool is_same_difference =
+      difference != nullptr && squared != nullptr && difference->inputs == squared->inputs;
+  if (square.variable != deviation && !is_same_difference) return std::nullopt;
+  const Node* mean = is_same_difference ? rewriter.producer(difference->inputs[1]) : nullptr;
   const bool centered = mean != nullptr && averaged_axes(rewriter, mean) == axes &&
-                        mean->inputs[0] == twin->inputs[0];
+                        mean->inputs[0] == squared->inputs[0];
   return Node{"weft.Standardize",
               {centered ? mean->inputs[0] : deviation, "", ""},
               {},
@@ -71,7 +76,8 @@ inline std::optional<Node> standardizing_node(Rewriter& rewriter, const std::str
                {"centered", Index{centered ? 1 : 0}}}};
 }
 
-/// The standardizing node that makes `input`, with the constant `factor` in its place `position`.
+/// If a "weft.Standardize" node produces `input`, returns a copy that takes the constant `factor`
+/// as its scale (position 1) or its bias (position 2).
 inline std::optional<Node> with_factor(Rewriter& rewriter, const std::string& input,
                                        const std::string& factor, std::size_t position) {
   const Node* node = rewriter.producer(input, "weft.Standardize");
@@ -85,7 +91,7 @@ inline std::optional<Node> with_factor(Rewriter& rewriter, const std::string& in
   return fused;
 }
 
-inline void recognize_normalization(Rewriter& rewriter, Node& node) {
+inline void recognize_normalizations(Rewriter& rewriter, Node& node) {
   if (node.op != "Div" && node.op != "Mul" && node.op != "Add") return;
   std::optional<Node> fused;
   for (std::size_t side = 0; !fused && side < (node.op == "Div" ? 1U : 2U); ++side) {
@@ -101,7 +107,5 @@ inline void recognize_normalization(Rewriter& rewriter, Node& node) {
   fused->name = node.name;
   rewriter.replace(node, std::move(*fused));
 }
-
-inline void recognize_normalizations(Graph& graph) { rewrite(graph, recognize_normalization); }
 
 }  // namespace weft::detail

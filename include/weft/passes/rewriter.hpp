@@ -1,38 +1,64 @@
-// What passes share: who makes and who reads each value, kept true while nodes are changed.
+// What a graph pass is written against: an index of the graph that stays true while the pass
+// changes it, and the type and shape of each value.
 //
-// Nodes stay in their places, so pointers to them stay valid. A pass changes one node of a pattern,
-// usually the last, into the fused node; whatever that leaves unused is dropped after the pass,
-// and the graph is sorted again.
+// Vocabulary: a "value" is a tensor's name. Its "producer" is the node that makes it, and its
+// "readers" are the nodes that take it as an input.
+//
+// Most passes are a NodePass, a function that is called once for each node, in order:
+//
+//     void drop_double_negation(Rewriter& graph, Node& node) {
+//       const Node* inner = node.op == "Neg" ? graph.producer(node.inputs[0], "Neg") : nullptr;
+//       if (inner == nullptr || graph.type(node.inputs[0]) != DataType::f32) return;
+//       graph.replace(node, {"Identity", inner->inputs, node.outputs});
+//     }
+//     registry.add_pass({"drop_double_negation", 10, NodePass{drop_double_negation}});
+//
+// It matches a pattern that ends at that node, and replaces the node with the fused one. It need
+// not clean up: after each pass the compiler drops what is unused and sorts the graph again. Nodes
+// never move during a pass, so pointers to them stay valid. A replacement must leave each value
+// with the meaning that it had.
+//
+// The type of a computed value is found on demand, by planning the nodes that lead to it (see
+// runtime/detail/type_inference.hpp). That costs load time, so ask last, once the rest of the
+// pattern has matched. The answer may always be "unknown", and the pass then leaves the node as it
+// is.
 #pragma once
 
 #include <algorithm>
 #include <deque>
+#include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/graph/graph.hpp"
 
 namespace weft::detail {
 
 class Rewriter {
  public:
-  explicit Rewriter(Graph& graph) : graph_(graph) {
+  /// Finds the type and shape of a value that a node computes. The runtime supplies it.
+  using Infer = std::function<ValueInfo(Rewriter&, const std::string&)>;
+
+  /// Without `infer`, only the types of constants and graph inputs are known.
+  explicit Rewriter(Graph& graph, Infer infer = {}) : graph_(graph), infer_(std::move(infer)) {
     for (const ValueInfo& input : graph.inputs) values_[input.name].input = &input;
-    for (const auto& [name, value] : graph.constants) room_ += 16 * std::ssize(value.bytes());
+    for (const auto& [name, value] : graph.constants)
+      room_ += room_per_byte * std::ssize(value.bytes());
     for (const ValueInfo& output : graph.outputs) values_[output.name].is_output = true;
     for (Node& node : graph.nodes) link(node);
   }
 
-  /// Calls `visit(node)` for each node that is still there, in order, and then adds the new nodes.
-  /// A Rewriter serves one such sweep.
-  template <class Visit>
-  void sweep(const Visit& visit) {
+  /// Calls `visit` for each node that has not been removed, in order, and then appends the new
+  /// nodes to the graph. That ends the use of this Rewriter.
+  void visit_nodes(const std::function<void(Rewriter&, Node&)>& visit) {
     for (Node& node : graph_.nodes) {
       try {
-        if (!node.outputs.empty()) visit(node);
+        if (!node.outputs.empty()) visit(*this, node);
       } catch (const Error& error) {
         throw error.within(to_string(node));
       }
@@ -54,20 +80,32 @@ class Rewriter {
     return position < node.inputs.size() ? constant(node.inputs[position]) : nullptr;
   }
 
+  /// The element type, or nothing if it is unknown. A computed float16 value counts as float32,
+  /// since operators see it that way.
+  std::optional<DataType> type(const std::string& name) { return info(name).type; }
+
+  /// The shape, or nothing if even the rank is unknown. A size that is not certain is `open_size`,
+  /// as are all sizes of a value that is computed from an input with an open size.
+  std::optional<Shape> shape(const std::string& name) { return info(name).shape; }
+
+  /// The rank, or nothing if it is unknown.
+  std::optional<Index> rank(const std::string& name) {
+    const std::optional<Shape> sizes = shape(name);
+    return sizes ? std::optional(sizes->rank()) : std::nullopt;
+  }
+
   /// The node that makes the value, if there is one and, when `op` is given, it is of that kind.
   Node* producer(const std::string& name, std::string_view op = {}) {
     return matching(values_[name].producer, op);
   }
 
-  /// Once for each time that a node reads the value.
+  /// The nodes that read the value, each as often as it does so.
   const std::multiset<Node*>& readers(const std::string& name) { return values_[name].readers; }
-
-  /// Null unless the value is an input of the graph.
-  const ValueInfo* input(const std::string& name) { return values_[name].input; }
 
   bool is_output(const std::string& name) { return values_[name].is_output; }
 
-  /// The reader of a value that is read once and is no output, if it is of the kind `op`.
+  /// The one reader of a value, or null if the value is read more than once, is a graph output, or
+  /// has a reader of another kind than `op`.
   Node* only_reader(const std::string& name, std::string_view op = {}) {
     const Value& value = values_[name];
     return value.readers.size() == 1 && !value.is_output ? matching(*value.readers.begin(), op)
@@ -84,8 +122,9 @@ class Rewriter {
     return name;
   }
 
-  /// Ask before computing a constant of more than a few bytes. Many nodes may share one weight, and
-  /// the work of a pass must stay in proportion to the graph.
+  /// Call this before computing a constant of more than a few bytes, and give up if it returns
+  /// false. Many nodes may share one weight, and without this budget a small file could make a pass
+  /// copy that weight for each of them.
   bool has_room_for(Index bytes) noexcept {
     if (bytes > room_) return false;
     room_ -= bytes;
@@ -102,7 +141,8 @@ class Rewriter {
     return added_.back();
   }
 
-  /// Frees the constants that only the old node read.
+  /// Puts `replacement` in the place of `node`, and frees the constants that only the old node
+  /// read.
   void replace(Node& node, Node replacement) {
     const Node old = std::exchange(node, std::move(replacement));
     for (const std::string& name : old.outputs) {
@@ -111,6 +151,7 @@ class Rewriter {
     for (const std::string& name : old.inputs) {
       if (name.empty()) continue;
       std::multiset<Node*>& list = values_[name].readers;
+      WEFT_ASSERT(list.contains(&node));
       list.erase(list.find(&node));
     }
     link(node);
@@ -122,6 +163,11 @@ class Rewriter {
   void remove(Node& node) { replace(node, {}); }
 
  private:
+  /// The budget of `has_room_for`: a fixed part, and a part for each byte of the graph's constants.
+  /// It is generous, since it only has to keep the work linear in the size of the file.
+  static constexpr Index least_room = Index{16} << 20;
+  static constexpr Index room_per_byte = 16;
+
   struct Value {
     Node* producer = nullptr;
     const ValueInfo* input = nullptr;
@@ -131,6 +177,12 @@ class Rewriter {
 
   static Node* matching(Node* node, std::string_view op) noexcept {
     return node != nullptr && (op.empty() || node->op == op) ? node : nullptr;
+  }
+
+  ValueInfo info(const std::string& name) {
+    if (const Tensor* value = constant(name)) return {name, value->type(), value->shape()};
+    if (const ValueInfo* input = values_[name].input) return *input;
+    return infer_ && producer(name) != nullptr ? infer_(*this, name) : ValueInfo{name};
   }
 
   void link(Node& node) {
@@ -143,17 +195,21 @@ class Rewriter {
   }
 
   Graph& graph_;
+  Infer infer_;
   std::unordered_map<std::string, Value> values_;
   std::deque<Node> added_;
   Index serial_ = 0;
-  Index room_ = Index{1} << 24;
+  Index room_ = least_room;
 };
 
-/// Runs `visit(rewriter, node)` on each node of a graph, in order.
-template <class Visit>
-void rewrite(Graph& graph, const Visit& visit) {
-  Rewriter rewriter(graph);
-  rewriter.sweep([&](Node& node) { visit(rewriter, node); });
-}
+/// A `Pass::run` that calls `visit` for each node. The compiler recognizes it and supplies `infer`.
+struct NodePass {
+  void operator()(Graph& graph, Rewriter::Infer infer = {}) const {
+    // Each run gets a copy of the visitor, which may keep state from node to node.
+    Rewriter(graph, std::move(infer)).visit_nodes(decltype(visit)(visit));
+  }
+
+  std::function<void(Rewriter&, Node&)> visit;
+};
 
 }  // namespace weft::detail

@@ -52,8 +52,10 @@ using Continuation = std::function<Lowered(Planner&, const Operand& known)>;
 
 struct LoweredParts {
   std::vector<Operand> outputs{};
-  Continuation continuation{};
-  const CompiledSubgraph* branch = nullptr;
+  Continuation continuation{};               ///< If set, `outputs` holds only the question.
+  const CompiledSubgraph* branch = nullptr;  ///< If set, it is planned in the node's place.
+  /// Other input sizes could give outputs of another rank, so passes must not rely on this one.
+  bool rank_depends_on_sizes = false;
 };
 
 /// Compiles the graph in that attribute.

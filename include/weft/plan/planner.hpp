@@ -29,7 +29,7 @@ class Planner;
 
 namespace detail {
 
-class PlanAssembler;
+class SegmentAssembler;
 
 /// Adds a step that is a job of its own. `work` only describes it in profiles.
 inline void add_runner(Planner& planner, const char* kernel, const Work& work,
@@ -79,7 +79,7 @@ class Planner {
   }
 
  private:
-  friend class detail::PlanAssembler;
+  friend class detail::SegmentAssembler;
   friend void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
                                  detail::StepRunnerFactory factory, bool runs_ahead);
 
@@ -153,7 +153,7 @@ class Planner {
     return step.body && (step.work.items <= 0 || step.work.rounds <= 0);
   }
 
-  detail::Draft draft_;
+  detail::SegmentDraft draft_;
   detail::PlanSize size_;
   const std::string* node_ = nullptr;
 

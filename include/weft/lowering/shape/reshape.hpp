@@ -96,7 +96,9 @@ class SqueezeOp {
       const bool is_named = axes.rank() == 0 || std::count(axes.begin(), axes.end(), axis) > 0;
       if (is_named && shape[axis] == 1) result = result.selected(axis, 0);
     }
-    return result;
+    Lowered lowered(result);
+    state_of(lowered).rank_depends_on_sizes = axes.rank() == 0;
+    return lowered;
   }
 
  private:

@@ -2,12 +2,13 @@
 // work on bytes.
 #pragma once
 
-#include "weft/passes/quantized/coded.hpp"
+#include "weft/passes/quantized/qdq.hpp"
 
 namespace weft::detail {
 
-/// Whether `node` may run on the bytes of its first input. It may change `node` to that end.
-inline bool commutes_with_scaling(Rewriter& graph, Node& node, const Coded& x) {
+/// Whether `node` gives the same result if it runs on the integers of its first input, and is
+/// dequantized afterwards. For a Pad, this also replaces the padding value with the zero point.
+inline bool commutes_with_scaling(Rewriter& graph, Node& node, const QdqValue& x) {
   if (is_one_of(node.op, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Transpose",
                           "Slice", "weft.StridedSlice", "Split", "Gather", "GatherElements",
                           "GatherND", "Expand", "Tile", "DepthToSpace", "SpaceToDepth"})) {
@@ -32,11 +33,10 @@ inline bool commutes_with_scaling(Rewriter& graph, Node& node, const Coded& x) {
   return true;
 }
 
-/// Where a Transpose takes the axis of a scale, counted from the back.
-inline std::optional<Index> transposed_axis(Rewriter& graph, const Node& node, const Coded& x) {
-  const std::optional<Shape> shape = known_about(graph, x.values).shape;
-  if (node.op != "Transpose" || !shape) return {};
-  const Index rank = shape->rank();
+/// The axis, counted from the back, to which `node` moves the axis of the scales. Returns nothing
+/// unless it is a Transpose of a known rank.
+inline std::optional<Index> transposed_axis(Rewriter& graph, const Node& node, const QdqValue& x) {
+  const Index rank = node.op == "Transpose" ? graph.rank(x.values).value_or(0) : 0;
   const Index axis = *x.axis < 0 ? *x.axis + rank : *x.axis;
   const Ints* order = node.attributes.find<Ints>("perm");
   if (axis < 0 || axis >= rank) return {};
@@ -45,34 +45,32 @@ inline std::optional<Index> transposed_axis(Rewriter& graph, const Node& node, c
   return found == order->end() ? std::nullopt : std::optional(found - order->end());
 }
 
-inline void sink_dequantization(Graph& whole) {
-  rewrite(whole, [](Rewriter& graph, Node& node) {
-    const std::optional<Coded> x = dequantized(graph, input_name(node, 0));
-    if (!x) return;
-    Node moved = node;
-    moved.inputs[0] = x->values;
-    if (node.op == "Shape" || node.op == "Size") return graph.replace(node, std::move(moved));
+inline void sink_dequantization(Rewriter& graph, Node& node) {
+  const std::optional<QdqValue> x = dequantized(graph, input_name(node, 0));
+  if (!x) return;
+  Node moved = node;
+  moved.inputs[0] = x->values;
+  if (node.op == "Shape" || node.op == "Size") return graph.replace(node, std::move(moved));
 
-    Attributes attributes = x->node->attributes;
-    if (x->axis) {
-      const std::optional<Index> axis = transposed_axis(graph, node, *x);
-      if (!axis) return;
-      attributes.set("axis", *axis);
-    } else if (!commutes_with_scaling(graph, moved, *x)) {
-      return;
-    }
-    for (std::string& output : moved.outputs) {
-      if (output.empty()) continue;
-      const std::string real = std::exchange(output, graph.new_name(output));
-      graph.add({"DequantizeLinear",
-                 {output, x->scale, x->zero},
-                 {real},
-                 attributes,
-                 x->node->name,
-                 x->node->opset});
-    }
-    graph.replace(node, std::move(moved));
-  });
+  Attributes attributes = x->node->attributes;
+  if (x->axis) {
+    const std::optional<Index> axis = transposed_axis(graph, node, *x);
+    if (!axis) return;
+    attributes.set("axis", *axis);
+  } else if (!commutes_with_scaling(graph, moved, *x)) {
+    return;
+  }
+  for (std::string& output : moved.outputs) {
+    if (output.empty()) continue;
+    const std::string real = std::exchange(output, graph.new_name(output));
+    graph.add({"DequantizeLinear",
+               {output, x->scale, x->zero},
+               {real},
+               attributes,
+               x->node->name,
+               x->node->opset});
+  }
+  graph.replace(node, std::move(moved));
 }
 
 }  // namespace weft::detail

@@ -1,22 +1,25 @@
 // Turns any element-wise function from one 8-bit tensor to another into a table of 256 bytes.
 //
-// Each node that depends on nothing but one such tensor and scalars gets a twin that works on all
-// 256 values instead. The twin of a QuantizeLinear is its table, which constant folding computes.
+// The pass evaluates nothing itself. For each node that depends only on one 8-bit tensor, the
+// "source", and on scalars, it adds a copy that works on a constant with all 256 values in place of
+// the source. When such a chain reaches a QuantizeLinear, the output of that node's copy is the
+// table, and the node becomes a look-up. Constant folding then computes the table, and the copies
+// that led to none are dropped as unused.
 #pragma once
 
 #include <unordered_map>
 
-#include "weft/passes/quantized/coded.hpp"
+#include "weft/passes/quantized/qdq.hpp"
 
 namespace weft::detail {
 
 class Tabulator {
  public:
-  void visit(Rewriter& graph, Node& node) {
+  void operator()(Rewriter& graph, Node& node) {
     const bool quantizes = node.op == "QuantizeLinear";
     if (quantizes || node.op == "DequantizeLinear") {
-      if (const auto coded = if_per_tensor(coded_side(graph, &node))) {
-        return quantizes ? quantize(graph, node, *coded) : dequantize(graph, node, *coded);
+      if (const auto qdq = if_per_tensor(qdq_value(graph, &node))) {
+        return quantizes ? quantize(graph, node, *qdq) : dequantize(graph, node, *qdq);
       }
     } else if (is_elementwise(node.op)) {
       apply(graph, node);
@@ -24,11 +27,12 @@ class Tabulator {
   }
 
  private:
-  /// `table` names what the value is for each bit pattern of `source`.
-  struct Twin {
+  /// A value that is a function of `source`. `table` names its copy, which has an element for each
+  /// bit pattern of the source.
+  struct Tabulated {
     std::string source;
     std::string table;
-    bool is_real = false;
+    bool is_real = false;  ///< It is a float, and not a quantized integer.
   };
 
   static bool is_elementwise(std::string_view op) {
@@ -42,64 +46,67 @@ class Tabulator {
   }
 
   static bool is_scalar(Rewriter& graph, const std::string& name) {
-    const std::optional<Coded> coded = dequantized(graph, name);
-    const Tensor* value = graph.constant(coded ? coded->values : name);
+    const std::optional<QdqValue> qdq = dequantized(graph, name);
+    const Tensor* value = graph.constant(qdq ? qdq->values : name);
     return name.empty() || (value != nullptr && value->shape().rank() == 0);
   }
 
-  const Twin& add_twin(Rewriter& graph, const Node& node, Strings inputs,
-                       const std::string& source) {
-    Node twin = node;
-    twin.inputs = std::move(inputs);
-    twin.outputs = {graph.new_name(node.outputs[0])};
-    return twins_[node.outputs[0]] = {source, graph.add(std::move(twin)).outputs[0],
-                                      node.op != "QuantizeLinear"};
+  const Tabulated& add_copy(Rewriter& graph, const Node& node, Strings inputs,
+                            const std::string& source) {
+    Node copy = node;
+    copy.inputs = std::move(inputs);
+    copy.outputs = {graph.new_name(node.outputs[0])};
+    return tabulated_[node.outputs[0]] = {source, graph.add(std::move(copy)).outputs[0],
+                                          node.op != "QuantizeLinear"};
   }
 
-  void dequantize(Rewriter& graph, const Node& node, const Coded& x) {
+  void dequantize(Rewriter& graph, const Node& node, const QdqValue& x) {
     if (graph.constant(x.values) != nullptr) return;
-    Twin& codes = twins_[x.values];
+    Tabulated& codes = tabulated_[x.values];
     if (codes.table.empty()) codes = {x.values, graph.add_constant("all_bytes", all_bytes(x.type))};
-    add_twin(graph, node, {codes.table, x.scale, x.zero}, codes.source);
+    add_copy(graph, node, {codes.table, x.scale, x.zero}, codes.source);
   }
 
   void apply(Rewriter& graph, const Node& node) {
     Strings inputs = node.inputs;
     std::string source;
     for (std::string& input : inputs) {
-      const auto found = twins_.find(input);
-      if (found == twins_.end() && is_scalar(graph, input)) continue;
-      if (found == twins_.end() || !found->second.is_real) return;
+      const auto found = tabulated_.find(input);
+      if (found == tabulated_.end() && is_scalar(graph, input)) continue;
+      if (found == tabulated_.end() || !found->second.is_real) return;
       if (!source.empty() && source != found->second.source) return;
       source = found->second.source;
       input = found->second.table;
     }
-    if (!source.empty()) add_twin(graph, node, std::move(inputs), source);
+    if (!source.empty()) add_copy(graph, node, std::move(inputs), source);
   }
 
-  void quantize(Rewriter& graph, Node& node, const Coded& y) {
-    const auto found = twins_.find(node.inputs[0]);
-    if (found == twins_.end()) return;
-    const std::optional<Coded> x = dequantized(graph, node.inputs[0]);
-    const Twin& twin = add_twin(graph, node, {found->second.table, y.scale, y.zero},
-                                std::string(found->second.source));
+  /// False in an invalid graph whose zero point differs in type from the integers. A look-up would
+  /// hide that mistake, which the DequantizeLinear reports.
+  bool has_table_type(Rewriter& graph, const std::string& source) {
+    const std::optional<DataType> type = graph.type(source);
+    return !type || type == graph.type(tabulated_[source].table);
+  }
+
+  void quantize(Rewriter& graph, Node& node, const QdqValue& y) {
+    const auto found = tabulated_.find(node.inputs[0]);
+    if (found == tabulated_.end()) return;
+    const std::optional<QdqValue> x = dequantized(graph, node.inputs[0]);
+    if (!x && !has_table_type(graph, found->second.source)) return;
+    const Tabulated& copy = add_copy(graph, node, {found->second.table, y.scale, y.zero},
+                                     std::string(found->second.source));
     Node fused{.op = "weft.LookUp",
-               .inputs = {twin.source, twin.table},
+               .inputs = {copy.source, copy.table},
                .outputs = node.outputs,
                .name = node.name};
-    if (x) {  // a linear map is quicker than a table, and often changes nothing
+    if (x) {  // With no function in between, a linear map is quicker, and often changes nothing.
       fused.op = "weft.Requantize";
       fused.inputs = {x->values, x->scale, x->zero, y.scale, y.zero};
     }
     graph.replace(node, std::move(fused));
   }
 
-  std::unordered_map<std::string, Twin> twins_;
+  std::unordered_map<std::string, Tabulated> tabulated_;
 };
-
-inline void tabulate_functions(Graph& whole) {
-  Tabulator tabulator;
-  rewrite(whole, [&](Rewriter& graph, Node& node) { tabulator.visit(graph, node); });
-}
 
 }  // namespace weft::detail

@@ -11,18 +11,18 @@
 #include <utility>
 #include <vector>
 
-#include "weft/plan/detail/folder.hpp"
+#include "weft/plan/detail/constant_folder.hpp"
 #include "weft/plan/detail/segment_finisher.hpp"
 #include "weft/plan/planner.hpp"
 #include "weft/sched/detail/scoped_scratch.hpp"
 
 namespace weft::detail {
 
-class PlanAssembler {
+class SegmentAssembler {
  public:
   /// `arena` is as the segments before this one have left it.
-  PlanAssembler(Index first_slot, const FoldBudget& budget, const PlanSize& size,
-                ArenaState arena = {})
+  SegmentAssembler(Index first_slot, const FoldBudget& budget, const PlanSize& size,
+                   ArenaState arena = {})
       : planner_(first_slot, size), budget_(budget), arena_(std::move(arena)) {}
 
   /// What is left of it.
@@ -112,7 +112,7 @@ class PlanAssembler {
   }
 
  private:
-  Draft& draft() noexcept { return planner_.draft_; }
+  SegmentDraft& draft() noexcept { return planner_.draft_; }
   [[nodiscard]] std::size_t local(Index step) const noexcept { return to_size(step - first_step_); }
 
   void count_holder(Index slot, Index change) {
@@ -218,7 +218,7 @@ class PlanAssembler {
 
   Planner planner_;
   FoldBudget budget_;
-  Folder folder_;
+  ConstantFolder folder_;
   ArenaState arena_;
   std::deque<Vacancy> vacancies_;
   std::optional<SegmentFinisher> finisher_;

@@ -53,7 +53,7 @@ struct Slot {
 };
 
 /// A segment while it is planned. A deque grows without moving all that it has at once.
-struct Draft {
+struct SegmentDraft {
   std::deque<PlanStep> steps;
   Index first_slot = 0;
   std::deque<Slot> slots;

@@ -43,7 +43,8 @@ class SegmentFinisher {
  public:
   /// It empties `draft` and `vacancies`, and brings `state` up to date. With `goes_on`, whatever an
   /// Operand still refers to survives for later segments.
-  SegmentFinisher(Draft& draft, std::deque<Vacancy>& vacancies, ArenaState& state, bool goes_on)
+  SegmentFinisher(SegmentDraft& draft, std::deque<Vacancy>& vacancies, ArenaState& state,
+                  bool goes_on)
       : draft_(&draft),
         vacancies_(&vacancies),
         state_(&state),
@@ -184,7 +185,7 @@ class SegmentFinisher {
     state_->bytes = checked_sum(state_->bytes, segment.block_bytes);
   }
 
-  Draft* draft_;
+  SegmentDraft* draft_;
   std::deque<Vacancy>* vacancies_;
   ArenaState* state_;
   bool goes_on_;

@@ -13,6 +13,7 @@
 #include "weft/graph/detail/order.hpp"
 #include "weft/runtime/detail/plan_builder.hpp"
 #include "weft/runtime/detail/subprogram.hpp"
+#include "weft/runtime/detail/type_inference.hpp"
 
 namespace weft::detail {
 
@@ -37,12 +38,12 @@ struct Compilation {
   }
 
   /// For steps that must run now. `finish_packing` ends its node.
-  [[nodiscard]] PlanAssembler start_packing() const {
+  [[nodiscard]] SegmentAssembler start_packing() const {
     return {0, {.bytes = packing_budget}, PlanSize(options.max_plan_bytes)};
   }
 
   /// Returns the size of what is kept.
-  Index finish_packing(PlanAssembler& assembler) const {
+  Index finish_packing(SegmentAssembler& assembler) const {
     const Index bytes = assembler.retained_bytes();
     assembler.end_node();
     if (assembler.has_steps() || bytes > packing_budget) {
@@ -76,7 +77,11 @@ class Compiler {
     fold_constants(false);
     for (const Pass& pass : shared_.registry.passes()) {
       if (!shared_.unsupported.empty() || !shared_.allows(pass.name)) continue;
-      pass.run(graph_);
+      if (const auto* node_pass = pass.run.target<NodePass>()) {
+        (*node_pass)(graph_, TypeInference(shared_.registry, shared_.options.max_plan_bytes));
+      } else {
+        pass.run(graph_);
+      }
       tidy();
     }
     fold_constants(true);
@@ -191,7 +196,7 @@ class Compiler {
 
   void widen_if_half(const std::string& name, Tensor& value) {
     if (value.type() != DataType::f16) return;
-    PlanAssembler assembler = shared_.start_packing();
+    SegmentAssembler assembler = shared_.start_packing();
     const Operand wide = converted(assembler.begin_node(name), Operand(value), DataType::f32,
                                    natural_order(value.shape().rank()));
     shared_.packing_budget -= shared_.finish_packing(assembler);
@@ -202,7 +207,7 @@ class Compiler {
   /// Makes the node's operator, and takes the inputs that it releases off the node.
   Instruction instantiate(Node& node, const OperatorEntry& entry) {
     Instruction instruction{to_string(node), nullptr, entry.traits.value_inputs, entry.traits.half};
-    PlanAssembler assembler = shared_.start_packing();
+    SegmentAssembler assembler = shared_.start_packing();
     NodeSetup setup(*this, node, assembler.begin_node(instruction.label));
     instruction.op = entry.make(setup);
     instruction.packed_bytes = shared_.finish_packing(assembler);
@@ -282,7 +287,7 @@ class Compiler {
     const FoldBudget budget{.result_bytes = limit,
                             .bytes = 4 * std::min(limit, INT64_MAX / 4),
                             .nanoseconds = shared_.fold_nanoseconds};
-    PlanAssembler assembler(0, budget, PlanSize(shared_.options.max_plan_bytes));
+    SegmentAssembler assembler(0, budget, PlanSize(shared_.options.max_plan_bytes));
     Planner& planner = assembler.begin_node(instruction.label);
     std::vector<Operand> inputs;
     for (const std::string& name : node.inputs) inputs.push_back(constant(name));

@@ -185,7 +185,7 @@ class PlanBuilder final : public Planning {
   void define_inputs() {
     const auto define_input = [&](std::size_t i) {
       const auto& [type, shape] = input_types_[i];
-      if (!value(i)) define(i, PlanAssembler::input(static_cast<Index>(i), type, shape));
+      if (!value(i)) define(i, SegmentAssembler::input(static_cast<Index>(i), type, shape));
     };
     if (visit_some(input_types_.size(), define_input)) stage_ = &PlanBuilder::begin_instruction;
   }
@@ -369,7 +369,7 @@ class PlanBuilder final : public Planning {
   const Program& program_;
   /// The pause from which it goes on. The arrays that were copied from it need it alive.
   std::shared_ptr<const Pause> origin_;
-  PlanAssembler assembler_;
+  SegmentAssembler assembler_;
   Pause state_;
   std::vector<TensorType> input_types_;
   Owned<Plan> plan_ = make_owned<Plan>();

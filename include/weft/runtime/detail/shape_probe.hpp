@@ -1,7 +1,11 @@
-// Finds the types and shapes of one node's outputs, for the builder, by planning that node alone.
+// Checks one node for GraphBuilder and finds the types and shapes of its outputs, by compiling and
+// planning a model of that node alone.
 //
-// Operators plan concrete shapes only. So open sizes are tried at a few stand-in values: a size
-// that differs between the trials is open, and a node is wrong only if every trial fails.
+// Operators plan concrete shapes only, so each open size is replaced with a stand-in, in the same
+// trials as in type_inference.hpp. A size that differs between the trials is reported as open, and
+// a node is refused only if every trial fails. Unlike the inference for passes, this goes through
+// the whole compiler with the real constants, because the builder promises to throw what loading
+// would.
 #pragma once
 
 #include <array>
@@ -15,8 +19,6 @@
 
 namespace weft::detail {
 
-inline constexpr std::array<Index, 3> stand_in_sizes = {1, 32, 96};
-
 struct ProbedValue {
   struct Trial {
     TensorType type;
@@ -29,14 +31,12 @@ struct ProbedValue {
   static ProbedValue of(DataType type, const Shape& shape, const Operand& known = {}) {
     ProbedValue value;
     for (std::size_t i = 0; i < stand_in_sizes.size(); ++i) {
-      Shape sizes = shape;
-      std::replace(sizes.begin(), sizes.end(), open_size, stand_in_sizes[i]);
-      value.trials[i] = {{type, sizes}, known};
+      value.trials[i] = {{type, with_stand_in_sizes(shape, i)}, known};
     }
     return value;
   }
 
-  /// What the trials agree on.
+  /// The type, and the sizes on which all successful trials agree.
   [[nodiscard]] ValueInfo info(const std::string& name) const {
     ValueInfo merged{name};
     for (const std::optional<Trial>& trial : trials) {

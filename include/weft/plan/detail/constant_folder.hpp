@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-class Folder {
+class ConstantFolder {
  public:
   /// Makes `storage` a constant, whose contents the steps will write. Slots come in rising order.
   void add_result(Storage& storage) {
