@@ -11,11 +11,6 @@
 
 namespace weft::detail {
 
-struct Extent {
-  ArenaPlace place;
-  Index bytes = 0;
-};
-
 /// Hands out each range from the smallest gap that holds it, or else from the end of its own block,
 /// which grows as needed. The other blocks are those of earlier segments, whose sizes are fixed.
 class ArenaLayout {

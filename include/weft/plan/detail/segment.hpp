@@ -19,6 +19,18 @@ struct ArenaPlace {
   friend auto operator<=>(const ArenaPlace&, const ArenaPlace&) = default;
 };
 
+struct Extent {
+  ArenaPlace place;
+  Index bytes = 0;
+};
+
+/// Tells AddressSanitizer that a range of the arena may be accessed from `step` on, or may not.
+struct AccessChange {
+  Index step = 0;
+  Extent extent{};
+  bool is_accessible = false;
+};
+
 /// Where a running request finds a slot: in the first of these that is set.
 struct SlotAddress {
   const std::byte* constant = nullptr;  ///< Its contents, if they were computed while planning.
@@ -34,6 +46,7 @@ struct Segment {
   Index block_bytes = 0;        ///< Zero if it adds none.
   std::vector<Index> outgrown;  ///< Earlier blocks that nothing uses from this segment on.
   std::deque<std::shared_ptr<const Storage>> constants;  ///< Kept alive for the steps.
+  std::vector<AccessChange> access_changes;  ///< By step. Empty without AddressSanitizer.
 };
 
 /// A piece of memory that lives from the first step that touches it to the last.

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/plan/detail/arena_layout.hpp"
 #include "weft/plan/detail/persistent_array.hpp"
 #include "weft/plan/detail/tiling.hpp"
@@ -23,9 +24,14 @@ struct ArenaState {
     Index holders = 0;
   };
 
-  Index blocks = 0;  ///< How many numbers have been used.
-  Index bytes = 0;   ///< Of the blocks that a request holds.
-  PersistentArray<Index> block_bytes{};
+  struct BlockSize {
+    Index bytes = 0;
+    Index counted_bytes = 0;  ///< Without red zones. This is what limits and reports see.
+  };
+
+  Index blocks = 0;  ///< How many block numbers have been used.
+  Index bytes = 0;   ///< The counted bytes of the blocks that a request holds.
+  PersistentArray<BlockSize> block_sizes{};
   PersistentArray<Survivor> survivors{};  ///< By slot.
   /// Survivors that no value of the graph holds: a question, and what a continuation has captured.
   /// This list holds each once.
@@ -55,9 +61,14 @@ class SegmentFinisher {
     segment.block = state.blocks;
     segment.steps.reserve(draft.steps.size());
     segment.slots.reserve(draft.slots.size());
+    if constexpr (has_address_sanitizer) {
+      segment.access_changes.reserve(1 + 2 * draft.slots.size() + vacancies.size());
+      // The new block starts out poisoned. Its size is filled in at the end.
+      segment.access_changes.push_back({0, {{segment.block, 0}}, false});
+    }
     for (const Extent& gap : state.gaps) {
       layout_.give_back(gap);
-      if (gap.bytes == *state.block_bytes.find(to_size(gap.place.block))) {
+      if (gap.bytes == state.block_sizes.find(to_size(gap.place.block))->bytes) {
         idle_blocks_.push_back(gap.place.block);
       }
     }
@@ -86,8 +97,12 @@ class SegmentFinisher {
     Slot* deaths = nullptr;
   };
 
+  /// The gap after each slot, in which an overrun lands even if the next slot is in use.
+  static constexpr Index red_zone_bytes = has_address_sanitizer ? cache_line : 0;
+
+  /// Whole cache lines, so that each slot is aligned and no two share a line.
   static Index padded_bytes(const Slot& slot) {
-    return checked_sum(slot.bytes, cache_line - 1) / cache_line * cache_line;
+    return checked_sum(slot.bytes, red_zone_bytes + cache_line - 1) / cache_line * cache_line;
   }
 
   static bool is_in_arena(const Slot& slot) noexcept {
@@ -120,18 +135,16 @@ class SegmentFinisher {
 
   bool lay_out_event() {
     if (!vacancies_->empty() && vacancies_->front().steps <= steps_laid_out_) {
-      layout_.give_back(vacancies_->front().extent);
+      free_before(steps_laid_out_, vacancies_->front().extent);
       vacancies_->pop_front();
       return true;
     }
     if (events_.empty()) return false;
     if (Events& now = events_.front(); now.births != nullptr) {
-      Slot& slot = *std::exchange(now.births, now.births->next_birth);
-      slot.place = layout_.take(padded_bytes(slot));
-      std::erase(idle_blocks_, slot.place.block);
+      place(*std::exchange(now.births, now.births->next_birth));
     } else if (now.deaths != nullptr) {
       const Slot& slot = *std::exchange(now.deaths, now.deaths->next_death);
-      layout_.give_back({slot.place, padded_bytes(slot)});
+      free_before(steps_laid_out_ + 1, {slot.place, padded_bytes(slot)});
     } else {
       events_.pop_front();
       ++steps_laid_out_;
@@ -159,11 +172,32 @@ class SegmentFinisher {
     return true;
   }
 
+  void place(Slot& slot) {
+    const Index old_peak = layout_.peak();
+    slot.place = layout_.take(padded_bytes(slot));
+    std::erase(idle_blocks_, slot.place.block);
+    if (slot.place.block == segment.block) ++live_slots_;
+    if (layout_.peak() > old_peak) slots_at_peak_ = live_slots_;
+    note({steps_laid_out_, {slot.place, slot.bytes}, true});
+  }
+
+  void free_before(Index step, const Extent& extent) {
+    layout_.give_back(extent);
+    if (extent.place.block == segment.block) --live_slots_;
+    note({step, extent, false});
+  }
+
+  void note(const AccessChange& change) {
+    if constexpr (has_address_sanitizer) segment.access_changes.push_back(change);
+  }
+
   void conclude() {
+    WEFT_ASSERT(vacancies_->empty());
     // A plan with more steps than this is not short.
     if (segment.steps.size() <= 2048) keep_short_plan_together(segment.steps);
     segment.constants.swap(draft_->constants);
     segment.block_bytes = layout_.peak();
+    if constexpr (has_address_sanitizer) segment.access_changes[0].extent.bytes = layout_.peak();
 
     // Without this, tensors that grow from pause to pause would leave a trail of useless blocks.
     const auto is_outgrown = [&](const Extent& gap) {
@@ -175,14 +209,15 @@ class SegmentFinisher {
     for (const Extent& gap : layout_.gaps(most_gaps)) {
       if (is_outgrown(gap)) {
         segment.outgrown.push_back(gap.place.block);
-        state_->bytes -= gap.bytes;
+        state_->bytes -= state_->block_sizes.find(to_size(gap.place.block))->counted_bytes;
       } else {
         state_->gaps.push_back(gap);
       }
     }
     if (segment.block_bytes == 0) return;
-    state_->block_bytes.set(to_size(state_->blocks++), segment.block_bytes);
-    state_->bytes = checked_sum(state_->bytes, segment.block_bytes);
+    const Index counted_bytes = segment.block_bytes - slots_at_peak_ * red_zone_bytes;
+    state_->block_sizes.set(to_size(state_->blocks++), {segment.block_bytes, counted_bytes});
+    state_->bytes = checked_sum(state_->bytes, counted_bytes);
   }
 
   SegmentDraft* draft_;
@@ -194,6 +229,8 @@ class SegmentFinisher {
   std::deque<Events> events_ = std::deque<Events>(1);
   Index steps_laid_out_ = 0;
   ArenaLayout layout_;
+  Index live_slots_ = 0;            ///< In the new block.
+  Index slots_at_peak_ = 0;         ///< How many were live there when it last grew.
   std::vector<Index> idle_blocks_;  ///< Those that were wholly free at the pause, and still are.
 };
 

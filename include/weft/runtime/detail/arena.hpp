@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/memory/buffer.hpp"
 #include "weft/runtime/detail/bindings.hpp"
 
@@ -19,7 +20,8 @@ class Arena {
     // A runner's results are read in the segment after its own.
     release_runners(older_runners_);
     older_runners_ = busy_runners_.size();
-    for (const Index block : segment.outgrown) blocks_[to_size(block)].release();
+    for (const Index block : segment.outgrown) release_block(to_size(block));
+    changes_applied_ = 0;
     if (segment.block_bytes > 0) {
       if (std::ssize(blocks_) <= segment.block) blocks_.resize(to_size(segment.block) + 1);
       block_count_ = to_size(segment.block) + 1;
@@ -44,11 +46,23 @@ class Arena {
     return end == segment.slots.size();
   }
 
+  /// Under AddressSanitizer, leaves only the slots that are live during `step` accessible. Call it
+  /// before each step, and once after the last. Otherwise it does nothing.
+  void mark_live_slots(const Segment& segment, Index step) noexcept {
+    if constexpr (!has_address_sanitizer) return;
+    for (; changes_applied_ < segment.access_changes.size(); ++changes_applied_) {
+      const auto& [from_step, extent, is_accessible] = segment.access_changes[changes_applied_];
+      if (from_step > step) return;
+      if (extent.bytes == 0) continue;  // The segment adds no block.
+      (is_accessible ? unpoison : poison)(address_of(extent.place), extent.bytes);
+    }
+  }
+
   /// Ends the request. The blocks go back in reverse, so that the next request gets the same ones.
   void release() noexcept {
     release_runners(busy_runners_.size());
     older_runners_ = 0;
-    while (block_count_ > 0) blocks_[--block_count_].release();
+    while (block_count_ > 0) release_block(--block_count_);
     addresses_.clear();
   }
 
@@ -85,7 +99,17 @@ class Arena {
                                        const Bindings& bindings) const noexcept {
     if (slot.constant != nullptr) return slot.constant;
     if (slot.output >= 0) return bindings.output(to_size(slot.output)).data();
-    return blocks_[to_size(slot.place.block)].data() + slot.place.offset;
+    return address_of(slot.place);
+  }
+
+  [[nodiscard]] const void* address_of(const ArenaPlace& place) const noexcept {
+    WEFT_ASSERT(place.offset < blocks_[to_size(place.block)].capacity());
+    return blocks_[to_size(place.block)].data() + place.offset;
+  }
+
+  void release_block(std::size_t number) noexcept {
+    unpoison(blocks_[number].data(), blocks_[number].capacity());
+    blocks_[number].release();
   }
 
   void release_runners(std::size_t count) noexcept {
@@ -104,8 +128,9 @@ class Arena {
   }
 
   std::vector<Buffer> blocks_;
-  std::size_t block_count_ = 0;  ///< Those that the request has come to.
-  std::vector<std::byte*> addresses_;
+  std::size_t block_count_ = 0;        ///< Those that the request has come to.
+  std::vector<std::byte*> addresses_;  ///< By slot.
+  std::size_t changes_applied_ = 0;    ///< Of the current segment's `access_changes`.
 
   std::vector<Runner> runners_;
   std::size_t last_runner_ = 0;

@@ -131,6 +131,7 @@ class Inference : public ModelJob {
         profiler_->start(*step_);
       }
       tile_ = TileKind::kernel;
+      mark_live_slots();
       if (step_->runner) {
         runner_ = &arena_->runner(step_->runner, memory_work_);
         runner_->allow(allowance_ - bytes_taken(), *blocks_);
@@ -166,6 +167,7 @@ class Inference : public ModelJob {
         start_steps();
         break;
       case Stage::running:
+        mark_live_slots();
         if (current_plan().pause) {
           stage_ = Stage::finding;
           // Going from plan to plan takes time too, and a plan may have no steps at all.
@@ -202,6 +204,11 @@ class Inference : public ModelJob {
   }
 
   [[nodiscard]] const Plan& current_plan() const noexcept { return *plans_[opened_ - 1]; }
+
+  void mark_live_slots() noexcept {
+    const Segment& segment = current_plan().segment;
+    arena_->mark_live_slots(segment, step_ - segment.steps.data());
+  }
 
   /// Puts the next plan in `plans_`, or else starts to make it.
   bool find_plan() {
