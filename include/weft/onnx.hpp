@@ -17,14 +17,14 @@ namespace weft {
 namespace detail::onnx {
 
 inline void list_unknown_operators(const Graph& graph, const OperatorRegistry& operators,
-                                   std::vector<std::string>& lacks) {
+                                   std::vector<std::string>& unsupported) {
   for (const Node& node : graph.nodes) {
     if (operators.find(node.op) == nullptr) {
-      lacks.push_back(cat(node, ": the operator is not supported"));
+      unsupported.push_back(cat(node, ": the operator is not supported"));
     }
     for (const Attribute& attribute : node.attributes) {
       if (const auto* inner = std::get_if<Subgraph>(&attribute.value)) {
-        list_unknown_operators(**inner, operators, lacks);
+        list_unknown_operators(**inner, operators, unsupported);
       }
     }
   }
@@ -32,7 +32,7 @@ inline void list_unknown_operators(const Graph& graph, const OperatorRegistry& o
 
 inline Model load(ReadModel model, const OperatorRegistry& operators, const ModelOptions& options) {
   // An incomplete graph cannot be compiled, but its error should still name every unknown operator.
-  if (!model.lacks.empty()) list_unknown_operators(model.graph, operators, model.lacks);
+  if (!model.unsupported.empty()) list_unknown_operators(model.graph, operators, model.unsupported);
   return compile(complete_graph(std::move(model)), operators, options);
 }
 

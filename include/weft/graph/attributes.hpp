@@ -109,6 +109,24 @@ inline bool is_one(const Attributes& attributes, std::string_view name) {
   return value == 1;
 }
 
+/// The tensor that the attributes of a Constant node stand for.
+inline Tensor value_of_constant(const Attributes& attributes) {
+  for (const std::string_view name : {"value", "sparse_value"}) {
+    if (const auto* tensor = attributes.find<Tensor>(name)) return *tensor;
+  }
+  if (const auto* real = attributes.find<float>("value_float")) return Tensor::scalar(*real);
+  if (const auto* integer = attributes.find<Index>("value_int")) return Tensor::scalar(*integer);
+  if (const auto* reals = attributes.find<Floats>("value_floats")) {
+    return Tensor({std::ssize(*reals)}, *reals);
+  }
+  if (const auto* integers = attributes.find<Ints>("value_ints")) {
+    return Tensor({std::ssize(*integers)}, *integers);
+  }
+  require(attributes.contains("value_string") || attributes.contains("value_strings"),
+          "it has no value");
+  fail_unsupported("element type string is not supported");
+}
+
 }  // namespace detail
 
 /// The number that ONNX gives to an element type.

@@ -82,7 +82,8 @@ class OutputBuffer {
 
 namespace detail {
 
-/// A function argument that takes a braced list, or a vector or span of anything that makes a T.
+/// A function argument that takes a braced list, or a vector or span of anything that converts to
+/// T. It only refers to the caller's list, so passing one allocates nothing.
 template <class T>
 class ListOf {
  public:
@@ -150,6 +151,7 @@ inline bool fits(const Shape& declared, const Shape& actual) noexcept {
                     [](Index wanted, Index size) { return wanted < 0 || wanted == size; });
 }
 
+/// Throws unless a tensor of that type and shape is what the model declares.
 inline void check_input(const ValueInfo& declared, DataType type, const Shape& shape) {
   if (declared.type && declared.type != type) {
     fail_invalid("input ", quote(declared.name), " must be ", *declared.type, ", but it is ", type);

@@ -28,10 +28,10 @@ auto naming_file(const std::filesystem::path& path, Read read) {
 
 /// Throws one `unsupported` error that lists all that the model lacks, if it lacks anything.
 inline Graph complete_graph(ReadModel model) {
-  if (model.lacks.empty()) return std::move(model.graph);
-  if (model.lacks.size() == 1) fail_unsupported(model.lacks.front());
-  std::string list = cat(model.lacks.size(), " things are not supported:");
-  for (const std::string& lack : model.lacks) list += cat("\n  ", lack);
+  if (model.unsupported.empty()) return std::move(model.graph);
+  if (model.unsupported.size() == 1) fail_unsupported(model.unsupported.front());
+  std::string list = cat(model.unsupported.size(), " things are not supported:");
+  for (const std::string& feature : model.unsupported) list += cat("\n  ", feature);
   fail_unsupported(list);
 }
 

@@ -1,4 +1,5 @@
-// The one step that moves elements between layouts.
+// Copies between operands, as a step of a plan. This estimates the work and deals it out to tiles;
+// the copying itself is done by the engine in kernels/copy/.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +19,7 @@ class CopyStep {
   /// No other step may be added between the first `add` and `finish`.
   explicit CopyStep(Planner& planner) : planner_(&planner) {}
 
-  /// As `weft::copy`.
+  /// Adds one copy, with the same arguments as `weft::copy`.
   [[gnu::noinline]] void add(const Operand& source, const Operand& target) {
     const auto is_single_or_half = [](DataType type) {
       return type == DataType::f16 || type == DataType::f32;
@@ -43,11 +44,16 @@ class CopyStep {
 
   [[gnu::noinline]] void finish(const char* kernel = "copy") {
     if (parts_.empty()) return;
-    const Index items = std::clamp<Index>(bytes_ / 8192, 1, Index{1} << 20);
+    // An item is a fraction of every part. It is well below a tile, so that tiles come out even,
+    // and the bound keeps the product of an item's number and a count of blocks from overflowing.
+    constexpr Index item_bytes = 8192;
+    constexpr Index most_items = Index{1} << 20;
+    const Index items = std::clamp<Index>(bytes_ / item_bytes, 1, most_items);
     const Work work{.items = items, .scalars = scalars_ / items, .bytes = bytes_ / items};
     planner_->add_step(kernel, work, [parts = std::move(parts_), items](const Tile& tile) {
       const bool is_all = tile.end - tile.begin == items;
-      Index phase = 0;  // Spreads parts with few blocks over the tiles.
+      // Without this offset, every part that has a single block would fall into the last tile.
+      Index phase = 0;
       for (const auto& [to, from, copy] : parts) {
         Index begin = 0;
         Index end = copy.blocks();

@@ -25,6 +25,8 @@ inline Operand dense(Planner& planner, const Operand& operand) {
 /// layout as the reshape allows, so channels-last data stays so through a channel shuffle.
 inline Operand reshape(Planner& planner, const Operand& operand, const Shape& shape) {
   if (auto view = operand.try_reshape(shape)) return *view;
+  // The axes that are merged or split together must be row-major among themselves. The groups keep
+  // the order that they have in memory.
   const Shape groups = detail::reshape_groups(operand.shape(), shape);
   Shape keys = operand.strides();  // for each axis, the smallest stride in its group
   for (Index axis = 0; axis < operand.rank(); ++axis) {
@@ -43,7 +45,7 @@ inline Operand reshape(Planner& planner, const Operand& operand, const Shape& sh
 
 namespace detail {
 
-/// Dense. Unlike a Tensor of zeros, it counts against the plan's limits.
+/// A dense operand of zeros. Unlike a Tensor of zeros, it counts against the limits of the plan.
 inline Operand zero_filled(Planner& planner, DataType type, const Shape& shape) {
   return dense(planner, Operand(Tensor(type, {})).broadcast_to(shape));
 }

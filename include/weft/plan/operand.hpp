@@ -13,13 +13,16 @@
 #include <vector>
 
 #include "weft/core/detail/axes.hpp"
+#include "weft/core/detail/checks.hpp"
 #include "weft/core/tensor.hpp"
+#include "weft/kernels/copy/loop_nest.hpp"
 #include "weft/plan/read_once.hpp"
 
 namespace weft {
 namespace detail {
 
-/// Planning reads no more elements than this, of a broadcast or of what a request supplies.
+/// The most elements that planning reads from a broadcast or from a request. Reading them is not
+/// cut into tiles, so this bounds how long it keeps urgent work waiting.
 inline constexpr Index most_planned_elements = Index{1} << 16;
 
 /// The memory behind an operand and all its views.
@@ -92,6 +95,7 @@ class Operand {
 
   /// `count` positions along `axis`, from `first`, `step` apart.
   [[nodiscard]] Operand sliced(Index axis, Index first, Index count, Index step = 1) const {
+    WEFT_ASSERT(axis >= 0 && axis < rank() && count >= 0);
     Operand view = *this;
     view.shape_[axis] = count;
     if (count > 0) view.offset_ += first * strides_[axis];
@@ -162,7 +166,8 @@ class Operand {
 
   [[nodiscard]] bool is_constant() const noexcept { return storage_->constant.has_value(); }
 
-  /// Dense, and a copy unless this views a whole tensor as it is.
+  /// The contents as a dense tensor, which is a copy unless this views a whole tensor as it is.
+  /// Throws if they are not known yet.
   [[nodiscard]] Tensor value() const {
     const std::optional<Tensor>& whole = storage_->constant;
     if (!whole) detail::fail_invalid("a value is needed that is not known yet");
@@ -178,12 +183,9 @@ class Operand {
       std::copy_n(source + offset_ * size, elements() * size, target);
       return result;
     }
-    for (Index i = 0, count = elements(); i < count; ++i) {
-      Index at = offset_;
-      for (Index axis = rank() - 1, rest = i; axis >= 0; rest /= shape_[axis--]) {
-        at += rest % shape_[axis] * strides_[axis];
-      }
-      std::copy_n(source + at * size, size, target + i * size);
+    const detail::LoopNest<1> nest(shape_, {strides_}, detail::natural_order(rank()));
+    for (Index i = 0; i < nest.elements(); ++i) {
+      std::copy_n(source + (offset_ + nest.offsets(i)[0]) * size, size, target + i * size);
     }
     return result;
   }

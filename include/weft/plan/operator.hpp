@@ -8,6 +8,11 @@
 //     };
 //
 // Both may throw an Error; the runtime puts the node's name in front.
+//
+// `plan` is the operator's only code for shapes. Constant folding, the checks of GraphBuilder and
+// the types that passes see all come from calling it. So an operator may be made and planned
+// several times for one node, on operands that no request ever fills, and should have no other
+// effects.
 #pragma once
 
 #include <concepts>

@@ -31,7 +31,8 @@ namespace detail {
 
 class SegmentAssembler;
 
-/// Adds a step that is a job of its own. `work` only describes it in profiles.
+/// Adds a step that is a job of its own, for work whose tiles depend on each other. `work` only
+/// describes it in profiles. For `runs_ahead`, see PlanStep.
 inline void add_runner(Planner& planner, const char* kernel, const Work& work,
                        StepRunnerFactory factory, bool runs_ahead = false);
 
@@ -104,7 +105,8 @@ class Planner {
     return operand && !operand.is_constant() ? operand.storage_->slot : -1;
   }
 
-  /// The slot of this segment that `operand` covers whole and dense, if there is one.
+  /// The slot that `operand` views whole and in row-major order, if it belongs to this segment.
+  /// Otherwise null.
   detail::Slot* own_slot(const Operand& operand) {
     const Index slot = operand.storage_->slot - draft_.first_slot;
     const bool is_own = !operand.is_constant() && slot >= 0 && operand.is_whole();
@@ -125,7 +127,8 @@ class Planner {
     return ref;
   }
 
-  /// Returns the address of a constant, and otherwise null.
+  /// Records that the next step touches `operand`. Returns its address if it is a constant, and
+  /// otherwise null.
   const std::byte* note_access(const Operand& operand, bool writes, Index offset) {
     size_.add(detail::PlanSize::bytes_per_access);
     const detail::Storage& storage = *operand.storage_;
@@ -149,6 +152,7 @@ class Planner {
     draft_.steps.push_back(std::move(step));
   }
 
+  /// Whether the step has nothing to do, as for an empty tensor.
   static bool is_idle(const detail::PlanStep& step) noexcept {
     return step.body && (step.work.items <= 0 || step.work.rounds <= 0);
   }

@@ -49,6 +49,7 @@ struct Pass {
 
 namespace detail {
 
+/// An operator with its type erased.
 class AnyOperator {
  public:
   AnyOperator() = default;

@@ -1,4 +1,8 @@
 // One step of a plan, and what its tiles see when they run.
+//
+// A plan is shared by all requests, so its steps cannot hold addresses. They hold Refs instead: a
+// slot number and an offset. Each request has a Frame, the table of its addresses by slot, and a
+// Tile is that table together with the range of items to do.
 #pragma once
 
 #include <chrono>
@@ -35,7 +39,7 @@ class Ref {
 
 namespace detail {
 
-/// The memory of one request.
+/// The addresses of one request, by slot.
 class Frame {
  public:
   explicit Frame(std::byte* const* slots) noexcept : slots_(slots) {}
@@ -106,15 +110,15 @@ class StepRunner {
   /// @name For a runner whose memory grows with the data, outside the arena.
   /// @{
 
-  /// Comes before each `bind`, always with the same pool. The run fails rather than take more than
-  /// `bytes`.
+  /// Called before each `bind`, always with the same pool. The run must fail rather than take more
+  /// than `bytes`.
   virtual void allow(Index /*bytes*/, BlockPool& /*pool*/) noexcept {}
 
-  /// What the last run took.
+  /// The memory that the last run took.
   [[nodiscard]] virtual Index bytes_taken() const noexcept { return 0; }
 
-  /// Gives back what it has borrowed. It comes when the request ends, or when the segment after the
-  /// runner's own has run.
+  /// Returns its memory to the pool. This is called when the request ends, or earlier, once the
+  /// segment after the runner's own has run and so has read the results.
   virtual void release() noexcept {}
 
   /// @}
@@ -141,7 +145,7 @@ class StepBodyOf final : public StepBody {
   Function function_;
 };
 
-/// Has a body or a runner.
+/// Exactly one of `body` and `runner` is set.
 struct PlanStep {
   std::unique_ptr<const StepBody> body;
   std::shared_ptr<const StepRunnerFactory> runner;
@@ -151,11 +155,12 @@ struct PlanStep {
   Index grain = 1;                       ///< Tiles begin at its multiples.
   std::chrono::nanoseconds tile_time{};  ///< Estimated.
   const char* kernel = "";               ///< What it does, for profiles.
-  const std::string* node = nullptr;     ///< Whom for. The model owns the text.
+  const std::string* node = nullptr;     ///< The label of its node, which the model owns.
 
-  /// Returns the cause of a failure, or null.
+  /// Runs one tile of one round. Returns the cause of a failure, or null.
   const char* run(Index tile_number, Index round, const Frame& frame,
                   Scratch& scratch) const noexcept {
+    WEFT_ASSERT(body && tile_number < tiles && round < work.rounds);
     Tile tile(frame, scratch);
     tile.begin = first_item_of_tile(tile_number, work.items, {tiles, grain});
     tile.end = first_item_of_tile(tile_number + 1, work.items, {tiles, grain});

@@ -1,4 +1,8 @@
 // Builds a Graph from C++, checking each node as it is added.
+//
+// This is a front end, like the ONNX reader, and the only file of the runtime that names operators.
+// Its shorthands write QuantizeLinear, DequantizeLinear, Identity and weft.StridedSlice nodes, and
+// it knows that Pad and Trilu fill with zeros.
 #pragma once
 
 #include <algorithm>
@@ -160,7 +164,8 @@ class GraphBuilder {
     return inputs.empty() ? std::nullopt : inputs.front().type;
   }
 
-  /// That of the first input, if `op` only moves data and all inputs of that type share it.
+  /// The Quantization that the results of `op` keep: that of the first input, if `op` only moves
+  /// data and all inputs but indices share it.
   [[nodiscard]] std::optional<Quantization> kept_quantization(
       const std::string& op, const std::vector<Value>& inputs) const {
     const OperatorTraits* traits = operators_->find(op);

@@ -28,12 +28,14 @@ inline constexpr Index large_weight_bytes = Index{2} << 20;
 inline Model compile(Graph graph, const OperatorRegistry& operators,
                      const ModelOptions& options = {}) {
   for (const std::string& name : options.disabled) {
+    // Besides the passes, there is the compiler's own folding, and the one method that an operator
+    // asks about through `Setup::allows`.
     const auto is_named = [&](const Pass& pass) { return pass.name == name; };
     detail::require(name == "fold_constants" || name == "winograd" ||
                         std::any_of(operators.passes().begin(), operators.passes().end(), is_named),
                     "there is no optimization ", detail::quote(name), " to disable");
   }
-  // These are found out once, and now, so that no request has to.
+  // These are measured on their first use. Do that now, so that no request has to.
   static_cast<void>(detail::core_speed());
   static_cast<void>(detail::cache_sizes());
   const detail::DisposalScope scope(nullptr, detail::large_weight_bytes);

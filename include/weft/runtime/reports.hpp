@@ -1,4 +1,4 @@
-// What a model tells of its steps, before and after they run.
+// Reports on a model's steps: what a plan will do, and what a profile measured.
 #pragma once
 
 #include <chrono>

@@ -16,7 +16,7 @@ namespace weft::detail {
 /// Throws if a name is undefined or defined twice, or if there is a cycle. Nodes that are already
 /// in order stay where they are.
 inline void sort_nodes(Graph& graph) {
-  constexpr std::size_t given = SIZE_MAX;
+  constexpr std::size_t given = SIZE_MAX;  // the "producer" of an input or a constant
   std::unordered_map<std::string_view, std::size_t> producers;
   const auto define = [&](const std::string& name, std::size_t producer) {
     if (!producers.emplace(name, producer).second) fail_invalid(quote(name), " is defined twice");
@@ -38,6 +38,7 @@ inline void sort_nodes(Graph& graph) {
     }
   }
 
+  // A depth-first search, which places each node once the producers of all its inputs are placed.
   enum class Mark : std::uint8_t { unseen, on_path, placed };
   std::vector<Mark> marks(graph.nodes.size());
   std::vector<std::size_t> order;
@@ -87,51 +88,6 @@ inline void drop_unused(Graph& graph) {
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
   std::erase_if(graph.constants, [&](const auto& constant) { return !is_used(constant.first); });
-}
-
-inline bool has_subgraph(const Node& node) noexcept {
-  return std::any_of(node.attributes.begin(), node.attributes.end(), [](const Attribute& each) {
-    return std::holds_alternative<Subgraph>(each.value);
-  });
-}
-
-inline std::vector<std::string> names_from_outside(const Graph& graph, Index depth_left);
-
-/// The values from outside that a node's subgraphs read, sorted.
-// NOLINTNEXTLINE(misc-no-recursion): bounded by `depth_left`.
-inline std::vector<std::string> captured_names(const Node& node, Index depth_left) {
-  std::vector<std::string> names;
-  for (const Attribute& attribute : node.attributes) {
-    const auto* subgraph = std::get_if<Subgraph>(&attribute.value);
-    if (subgraph == nullptr) continue;
-    require(*subgraph != nullptr, node, ": a subgraph is null");
-    if (depth_left <= 0) fail(ErrorKind::limit, node, ": subgraphs nest deeper than max_nesting");
-    for (std::string& name : names_from_outside(**subgraph, depth_left - 1)) {
-      names.push_back(std::move(name));
-    }
-  }
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
-}
-
-/// The names that a graph reads without defining them, each once.
-// NOLINTNEXTLINE(misc-no-recursion): bounded by `depth_left`.
-inline std::vector<std::string> names_from_outside(const Graph& graph, Index depth_left) {
-  std::unordered_set<std::string> seen = {""};
-  for (const ValueInfo& input : graph.inputs) seen.insert(input.name);
-  for (const auto& constant : graph.constants) seen.insert(constant.first);
-  for (const Node& node : graph.nodes) seen.insert(node.outputs.begin(), node.outputs.end());
-  std::vector<std::string> names;
-  const auto note = [&](const std::string& name) {
-    if (seen.insert(name).second) names.push_back(name);
-  };
-  for (const Node& node : graph.nodes) {
-    for (const std::string& name : node.inputs) note(name);
-    for (const std::string& name : captured_names(node, depth_left)) note(name);
-  }
-  for (const ValueInfo& output : graph.outputs) note(output.name);
-  return names;
 }
 
 }  // namespace weft::detail

@@ -57,7 +57,8 @@ class LoopOp {
     add_runner(planner, "loop", {},
                [task] { return std::unique_ptr<StepRunner>(new IterationJob(task)); });
 
-    // Without an iteration, the addresses are those of the first values.
+    // If there is no iteration, the results are the initial values themselves. The continuation
+    // therefore captures those and declares that it reads them, which keeps their slots alive.
     inputs.resize(to_size(task_.carried));
     return Lowered::when_known(
         descriptions, [addresses, inputs](Planner& later, const Operand& known) {
@@ -71,6 +72,7 @@ class LoopOp {
   }
 
  private:
+  /// Adds the step that copies one result from the address that the job has written down.
   static Operand fetch(Planner& planner, const Ints& description, const Operand& address) {
     const Shape shape(std::span(description.data() + 2, to_size(description[1])));
     Operand result = planner.allocate(static_cast<DataType>(description[0]), shape);
@@ -87,7 +89,8 @@ class LoopOp {
   }
 
   LoopTask task_;  ///< Without its Refs.
-  /// The trip count and the condition. Captures take their places in a node with no inputs.
+  /// Whether the node has a trip count, and a condition. The Operands cannot tell, because captures
+  /// take those positions in a node with fewer than two inputs.
   std::array<bool, 2> has_controls_{};
 };
 

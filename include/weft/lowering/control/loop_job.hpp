@@ -1,5 +1,12 @@
 // Runs a Loop: its body as a nested job, and between two iterations the copies that keep the body's
 // results. So a loop yields, and can be cancelled, like any other job.
+//
+// Vocabulary, from ONNX: a "carried" value goes from each iteration into the next, and a "scan"
+// output collects one slice from each iteration. A "move" is one of the copies that keep them.
+//
+// The sizes of both are known only as the loop runs, so they lie outside the arena, in buffers from
+// the request's pool. At the end the job writes a description and the address of each result into
+// two operands, from which LoopOp plans the rest.
 #pragma once
 
 #include <algorithm>
@@ -21,13 +28,14 @@ struct BoundTensor {
   Ref<const void> data{};
 };
 
+/// What a plan knows of one Loop node.
 struct LoopTask {
   /// Each result is described by its type, its rank and its sizes.
   static constexpr Index description_length = 2 + Shape::max_rank;
 
   std::shared_ptr<const CompiledSubgraph> body;
   Index carried = 0;
-  std::vector<BoundTensor> empty_scans{};  ///< What no iteration at all gives.
+  std::vector<BoundTensor> empty_scans{};  ///< The scan outputs if there is no iteration.
   Ref<const Index> trip_count{};
   Ref<const bool> condition{};
   std::vector<BoundTensor> inputs{};  ///< The first carried values, and then the captures.
@@ -83,6 +91,8 @@ class IterationJob final : public StepRunner, private StepJob {
   }
 
  private:
+  /// What one tile copies. At the cost model's speed of memory, that is somewhat less than a tile's
+  /// time.
   static constexpr Index tile_bytes = Index{1} << 16;
 
   struct Result {
@@ -122,7 +132,8 @@ class IterationJob final : public StepRunner, private StepJob {
     }
   }
 
-  /// Makes a few bytes' moves at once, and leaves others to tiles.
+  /// Returns a step that makes the pending moves. If they fit into one tile, it makes them at once
+  /// instead, and returns an empty step.
   Step copying_step() noexcept {
     Index total = 0;
     for (const Move& move : moves_) total += move.bytes;
@@ -140,7 +151,7 @@ class IterationJob final : public StepRunner, private StepJob {
     std::memcpy(move.to + at, move.from + at, to_size(std::min(tile_bytes, move.bytes - at)));
   }
 
-  /// Call before `result` grows to `bytes`.
+  /// Charges the request for `result` growing to `bytes`, and throws if that exceeds its allowance.
   void count(Result& result, Index bytes) {
     const Index growth = std::max<Index>(bytes - result.counted_bytes, 0);
     if (growth > allowance_ - bytes_taken()) {
@@ -182,9 +193,11 @@ class IterationJob final : public StepRunner, private StepJob {
     const Index used = size_of(next.type(), shape);
     ++shape[0];
     const Index needed = size_of(next.type(), shape);
-    count(scan, checked_product(needed, 3));  // It doubles, and both sizes exist for a while.
+    // The buffer doubles when it is full, and the old and the new one exist together for a while.
+    constexpr Index peak_factor = 3;
+    count(scan, checked_product(needed, peak_factor));
     if (needed > scan.memory.capacity() || scan.memory.data() == nullptr) {
-      // A run that collects as much as the last one moves nothing large.
+      // Start with the size that the last run reached, so that a similar run never has to grow.
       const Index room = std::max(checked_sum(needed, used), std::exchange(scan.last_bytes, 0));
       scan.outgrown.make_room(room, BlockLifetime::run, *pool_, memory_work_);
       swap(scan.memory, scan.outgrown);

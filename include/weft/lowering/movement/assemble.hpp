@@ -7,8 +7,9 @@
 
 namespace weft::detail {
 
-/// `operand.order()` for a result in which axes of size 1 may have grown. They have no place in
-/// memory yet, and get one just outside the next axis that has.
+/// The order of axes for a result that is like `operand`, but in which axes of size 1 may have
+/// grown. Such an axis has no place in memory yet, and is put just outside the next axis that has
+/// one.
 [[gnu::noinline]] inline Shape order_to_grow(const Operand& operand) {
   Shape strides = operand.strides();
   Index next = 0;
@@ -36,7 +37,8 @@ namespace weft::detail {
   return operand.restrided(shape, strides);
 }
 
-/// The parts agree in type, and in shape except along `axis`.
+/// Concatenates `parts`, which agree in type, and in shape except along `axis`. The result has the
+/// layout of the largest part that is not a constant, so that most of the data is copied in runs.
 [[gnu::noinline]] inline Operand concatenate(Planner& planner, const std::vector<Operand>& parts,
                                              Index axis) {
   const Operand* largest = parts.data();

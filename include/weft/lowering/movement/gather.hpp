@@ -1,4 +1,4 @@
-// Gather, GatherElements and GatherND.
+// Gather, GatherElements and GatherND, on the steps of indexing.hpp.
 #pragma once
 
 #include "weft/lowering/movement/assemble.hpp"
@@ -6,6 +6,7 @@
 
 namespace weft::detail {
 
+/// Allocates the result with its axes in `order`, and adds the step that fills it.
 inline Operand gather_into(Planner& planner, IndexedViews views, const Shape& order) {
   const DataType type = views.indexed.type();
   views.walked = planner.allocate(type, views.indexed.shape(), order);

@@ -1,8 +1,12 @@
-// The machinery behind all gathers and scatters.
+// What all gathers and scatters share.
 //
-// One step checks the indices and turns them into offsets; it folds away if they are constant. A
-// second walks a shape, and adds the offset of each position to that position's place in the data.
-// Constant indices that are evenly spaced need neither step: strides can say the same.
+// They take two steps. The first, `locate`, checks the indices and turns them into offsets into the
+// data; it is folded away if they are constant. The second, `add_indexed_step`, loops over the
+// "walked" operand, which is the result of a gather or the updates of a scatter. It pairs each
+// element with one of the "indexed" operand, the data, which it finds through those offsets. The
+// operators differ only in the views that they hand to these steps.
+//
+// Constant indices that are evenly spaced need neither step, because strides can express them.
 #pragma once
 
 #include <cstring>
@@ -24,11 +28,13 @@ struct EvenIndices {
   Shape steps;
 };
 
-/// Of the indices at `column` of the last axis. Nothing unless they are constants of that form, and
-/// all in range for `size`. This runs while planning, so it reads them where they lie.
+/// Describes the indices at position `column` of the last axis as EvenIndices. Returns nothing
+/// unless they are constants of that form, and all in range for an axis of `size`. This runs while
+/// planning, so it avoids copying them.
 [[gnu::noinline]] inline std::optional<EvenIndices> as_even_indices(const Operand& indices,
                                                                     Index column, Index size) {
-  constexpr Index most_copied = 4096;  // A view is first copied, element by element.
+  // Indices that are not dense must be copied element by element, which takes longer.
+  constexpr Index most_copied = 4096;
   const Index columns = indices.shape().back();
   const Shape shape = indices.shape().slice(0, indices.rank() - 1);
   if (!indices.is_constant() || shape.elements() == 0 || shape.elements() > most_planned_elements ||
@@ -137,10 +143,12 @@ IndexedKernel indexed_move_kernel(DataType type) noexcept {
 inline Work work_of_pair(const IndexedViews& views, const LoopNest<3>::Loop& columns) {
   const Index size = size_of(views.walked.type());
   const bool is_run = columns.strides[2] == 0 && std::abs(columns.strides[1]) * size <= cache_line;
-  // Offsets are as good as random. The misses of single elements overlap each other in part, but
-  // each run is a call that waits for its own.
+  // Offsets are as good as random, so each is a cache miss. The misses of single elements overlap
+  // each other in part. A run is a call that waits for its own miss, which so counts for more.
+  constexpr Index jumps_per_element = 2;
+  constexpr Index jumps_per_run = 8;
   const Index jump = bytes_per_jump(views.data_bytes);
-  Index missed = is_run ? ceil_div(8 * jump, columns.size) : 2 * jump;
+  Index missed = is_run ? ceil_div(jumps_per_run * jump, columns.size) : jumps_per_element * jump;
   // Offsets that stay within the cache cannot make it fetch a line twice.
   if (views.reach_bytes <= cached_bytes) {
     missed = std::min(missed, views.data_bytes / views.walked.elements());
@@ -199,8 +207,9 @@ inline Work work_of_pair(const IndexedViews& views, const LoopNest<3>::Loop& col
   return result;
 }
 
-/// The `indexed` and `offsets` views for slices of `data`. Its axes from `first` up to `last` give
-/// way to those of `offsets`, whose leading `shared` axes are instead the ones before `first`.
+/// The `indexed` and `offsets` views for gathering or scattering whole slices of `data`. In their
+/// shape, the axes of `offsets` replace the axes of `data` from `first` up to `last`. The leading
+/// `shared` axes of `offsets` are batch axes, which match the axes of `data` just before `first`.
 [[gnu::noinline]] inline IndexedViews slices_at(const Operand& data, const Operand& offsets,
                                                 Index first, Index last, Index shared) {
   const Shape own = offsets.shape().slice(shared, offsets.rank());
@@ -213,7 +222,7 @@ inline Work work_of_pair(const IndexedViews& views, const LoopNest<3>::Loop& col
           span_bytes(data)};
 }
 
-/// The same for GatherElements and ScatterElements.
+/// The same views for GatherElements and ScatterElements, in which each index picks one element.
 [[gnu::noinline]] inline IndexedViews elements_at(Planner& planner, const Operand& data,
                                                   const Operand& indices, Index axis) {
   require_indices(indices);

@@ -1,4 +1,5 @@
-// Takes tensors of any type to floating point and back, for operators that compute in no other.
+// Converts tensors of any type to floating point and back, for operators that compute only in
+// floating point. Unlike Cast, it rounds to the nearest integer.
 #pragma once
 
 #include <cmath>

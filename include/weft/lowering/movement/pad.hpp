@@ -61,6 +61,8 @@ class PadOp {
                                          : Tensor::scalar(old_value_));
   }
 
+  /// Pads in a mode that repeats the data. Each axis in turn cuts every piece of the target into
+  /// its middle and two margins, and the source of each piece is a view of the data.
   Operand extended(Planner& planner, Operand data, Shape corner, const Shape& shape) const {
     for (Index axis = 0; axis < data.rank(); ++axis) {
       const Index size = data.shape()[axis];
@@ -92,7 +94,8 @@ class PadOp {
     return result;
   }
 
-  /// What `count` positions from `first` hold, which all lie before the data or all after it.
+  /// The view of `data` that fills `count` positions from `first` on. Positions count from the
+  /// start of the data, and lie either all before it or all after it.
   [[nodiscard]] Operand margin(const Operand& data, Index axis, Index first, Index count) const {
     const Index last = data.shape()[axis] - 1;
     if (mode_ == Mode::edge || last == 0) return data.sliced(axis, first < 0 ? 0 : last, 1);

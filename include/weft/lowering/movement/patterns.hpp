@@ -24,9 +24,12 @@ class TriluOp {
     const Index size = size_of(result.type());
     const auto diagonal = planner.read<Index>(in[1] ? single_element(in[1], "k") : in[1]);
     const auto to = planner.write<std::byte>(result);
-    const Work work{.items = result.elements(),
-                    .scalars = width < 64 ? ceil_div(16, std::max<Index>(width, 1)) : 0,
-                    .bytes = size};
+    constexpr Index row_scalars = 16;  // for finding the part of a row to clear
+    constexpr Index long_row = 64;     // from which that cost is negligible for each element
+    const Work work{
+        .items = result.elements(),
+        .scalars = width < long_row ? ceil_div(row_scalars, std::max<Index>(width, 1)) : 0,
+        .bytes = size};
     planner.add_step("trilu", work, [=, upper = keeps_upper_](const Tile& tile) {
       const Index k =
           tile[diagonal] != nullptr ? std::clamp(read_once(*tile[diagonal]), -height, width) : 0;
@@ -59,7 +62,7 @@ class OneHotOp {
     const Operand result = planner.allocate(in[2].type(), spliced(shape, axis, axis, {depth}));
     copy(planner, in[2].selected(0, 0), result);
 
-    // Indices may be of any type.
+    // Indices may have any numeric type, so they are all read as float64.
     const Operand real = with_number_type(planner, in[0], real_type_for(in[0].type()));
     const Operand indices = dense(planner, with_number_type(planner, real, DataType::f64));
     const Index inner = shape.slice(axis, shape.rank()).elements();

@@ -65,7 +65,8 @@ class BlockShuffleOp {
   }
 
  private:
-  // Both give [image, channel, row, row in block, column, column in block].
+  // These view an image, before or after its blocks move between channels and space, in one common
+  // shape: [image, channel, row, row in block, column, column in block].
   [[nodiscard]] Operand wide_blocks(const Operand& image) const {
     const Operand columns = split_axis(image, 3, image.shape()[3] / block_, block_);
     return split_axis(columns, 2, image.shape()[2] / block_, block_);

@@ -1,4 +1,5 @@
-// ScatterElements and ScatterND.
+// ScatterElements and ScatterND. Each copies its data to the result, and then applies the updates
+// to it with the steps of indexing.hpp.
 #pragma once
 
 #include <cmath>
@@ -19,7 +20,8 @@ class ScatterRule {
 
   [[nodiscard]] bool replaces() const noexcept { return kind_ == Kind::none; }
 
-  /// `views.indexed` holds a copy of the data.
+  /// Adds the step that applies `updates` to `views.indexed`, which already holds a copy of the
+  /// data.
   void apply(Planner& planner, IndexedViews views, const Operand& updates) const {
     const DataType type = views.indexed.type();
     require(updates.type() == type && updates.shape() == views.indexed.shape(), "updates must be ",
@@ -60,7 +62,7 @@ class ScatterRule {
 
   [[nodiscard]] IndexedKernel kernel(DataType type) const noexcept {
     if (replaces()) return indexed_move_kernel<true>(type);
-    if (type == DataType::boolean) {  // as bytes, since an input may hold any
+    if (type == DataType::boolean) {  // Read as bytes, since an input may hold more than 0 and 1.
       const bool is_or = kind_ == Kind::add || kind_ == Kind::max;
       return is_or ? reduce_row<Kind::max, std::uint8_t> : reduce_row<Kind::min, std::uint8_t>;
     }

@@ -8,6 +8,7 @@
 
 namespace weft::detail {
 
+/// Returns `input`. Throws if it is too long to be read while planning.
 inline Operand short_list(const Operand& input, const char* name) {
   require(input.elements() <= most_planned_elements, quote(name), " is too long: it is ", input);
   return input;

@@ -11,23 +11,14 @@ namespace weft::detail {
 
 class ConstantOp {
  public:
-  explicit ConstantOp(const Setup& setup) : value_(read(setup.attributes())) {}
+  explicit ConstantOp(const Setup& setup) : value_(value_of_constant(setup.attributes())) {
+    require(setup.attributes().end() - setup.attributes().begin() == 1,
+            "it needs exactly one attribute");
+  }
 
   Lowered plan(Planner& /*planner*/, const Operands& /*in*/) const { return value_; }
 
  private:
-  static Operand read(const Attributes& attributes) {
-    require(attributes.end() - attributes.begin() == 1, "it needs exactly one attribute");
-    const std::string& name = attributes.begin()->name;
-    if (name == "value") return Operand(attributes.get<Tensor>(name));
-    if (name == "value_int") return Operand(Tensor::scalar(attributes.get<Index>(name)));
-    if (name == "value_float") return Operand(Tensor::scalar(attributes.get<float>(name)));
-    if (name == "value_ints") return constant_list(attributes.get<Ints>(name));
-    if (name != "value_floats") fail_unsupported("attribute ", quote(name), " is not supported");
-    const auto& values = attributes.get<Floats>(name);
-    return Operand(Tensor({std::ssize(values)}, values));
-  }
-
   Operand value_;
 };
 

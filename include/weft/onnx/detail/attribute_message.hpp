@@ -1,4 +1,4 @@
-// Reads an AttributeProto, and the tensor that a Constant node stands for.
+// Reads an AttributeProto.
 #pragma once
 
 #include <cstring>
@@ -22,9 +22,10 @@ class AttributeMessage {
       if (number == AttributeField::reference) reference_ = field.bytes();
       if (number == AttributeField::type && field.integer() != 0)
         stated = field_of(field.integer());
-      if (number >= AttributeField::real && number <= AttributeField::strings) holder_ = number;
+      if (number >= AttributeField::real && number <= AttributeField::strings)
+        value_field_ = number;
     }
-    holder_ = stated.value_or(holder_);
+    value_field_ = stated.value_or(value_field_);
   }
 
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
@@ -32,9 +33,9 @@ class AttributeMessage {
   /// In a function's body, the attribute of the call that this one stands for. Otherwise empty.
   [[nodiscard]] std::string_view reference() const noexcept { return reference_; }
 
-  [[nodiscard]] bool is_graph() const noexcept { return holder_ == AttributeField::graph; }
+  [[nodiscard]] bool is_graph() const noexcept { return value_field_ == AttributeField::graph; }
 
-  /// The string, tensor or graph.
+  /// The encoded value, if it is a string, a tensor or a graph. Of several, the last counts.
   [[nodiscard]] std::string_view bytes() const {
     std::string_view last;
     for_each_value([&](const Fields& field) { last = field.bytes(); });
@@ -43,7 +44,7 @@ class AttributeMessage {
 
   /// The value, unless it is a graph.
   Attribute::Value read(Reading& reading) const {
-    switch (holder_) {
+    switch (value_field_) {
       case AttributeField::real: return last_or_zero(reals());
       case AttributeField::reals: return reals();
       case AttributeField::integer: return last_or_zero(integers());
@@ -57,8 +58,8 @@ class AttributeMessage {
   }
 
  private:
-  /// The field that holds an attribute of that type. Lists of tensors, of graphs and types have
-  /// none.
+  /// The field that holds the value of an attribute of that type. Lists of tensors, lists of graphs
+  /// and type descriptions are not supported, and have none.
   static AttributeField field_of(Index type) noexcept {
     constexpr Index list_of_strings = 8;
     constexpr Index sparse_tensor = 11;
@@ -74,7 +75,7 @@ class AttributeMessage {
   template <class Take>
   void for_each_value(Take take) const {
     for (Fields field(message_); field.next();) {
-      if (field.number<AttributeField>() == holder_) take(field);
+      if (field.number<AttributeField>() == value_field_) take(field);
     }
   }
 
@@ -103,7 +104,7 @@ class AttributeMessage {
   std::string_view message_;
   std::string_view name_;
   std::string_view reference_;
-  AttributeField holder_{};
+  AttributeField value_field_{};
 };
 
 /// The memory that one more copy of `value` takes. Copies share tensors and graphs.
@@ -116,23 +117,6 @@ inline Index copy_size(const Attribute::Value& value) noexcept {
     for (const std::string& text : *strings) bytes += sizeof(std::string) + text.size();
   }
   return static_cast<Index>(bytes);
-}
-
-inline Tensor value_of_constant(const Attributes& attributes) {
-  for (const std::string_view name : {"value", "sparse_value"}) {
-    if (const auto* tensor = attributes.find<Tensor>(name)) return *tensor;
-  }
-  if (const auto* real = attributes.find<float>("value_float")) return Tensor::scalar(*real);
-  if (const auto* integer = attributes.find<Index>("value_int")) return Tensor::scalar(*integer);
-  if (const auto* reals = attributes.find<Floats>("value_floats")) {
-    return Tensor({std::ssize(*reals)}, *reals);
-  }
-  if (const auto* integers = attributes.find<Ints>("value_ints")) {
-    return Tensor({std::ssize(*integers)}, *integers);
-  }
-  require(attributes.contains("value_string") || attributes.contains("value_strings"),
-          "it has no value");
-  fail_unsupported("element type string is not supported");
 }
 
 }  // namespace weft::detail::onnx

@@ -1,5 +1,13 @@
-// Turns a ModelProto into a Graph. Constant nodes become constants and functions are inlined; the
-// order of the nodes, their names and their meaning are for the Model to check.
+// Turns a ModelProto into a Graph.
+//
+// There is no generated Protocol Buffers code and no tree of messages in between: each reader walks
+// the fields of its message (wire.hpp) and writes straight into the Graph. Constant nodes become
+// constants, and calls of model-local functions are inlined. The order of the nodes, their names
+// and their meaning are left for the compiler to check.
+//
+// The file is untrusted. All that takes memory is first charged to the limits in Reading, and the
+// depth of recursion is bounded. An invalid file throws at once, whereas unsupported features are
+// collected, so that one error can list them all.
 #pragma once
 
 #include <algorithm>
@@ -18,10 +26,10 @@
 
 namespace weft::detail::onnx {
 
-/// A graph that is complete unless the file has things that Weft lacks.
+/// The graph is complete only if `unsupported` is empty.
 struct ReadModel {
   Graph graph;
-  std::vector<std::string> lacks;
+  std::vector<std::string> unsupported;
 };
 
 class ModelReader {
@@ -41,12 +49,13 @@ class ModelReader {
     }
     require(!graph.empty(), "there is no graph: the file is cut off, or is no ONNX model");
 
-    ReadModel model{.graph = read_graph(graph, Scope{.opsets = &opsets_}), .lacks = {}};
+    ReadModel model{.graph = read_graph(graph, Scope{.opsets = &opsets_}), .unsupported = {}};
     if (newest_used_ > newest_opset) {
-      reading_.note_lack(cat("opset ", newest_used_, " is too new; export the model with opset ",
-                             newest_opset, " or an earlier one"));
+      reading_.note_unsupported(cat("opset ", newest_used_,
+                                    " is too new; export the model with opset ", newest_opset,
+                                    " or an earlier one"));
     }
-    model.lacks = reading_.take_lacks();
+    model.unsupported = reading_.take_unsupported();
     return model;
   }
 
@@ -118,7 +127,8 @@ class ModelReader {
                     [&] { constant = message.read(reading_); });
   }
 
-  /// Passes write such operators and attributes, and those trust them.
+  /// Names that begin with "weft." are for the nodes that passes make. Their operators trust their
+  /// attributes, so a file may not use them.
   static void refuse_internal(std::string_view name) {
     if (name.starts_with("weft.")) fail_invalid("the name ", quote(name), " is reserved");
   }
@@ -213,6 +223,8 @@ class ModelReader {
     }
   }
 
+  /// Adds the nodes of `function` to `graph`, with its inputs, outputs and attributes bound to
+  /// those of `call`.
   void inline_call(Function& function, const Node& call, Graph& graph) {
     require(!function.is_being_inlined, "the function calls itself");
     require(call.inputs.size() <= function.inputs.size() &&
@@ -251,7 +263,8 @@ class ModelReader {
   Index ir_version_ = 0;
   Opsets opsets_;
   std::map<FunctionId, Function> functions_;
-  /// A subgraph that is handed to a function is compiled once for each use.
+  /// What each subgraph was charged. One that is passed to a function is compiled once for each
+  /// use, so it is charged again for each.
   std::map<const Graph*, Reading::Counts> subgraph_sizes_;
   int newest_used_ = 0;
   Index depth_ = 0;

@@ -67,8 +67,9 @@ inline void refuse_outdated(const Node& node) {
   }
 }
 
-/// An attribute that an operator does not have is ignored, except for these: their writer expects
-/// them to count, or the code that the operator shares with another would let them.
+/// An attribute that an operator does not have is normally ignored. These are refused instead,
+/// either because ignoring one would silently change what its writer meant, or because the operator
+/// shares its code with another that does read it.
 inline void refuse_misplaced_arguments(const Node& node) {
   struct Misplaced {
     std::string_view op;

@@ -1,4 +1,5 @@
-// What one reading of a file keeps track of: its limits, and what it met that Weft lacks.
+// The state of reading one file: its source, what it has used of its limits, and the unsupported
+// features that it has met.
 #pragma once
 
 #include <string>
@@ -41,7 +42,7 @@ class Reading {
 
   [[nodiscard]] Counts counts() const noexcept { return {nodes_, bytes_}; }
 
-  /// For another use of something that has been read.
+  /// Charges the limits for a further use of something that has been read once.
   void count_again(const Counts& more) {
     nodes_ = checked_sum(nodes_, more.nodes);
     check_limit(nodes_, options_.max_nodes, "nodes", "max_nodes");
@@ -56,23 +57,23 @@ class Reading {
       read();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unsupported) throw error.within(place());
-      note_lack(cat(place(), ": ", error.what()));
+      note_unsupported(cat(place(), ": ", error.what()));
     }
   }
 
-  void note_lack(std::string lack) {
-    count_bytes(std::ssize(lack));
-    lacks_.push_back(std::move(lack));
+  void note_unsupported(std::string feature) {
+    count_bytes(std::ssize(feature));
+    unsupported_.push_back(std::move(feature));
   }
 
-  std::vector<std::string> take_lacks() noexcept { return std::move(lacks_); }
+  std::vector<std::string> take_unsupported() noexcept { return std::move(unsupported_); }
 
  private:
   MessageSource source_;
   OnnxOptions options_;
   Index bytes_ = 0;
   Index nodes_ = 0;
-  std::vector<std::string> lacks_;
+  std::vector<std::string> unsupported_;
 };
 
 }  // namespace weft::detail::onnx

@@ -1,7 +1,9 @@
 // The bytes of one ONNX message, in the caller's memory or in a file.
 //
-// Of a file, only the structure is read into memory. Large weights stay holes in that image, whose
-// pages are never touched, and go from the file straight into their tensors.
+// Reading a whole file and then copying its weights into tensors would need twice their memory. So
+// a file gets a buffer of its full size, the "image", but only the structure is read into it. Large
+// weights are left as holes, whose pages are never touched and so cost nothing, and `copy` later
+// reads them from the file straight into their tensors.
 #pragma once
 
 #include <algorithm>
@@ -58,10 +60,12 @@ class MessageSource {
   }
 
  private:
-  static constexpr Index large = Index{16} << 10;  // bytes
-  static constexpr int deepest_hole = 16;          // messages inside each other
+  /// The least that is read at a time, and so also the smallest hole: a few pages.
+  static constexpr Index large = Index{16} << 10;
+  /// Bounds the recursion. A message that is nested more deeply is read whole, with its weights.
+  static constexpr int deepest_hole = 16;
 
-  /// What the field holds, if it lies on a way to raw data.
+  /// The kind of message in that field of `owner`, or `other` if it cannot contain raw data.
   static Message content_of(const Fields& field, Message owner) noexcept {
     const auto is = [&]<class Field>(Message message, Field number) {
       return owner == message && field.number<Field>() == number;
@@ -86,6 +90,7 @@ class MessageSource {
     fetched_ = end;
   }
 
+  /// Reads `message` into the image, but skips the large `raw_data` fields within it.
   void fetch_structure(std::string_view message, Message kind, int depth) {
     Fields field(message);
     while (true) {

@@ -13,7 +13,7 @@
 
 namespace weft::detail::onnx {
 
-/// The element type with that ONNX number. Names those that Weft lacks.
+/// The element type with that ONNX number. For one that is not supported, the error gives its name.
 inline DataType element_type(Index number) {
   static constexpr std::array<std::pair<Index, std::string_view>, 14> lacking = {{
       {8, "string"},
@@ -37,7 +37,8 @@ inline DataType element_type(Index number) {
   return from_onnx_type_number(number);
 }
 
-/// Appends the sizes in `field`. Those beside a zero must not overflow either: they make strides.
+/// Appends the sizes in `field`. The product must not overflow even if one size is zero, because
+/// the others still make up strides.
 inline void read_sizes(const Fields& field, Shape& shape) {
   field.for_each_integer([&](Index size) {
     require(size >= 0, "a tensor has the negative size ", size);

@@ -1,4 +1,5 @@
-// Finds room in a request's arena for memory that comes and goes.
+// A best-fit allocator of offsets in a request's arena. It runs while a segment is planned and
+// touches no memory, so a request does no such work.
 #pragma once
 
 #include <algorithm>
@@ -19,8 +20,9 @@ class ArenaLayout {
 
   ArenaPlace take(Index bytes) {
     const auto gap = by_size_.lower_bound({bytes, {}});
-    // A gap in an earlier block often fits a large tensor exactly, and the next of that size would
-    // need a new block if a scalar had settled there.
+    // A gap in an earlier block often fits a large tensor exactly. If a scalar were put there, the
+    // next tensor of that size would need new memory. So a far smaller range does not get such a
+    // gap.
     constexpr Index most_waste = 64;
     if (gap == by_size_.end() ||
         (gap->second.block != own_block_ && gap->first / most_waste > bytes)) {
@@ -34,6 +36,7 @@ class ArenaLayout {
     return place;
   }
 
+  /// Frees a range, and merges it with the gaps on either side.
   void give_back(Extent extent) {
     auto& [place, bytes] = extent;
     const auto after = by_place_.find({place.block, place.offset + bytes});
@@ -83,7 +86,7 @@ class ArenaLayout {
   Index own_block_;
   std::map<ArenaPlace, Index> by_place_;
   std::set<std::pair<Index, ArenaPlace>> by_size_;
-  Index top_ = 0;
+  Index top_ = 0;  ///< From here on, its own block is free.
   Index peak_ = 0;
 };
 

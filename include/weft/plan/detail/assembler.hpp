@@ -1,5 +1,17 @@
-// The runtime's side of a Planner: it takes each node's steps, runs those that depend on constants
-// alone, and closes the rest into a segment.
+// The runtime's side of a Planner. It collects the steps and slots that operators add, runs the
+// steps that depend on constants alone, and makes a Segment of the rest. segment.hpp has the
+// vocabulary, with two more terms: a step is "folded" if it runs while planning, and "deferred" if
+// it is left to the requests.
+//
+// The order of calls:
+// 1. For each node, `begin_node` returns the Planner to give to its operator. Afterwards
+//    `end_node`, or `advance_end_of_node` until it returns true, folds what it can.
+// 2. Between nodes, `hold` and `release` tell it which operands are live values of the graph.
+// 3. After the last node or at a pause, `advance_finish` is called until it returns the segment.
+//
+// Folding is done on steps, not on operators, so no operator has code for it. The one rule packs
+// weights, evaluates constant parts of a graph and removes arithmetic on shapes. Loading uses an
+// assembler for just that, and never asks it for a segment.
 //
 // Whatever may take long comes in pieces, so that a request can look for urgent work between them.
 #pragma once
@@ -25,7 +37,7 @@ class SegmentAssembler {
                    ArenaState arena = {})
       : planner_(first_slot, size), budget_(budget), arena_(std::move(arena)) {}
 
-  /// What is left of it.
+  /// What is left of the budget.
   [[nodiscard]] const FoldBudget& budget() const noexcept { return budget_; }
   [[nodiscard]] const PlanSize& size() const noexcept { return planner_.size_; }
 
@@ -39,6 +51,7 @@ class SegmentAssembler {
 
   /// `label` outlives the plan.
   Planner& begin_node(const std::string& label) {
+    WEFT_ASSERT(deferred_steps_.empty() && !finisher_);
     planner_.node_ = &label;
     first_step_ = std::ssize(draft().steps);
     first_slot_ = std::ssize(draft().slots);
@@ -48,14 +61,14 @@ class SegmentAssembler {
   /// Does a piece of ending the node, which folds what it can. Returns true once it has ended.
   /// Throws if a folded step fails.
   bool advance_end_of_node(Scratch& scratch) {
-    if (deferred_.empty()) choose_what_to_fold();
+    if (deferred_steps_.empty()) choose_what_to_fold();
     if (!folder_.advance(scratch)) return false;
     keep_deferred_steps();
-    deferred_.clear();
+    deferred_steps_.clear();
     return true;
   }
 
-  /// All pieces at once.
+  /// Ends the node in one call.
   void end_node() {
     const ScopedScratch scratch;
     while (!advance_end_of_node(scratch.get())) {
@@ -71,7 +84,9 @@ class SegmentAssembler {
     return bytes;
   }
 
-  /// Has `operand` computed straight into the buffer of the model's output `position`, if it can.
+  /// Arranges for `operand` to be computed straight into the buffer of the model's output
+  /// `position`. Returns false if it is not a whole slot of this segment, or is another output
+  /// already.
   bool place_in_output(const Operand& operand, Index position) {
     Slot* slot = planner_.own_slot(operand);
     if (slot == nullptr || slot->output >= 0) return false;
@@ -79,7 +94,7 @@ class SegmentAssembler {
     return true;
   }
 
-  /// @name Between nodes: the graph's live values, which tell when a survivor's memory is free.
+  /// @name Counts the graph's live values in each slot, to tell when a survivor's place is free.
   /// @{
 
   void hold(const Operand& value) { count_holder(Planner::slot_of(value), 1); }
@@ -92,10 +107,10 @@ class SegmentAssembler {
 
   /// @}
 
-  /// Does a piece of closing the segment, and returns it once it is complete. With `goes_on`,
+  /// Does a piece of closing the segment, and returns it once it is complete. With `pauses`,
   /// whatever an Operand still refers to survives for later segments.
-  std::optional<Segment> advance_finish(bool goes_on) {
-    if (!finisher_) finisher_.emplace(draft(), vacancies_, arena_, goes_on);
+  std::optional<Segment> advance_finish(bool pauses) {
+    if (!finisher_) finisher_.emplace(draft(), vacancies_, arena_, pauses);
     if (!finisher_->advance()) return std::nullopt;
     return std::move(finisher_->segment);
   }
@@ -119,10 +134,11 @@ class SegmentAssembler {
     if (slot < 0) return;
     if (slot >= draft().first_slot) {
       draft().slots[to_size(slot - draft().first_slot)].holders += change;
+      WEFT_ASSERT(draft().slots[to_size(slot - draft().first_slot)].holders >= 0);
       return;
     }
     const ArenaState::Survivor* survivor = arena_.survivors.find(to_size(slot));
-    if (survivor == nullptr) return;  // an input, or empty
+    if (survivor == nullptr) return;  // It is an input or empty, and has no place in the arena.
     if (survivor->holders + change > 0) {
       arena_.survivors.set(to_size(slot), {survivor->extent, survivor->holders + change});
     } else {
@@ -134,65 +150,88 @@ class SegmentAssembler {
   void choose_what_to_fold() {
     find_deferred_steps();
     if (!try_pay_for_folding()) {
-      deferred_.assign(deferred_.size(), true);
+      deferred_steps_.assign(deferred_steps_.size(), true);
       return;
     }
-    for (std::size_t i = 0; i < late_.size(); ++i) {
-      if (!late_[i]) folder_.add_result(*draft().slots[to_size(first_slot_) + i].storage);
+    for (std::size_t i = 0; i < deferred_slots_.size(); ++i) {
+      if (!deferred_slots_[i]) folder_.add_result(*draft().slots[to_size(first_slot_) + i].storage);
     }
     for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
       const PlanStep& planned = draft().steps[to_size(step)];
-      if (!deferred_[local(step)] && !Planner::is_idle(planned)) folder_.add_step(planned);
+      if (!deferred_steps_[local(step)] && !Planner::is_idle(planned)) folder_.add_step(planned);
     }
   }
 
-  /// Marks the node's steps that must wait for a request, and in `late_` the memory they write.
+  /// Decides which of the node's steps and new slots are deferred. The rest can be folded.
+  ///
+  /// Folded steps all run now, ahead of the deferred ones, and the slots that they write become
+  /// constants that all requests share. That gives the same results as running every step in order,
+  /// provided that these rules hold:
+  /// 1. A step with a runner is deferred, since only a request can run it. So is a slot that is a
+  ///    model output, or too large to keep as a constant.
+  /// 2. A step that touches a deferred slot, or a slot from before this node, is deferred.
+  ///    (Constants are not among the accesses, so any such older slot is filled by the request.)
+  /// 3. A slot that a deferred step writes is deferred, since requests may not write to a constant.
+  /// 4. A step that writes a slot is deferred if an earlier deferred step reads that slot, which
+  ///    must still see the old contents.
+  ///
+  /// Rules 2 and 3 also act backwards. Say that step A copies a constant into a slot, and step B
+  /// then scatters a request's data into it. A looks foldable until B defers the slot, and
+  /// deferring A may in turn defer other slots that it writes. So the loop goes over the accesses
+  /// until nothing changes. Marks are only ever added, so it ends, and it defers no more than the
+  /// rules demand.
   void find_deferred_steps() {
-    deferred_.assign(local(std::ssize(draft().steps)) + 1, false);
+    // The extra entry is for accesses that no step has followed.
+    deferred_steps_.assign(local(std::ssize(draft().steps)) + 1, false);
     for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
-      deferred_[local(step)] = draft().steps[to_size(step)].runner != nullptr;
+      deferred_steps_[local(step)] = draft().steps[to_size(step)].runner != nullptr;
     }
-    late_.clear();
+    deferred_slots_.clear();
     for (auto slot = to_size(first_slot_); slot < draft().slots.size(); ++slot) {
       const Slot& memory = draft().slots[slot];
-      late_.push_back(memory.bytes > budget_.result_bytes || memory.output >= 0);
+      deferred_slots_.push_back(memory.bytes > budget_.result_bytes || memory.output >= 0);
     }
     for (bool changed = true; changed;) {
       changed = false;
-      std::vector<bool> read_late(late_.size());  // by a deferred step, so not to be changed now
+      std::vector<bool> is_still_needed(deferred_slots_.size());  // by an earlier deferred step
       for (const auto [step, slot, writes] : planner_.accesses_) {
         const bool is_new = slot >= first_slot_;
         const auto at = to_size(is_new ? slot - first_slot_ : 0);
-        const bool must_wait = !is_new || late_[at] || (writes && read_late[at]);
-        if (must_wait && !deferred_[local(step)]) changed = deferred_[local(step)] = true;
-        if (!is_new || !deferred_[local(step)]) continue;
-        if (writes && !late_[at]) changed = late_[at] = true;
-        read_late[at] = true;
+        const bool must_wait = !is_new || deferred_slots_[at] || (writes && is_still_needed[at]);
+        if (must_wait && !deferred_steps_[local(step)])
+          changed = deferred_steps_[local(step)] = true;
+        if (!is_new || !deferred_steps_[local(step)]) continue;
+        if (writes && !deferred_slots_[at]) changed = deferred_slots_[at] = true;
+        is_still_needed[at] = true;
       }
     }
   }
 
+  /// Charges the budget for all that is not deferred. A node is folded that far or not at all.
   bool try_pay_for_folding() {
     Index bytes = 0;
-    for (std::size_t i = 0; i < late_.size(); ++i) {
-      if (!late_[i]) bytes = saturating_sum(bytes, draft().slots[to_size(first_slot_) + i].bytes);
+    for (std::size_t i = 0; i < deferred_slots_.size(); ++i) {
+      if (!deferred_slots_[i])
+        bytes = saturating_sum(bytes, draft().slots[to_size(first_slot_) + i].bytes);
     }
     double time = 0;
     for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
       const PlanStep& planned = draft().steps[to_size(step)];
-      if (deferred_[local(step)] || Planner::is_idle(planned)) continue;
+      if (deferred_steps_[local(step)] || Planner::is_idle(planned)) continue;
       time += estimated_nanoseconds(planned.work) * static_cast<double>(planned.work.rounds);
     }
     return budget_.try_spend(bytes, time);
   }
 
-  /// Drops the node's other steps, and notes what these read and write.
+  /// Drops the node's folded and idle steps. For the others, it extends the lifetimes of the slots
+  /// that they touch, and keeps alive the constants that they read. All other folded results are
+  /// freed with their last Operand.
   void keep_deferred_steps() {
     std::deque<PlanStep>& steps = draft().steps;
     std::vector<Index> new_number;  // of each of the node's steps, or -1 if it is gone
     Index kept = first_step_;
     for (Index step = first_step_; step < std::ssize(steps); ++step) {
-      const bool keep = deferred_[local(step)] && !Planner::is_idle(steps[to_size(step)]);
+      const bool keep = deferred_steps_[local(step)] && !Planner::is_idle(steps[to_size(step)]);
       new_number.push_back(keep ? kept : -1);
       if (keep) std::swap(steps[to_size(kept++)], steps[to_size(step)]);
     }
@@ -226,8 +265,8 @@ class SegmentAssembler {
   // Where the current node's steps and slots begin, and which of them are left to a request.
   Index first_step_ = 0;
   Index first_slot_ = 0;
-  std::vector<bool> deferred_;  ///< Empty until the node begins to end.
-  std::vector<bool> late_;
+  std::vector<bool> deferred_steps_;  ///< Empty until the node begins to end.
+  std::vector<bool> deferred_slots_;
 };
 
 }  // namespace weft::detail

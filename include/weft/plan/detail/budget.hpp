@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// For steps that run while they are planned. What it does not cover is left to the requests. Times
+/// What constant folding may spend. A step that it does not cover is left to the requests. Times
 /// are the planner's estimates, so a plan does not depend on the clock.
 struct FoldBudget {
   static constexpr double forever = std::numeric_limits<double>::infinity();
@@ -19,7 +19,8 @@ struct FoldBudget {
   double node_nanoseconds = forever;  ///< For one node.
   double nanoseconds = forever;       ///< Left for all nodes.
 
-  /// Takes the costs of one node, unless they are too high. Arithmetic on shapes is always covered.
+  /// Deducts the costs of one node, or returns false if they are too high. Trivial costs are
+  /// covered even by an empty budget, since planning cannot go on without its arithmetic on shapes.
   bool try_spend(Index memory, double time) noexcept {
     constexpr Index trivial_bytes = 1024;
     constexpr double trivial_nanoseconds = 2000;
@@ -33,13 +34,14 @@ struct FoldBudget {
   }
 };
 
-/// The memory that plans take themselves, by estimate.
+/// An estimate of the memory that the plans of one request take themselves, apart from the arena.
 class PlanSize {
  public:
-  /// For each operand that a step reads or writes.
+  /// Charged for each operand that a step reads or writes. It stands for the step and what it
+  /// captures.
   static constexpr Index bytes_per_access = 256;
 
-  /// For each pause: a further plan, and what has changed in the planner's state since the last.
+  /// Charged for each pause. It stands for a further plan, and the planning state that has changed.
   static constexpr Index bytes_per_pause = 4096;
 
   explicit PlanSize(Index limit) noexcept : limit_(limit) {}

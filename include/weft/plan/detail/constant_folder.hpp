@@ -1,4 +1,8 @@
-// Runs the steps of one node that read only constants, while it is planned, a tile at a time.
+// Runs the steps that SegmentAssembler has chosen to fold, while their node is being planned.
+//
+// Call `add_result` for each slot that they write, `add_step` for each step, and then `advance`
+// until it returns true. Each call of `advance` does about a tile's work, the page faults of the
+// results included, so that a request that is planning can look for urgent work in between.
 #pragma once
 
 #include <algorithm>
@@ -16,15 +20,16 @@ class ConstantFolder {
  public:
   /// Makes `storage` a constant, whose contents the steps will write. Slots come in rising order.
   void add_result(Storage& storage) {
+    WEFT_ASSERT(results_.empty() || results_.back().slot < storage.slot);
     Tensor& memory =
         storage.constant.emplace(Tensor::uninitialized(storage.type, {storage.elements}));
     results_.push_back({storage.slot, memory.bytes()});
   }
 
-  /// `step` stays where it is until it has run.
+  /// `step` must not move until it has run.
   void add_step(const PlanStep& step) { steps_.push_back(&step); }
 
-  /// Does about a tile's work, or returns true if that was the last. Throws if a step fails.
+  /// Does the next piece, and returns true if that was the last. Throws if a step fails.
   bool advance(Scratch& scratch) {
     if (!steps_.empty() && (!prepare_results() || !run_tiles(scratch))) return false;
     results_.clear();
@@ -62,9 +67,9 @@ class ConstantFolder {
   /// Returns true once all have run.
   bool run_tiles(Scratch& scratch) {
     // Arithmetic on shapes is many tiny steps, which need no look for urgent work after each.
-    constexpr std::chrono::microseconds enough(5);
+    constexpr std::chrono::microseconds least_piece(5);
     const Frame frame(addresses_.data<std::byte*>());
-    for (std::chrono::nanoseconds spent{0}; at_.step < steps_.size() && spent < enough;) {
+    for (std::chrono::nanoseconds spent{0}; at_.step < steps_.size() && spent < least_piece;) {
       const PlanStep& step = *steps_[at_.step];
       if (const char* cause = step.run(at_.tile, at_.round, frame, scratch)) fail_invalid(cause);
       spent += step.tile_time;

@@ -14,7 +14,8 @@
 namespace weft::detail {
 
 /// Many threads may copy one array and change their copies, as long as the original lives and stays
-/// as it is: its references are what tells a copy that a node is shared.
+/// as it is. A copy changes a node in place if it holds the only reference, so it relies on the
+/// original's references to tell it which nodes are shared.
 // NOLINTBEGIN(misc-no-recursion): as deep as an index has hexadecimal digits.
 template <class T>
 class PersistentArray {
@@ -65,7 +66,8 @@ class PersistentArray {
     return (index >> (digit_bits * (levels_ - 1))) < width;
   }
 
-  /// Nodes that become empty go, so that only live entries cost memory.
+  /// Sets or erases one entry, and copies the shared nodes on the way to it. Nodes that become
+  /// empty are dropped, so that only live entries cost memory.
   static void replace(Link& link, unsigned level, std::size_t index, const Link& value) {
     if (level == 0) {
       link = value;

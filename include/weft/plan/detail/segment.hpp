@@ -1,4 +1,13 @@
-// Steps that can run without another look at the data, and where their memory lies.
+// The steps of one plan, and where their memory lies.
+//
+// Vocabulary:
+// - A "segment" is a sequence of steps that can run without another look at the data. Most models
+//   need one. Where a shape or a branch depends on data, planning "pauses", and the steps after
+//   that point are a further segment.
+// - A "slot" is one allocation that an operator asked for. It is live from the first step that
+//   touches it to the last. Slots are numbered through all segments, after the request's inputs.
+// - The "arena" is the memory of a request's slots. Slots that are never live together share it.
+// - A "survivor" is a slot that is still needed after its segment's pause.
 #pragma once
 
 #include <compare>
@@ -11,8 +20,8 @@
 
 namespace weft::detail {
 
-/// A request's arena is a few blocks, because what survives a pause cannot move. Each segment may
-/// add one, and uses the gaps in those of the segments before it.
+/// A place in the arena. The arena is several blocks, because a survivor cannot move when a later
+/// segment needs more room. Each segment may add one block, and also uses the gaps in earlier ones.
 struct ArenaPlace {
   Index block = 0;
   Index offset = 0;
@@ -49,7 +58,7 @@ struct Segment {
   std::vector<AccessChange> access_changes;  ///< By step. Empty without AddressSanitizer.
 };
 
-/// A piece of memory that lives from the first step that touches it to the last.
+/// A slot while its segment is being planned.
 struct Slot {
   std::shared_ptr<Storage> storage;  ///< Null if it was folded and no step reads it.
   Index bytes = 0;
@@ -58,14 +67,15 @@ struct Slot {
   Index output = -1;  ///< The model output whose buffer it is, if any.
   Index holders = 0;  ///< How many of the graph's live values are views of it.
 
-  // For laying it out.
+  // SegmentFinisher sets these. The links join the slots that start, or end, at the same step.
   bool survives = false;  ///< Later segments need it.
-  Slot* next_birth = nullptr;
-  Slot* next_death = nullptr;
+  Slot* next_starting = nullptr;
+  Slot* next_ending = nullptr;
   ArenaPlace place{};
 };
 
-/// A segment while it is planned. A deque grows without moving all that it has at once.
+/// A segment while it is being planned. These are deques because a growing vector moves all its
+/// elements at once, which would keep urgent work waiting in a large graph.
 struct SegmentDraft {
   std::deque<PlanStep> steps;
   Index first_slot = 0;

@@ -1,8 +1,21 @@
-// Turns a draft into a segment: it gives each slot a place in the arena, such that slots which are
-// alive together do not overlap. It works in short pieces, whatever the size of the draft.
+// Turns a draft into a segment, by giving each slot a place in the arena such that slots which are
+// live together do not overlap. segment.hpp has the vocabulary.
 //
-// A value that survives a pause keeps its place. When a later segment is done with it, that place
-// becomes a gap like any other, so a model needs about as much memory with pauses as without.
+// Construct it, call `advance` until that returns true, and take `segment`. The work has four
+// stages, each cut into turns of one step or slot, so that a piece is short whatever the size of
+// the draft:
+// 1. `move_step` moves the steps into the segment.
+// 2. `list_slot` lists each slot under the steps at which its life starts and ends.
+// 3. `lay_out_event` goes through those lists in order, and takes and frees ranges of an
+//    ArenaLayout.
+// 4. `emit_slot` writes down where a request finds each slot.
+//
+// A survivor keeps its place. When a later segment is done with it, that place becomes a gap like
+// any other, so a model needs about as much memory with pauses as without.
+//
+// To AddressSanitizer, a block of the arena is a single allocation. So under it, each slot is
+// followed by a red zone, and stage 3 also records when each range starts and stops being
+// accessible. A request replays that record between its steps (see `Arena::mark_live_slots`).
 #pragma once
 
 #include <deque>
@@ -21,7 +34,7 @@ namespace weft::detail {
 struct ArenaState {
   struct Survivor {
     Extent extent;
-    Index holders = 0;
+    Index holders = 0;  ///< As in Slot. At zero, its place is free.
   };
 
   struct BlockSize {
@@ -33,13 +46,14 @@ struct ArenaState {
   Index bytes = 0;   ///< The counted bytes of the blocks that a request holds.
   PersistentArray<BlockSize> block_sizes{};
   PersistentArray<Survivor> survivors{};  ///< By slot.
-  /// Survivors that no value of the graph holds: a question, and what a continuation has captured.
-  /// This list holds each once.
+  /// The survivors that no value of the graph refers to: the question of the pause, and what a
+  /// continuation has captured. This list counts as their one holder.
   std::vector<Index> pinned{};
   std::vector<Extent> gaps{};
 };
 
-/// A survivor of an earlier segment that is dead once so many steps of this one have run.
+/// The place of a survivor from an earlier segment, which is free once `steps` steps of this one
+/// have run.
 struct Vacancy {
   Index steps;
   Extent extent;
@@ -47,15 +61,15 @@ struct Vacancy {
 
 class SegmentFinisher {
  public:
-  /// It empties `draft` and `vacancies`, and brings `state` up to date. With `goes_on`, whatever an
+  /// It empties `draft` and `vacancies`, and brings `state` up to date. With `pauses`, whatever an
   /// Operand still refers to survives for later segments.
   SegmentFinisher(SegmentDraft& draft, std::deque<Vacancy>& vacancies, ArenaState& state,
-                  bool goes_on)
+                  bool pauses)
       : draft_(&draft),
         vacancies_(&vacancies),
         state_(&state),
-        goes_on_(goes_on),
-        unlisted_(draft.slots.size()),
+        pauses_(pauses),
+        slots_to_list_(draft.slots.size()),
         layout_(state.blocks) {
     segment.first_slot = draft.first_slot;
     segment.block = state.blocks;
@@ -93,8 +107,8 @@ class SegmentFinisher {
  private:
   /// The slots whose lives begin and end at one step, in the order of their numbers.
   struct Events {
-    Slot* births = nullptr;
-    Slot* deaths = nullptr;
+    Slot* starting = nullptr;
+    Slot* ending = nullptr;
   };
 
   /// The gap after each slot, in which an overrun lands even if the next slot is in use.
@@ -121,14 +135,15 @@ class SegmentFinisher {
   }
 
   bool list_slot() {
-    if (unlisted_ == 0) return false;
-    Slot& slot = draft_->slots[--unlisted_];
-    slot.survives = goes_on_ && slot.storage.use_count() > 1;
+    if (slots_to_list_ == 0) return false;
+    Slot& slot = draft_->slots[--slots_to_list_];
+    // The slot has one reference to the storage itself, so any other is that of an Operand.
+    slot.survives = pauses_ && slot.storage.use_count() > 1;
     if (slot.survives) slot.first_step = std::max<Index>(slot.first_step, 0);
     if (!is_in_arena(slot)) return true;
-    slot.next_birth = std::exchange(events_[to_size(slot.first_step)].births, &slot);
+    slot.next_starting = std::exchange(events_[to_size(slot.first_step)].starting, &slot);
     if (!slot.survives) {
-      slot.next_death = std::exchange(events_[to_size(slot.last_step)].deaths, &slot);
+      slot.next_ending = std::exchange(events_[to_size(slot.last_step)].ending, &slot);
     }
     return true;
   }
@@ -140,10 +155,10 @@ class SegmentFinisher {
       return true;
     }
     if (events_.empty()) return false;
-    if (Events& now = events_.front(); now.births != nullptr) {
-      place(*std::exchange(now.births, now.births->next_birth));
-    } else if (now.deaths != nullptr) {
-      const Slot& slot = *std::exchange(now.deaths, now.deaths->next_death);
+    if (Events& now = events_.front(); now.starting != nullptr) {
+      place(*std::exchange(now.starting, now.starting->next_starting));
+    } else if (now.ending != nullptr) {
+      const Slot& slot = *std::exchange(now.ending, now.ending->next_ending);
       free_before(steps_laid_out_ + 1, {slot.place, padded_bytes(slot)});
     } else {
       events_.pop_front();
@@ -174,6 +189,7 @@ class SegmentFinisher {
 
   void place(Slot& slot) {
     const Index old_peak = layout_.peak();
+    WEFT_ASSERT(slot.survives || slot.first_step <= slot.last_step);
     slot.place = layout_.take(padded_bytes(slot));
     std::erase(idle_blocks_, slot.place.block);
     if (slot.place.block == segment.block) ++live_slots_;
@@ -193,17 +209,20 @@ class SegmentFinisher {
 
   void conclude() {
     WEFT_ASSERT(vacancies_->empty());
-    // A plan with more steps than this is not short.
-    if (segment.steps.size() <= 2048) keep_short_plan_together(segment.steps);
+    // A plan with more steps is not short, and looking at them all would make this piece long.
+    constexpr std::size_t most_short_steps = 2048;
+    if (segment.steps.size() <= most_short_steps) keep_short_plan_together(segment.steps);
     segment.constants.swap(draft_->constants);
     segment.block_bytes = layout_.peak();
     if constexpr (has_address_sanitizer) segment.access_changes[0].extent.bytes = layout_.peak();
 
-    // Without this, tensors that grow from pause to pause would leave a trail of useless blocks.
+    // An earlier block that this segment left unused, and that is smaller than the new one, is
+    // given up. Otherwise tensors that grow from pause to pause would leave a trail of useless
+    // blocks.
     const auto is_outgrown = [&](const Extent& gap) {
       return gap.bytes < segment.block_bytes && std::erase(idle_blocks_, gap.place.block) > 0;
     };
-    // Smaller gaps are forgotten, so that a pause has a bounded size.
+    // Only the largest gaps are passed on, so that the state at a pause has a bounded size.
     constexpr std::size_t most_gaps = 32;
     state_->gaps.clear();
     for (const Extent& gap : layout_.gaps(most_gaps)) {
@@ -223,8 +242,8 @@ class SegmentFinisher {
   SegmentDraft* draft_;
   std::deque<Vacancy>* vacancies_;
   ArenaState* state_;
-  bool goes_on_;
-  std::size_t unlisted_;
+  bool pauses_;
+  std::size_t slots_to_list_;
   /// One for each step that is not laid out yet, and one even if there is no step.
   std::deque<Events> events_ = std::deque<Events>(1);
   Index steps_laid_out_ = 0;

@@ -1,4 +1,8 @@
-// What the runtime offers to operators that hold graphs of their own.
+// What the runtime offers to operators that hold graphs of their own, such as If and Loop.
+// Operators lie on a lower floor than the runtime, so the interface is declared here, and
+// runtime/detail/subprogram.hpp implements it.
+//
+// The "captures" of a subgraph are the values of the graphs around it that it reads.
 #pragma once
 
 #include <memory>
@@ -41,8 +45,8 @@ class CompiledSubgraph {
   CompiledSubgraph& operator=(const CompiledSubgraph&) = delete;
   virtual ~CompiledSubgraph() = default;
 
-  /// The values of the graphs around it that it reads, as positions among its node's Operands,
-  /// where they follow those that `Setup::node` lists.
+  /// The positions of its captures among its node's Operands. They follow the inputs that
+  /// `Setup::node` lists.
   [[nodiscard]] virtual const std::vector<Index>& captures() const noexcept = 0;
 
   /// Its runs borrow their memory from `pool`.

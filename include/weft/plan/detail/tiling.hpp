@@ -13,7 +13,8 @@
 
 namespace weft::detail {
 
-/// From the first to the last element along the axes from `first` up to `last`.
+/// The bytes from the first to the last element of `operand`, counting only the axes from `first`
+/// up to `last`.
 inline Index span_bytes(const Operand& operand, Index first = 0, Index last = Shape::max_rank) {
   if (operand.elements() == 0) return 0;
   Index elements = 1;
@@ -41,22 +42,27 @@ inline void cut_into_tiles(PlanStep& step) {
   step.grain = tiling.grain;
   // However little a step does, its body and its code have to be fetched.
   const double call_nanoseconds = 250 * speed.scalar_slowdown;
-  const double each = std::min(total / static_cast<double>(step.tiles), 1e9) + call_nanoseconds;
+  constexpr double longest_estimate = 1e9;  // so that the conversion below cannot overflow
+  const double each =
+      std::min(total / static_cast<double>(step.tiles), longest_estimate) + call_nanoseconds;
   step.tile_time = std::chrono::nanoseconds(static_cast<Index>(each));
 }
 
-/// Several steps that together take two or three tiles' time are slower for being shared: their
-/// data moves between the cores at every step. Each step is then one tile, unless that is too long.
+/// Gives each step of a short plan a single tile, so that one worker runs them all. Shared between
+/// workers, such a plan is slower, because its data moves between the cores at every step.
 inline void keep_short_plan_together(std::vector<PlanStep>& steps) {
-  if (steps.size() < 3) return;
+  constexpr std::size_t fewest_steps = 3;  // With fewer, little is handed from step to step.
+  constexpr double longest_plan = 3 * tile_nanoseconds;
+  constexpr double longest_step = 1.5 * tile_nanoseconds;  // A longer one would delay urgent work.
+  if (steps.size() < fewest_steps) return;
   const CoreSpeed speed = core_speed();
   double total = 0;
   for (const PlanStep& step : steps) {
     total += estimated_nanoseconds(step.work, speed) * static_cast<double>(step.work.rounds);
-    if (total > 3 * tile_nanoseconds) return;
+    if (total > longest_plan) return;
   }
   for (PlanStep& step : steps) {
-    if (estimated_nanoseconds(step.work, speed) > 1.5 * tile_nanoseconds) continue;
+    if (estimated_nanoseconds(step.work, speed) > longest_step) continue;
     step.tile_time *= std::exchange(step.tiles, 1);
   }
 }

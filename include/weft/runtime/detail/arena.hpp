@@ -1,4 +1,9 @@
-// The memory that a request needs only while it runs.
+// The memory that a request needs only while it runs: the blocks that hold its slots, the table of
+// their addresses, and an instance of each step runner. The plan has decided all offsets already
+// (plan/detail/segment.hpp).
+//
+// For each segment, call `open` and then `set_some_addresses` until it returns true. The steps then
+// find their operands through `frame`. `release` ends the request.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +22,8 @@ class Arena {
  public:
   /// Takes the memory for the request's next segment.
   void open(const Segment& segment, BlockPool& pool, MemoryWork& memory_work) {
-    // A runner's results are read in the segment after its own.
+    // A runner's results are read in the segment after its own, so only the runners of the segments
+    // before the last can be released.
     release_runners(older_runners_);
     older_runners_ = busy_runners_.size();
     for (const Index block : segment.outgrown) release_block(to_size(block));
@@ -38,6 +44,7 @@ class Arena {
     while (addresses_.size() < bindings.input_count()) {
       addresses_.push_back(writable(bindings.input(addresses_.size()).data()));
     }
+    WEFT_ASSERT(std::ssize(addresses_) >= segment.first_slot);
     const std::size_t done = addresses_.size() - to_size(segment.first_slot);
     const std::size_t end = std::min(segment.slots.size(), done + slots_per_piece);
     for (std::size_t i = done; i < end; ++i) {
@@ -90,7 +97,7 @@ class Arena {
     std::unique_ptr<StepRunner> instance;
   };
 
-  /// Slots have one pointer type. A Ref to an input or a constant is const again.
+  /// All slots share one table of mutable pointers. Refs to inputs and constants restore the const.
   static std::byte* writable(const void* address) noexcept {
     return static_cast<std::byte*>(const_cast<void*>(address));
   }
@@ -119,16 +126,18 @@ class Arena {
                         busy_runners_.begin() + static_cast<std::ptrdiff_t>(count));
   }
 
-  /// Only a few, so that it is quick. That is still more than are added.
+  /// Destroys a few of the runners whose plans are gone. It is called for each runner that is
+  /// added, so stale ones cannot pile up, and no call takes long.
   void drop_stale_runners(MemoryWork& memory_work) noexcept {
     const DisposalScope scope(&memory_work.disposals());
-    int room = 4;
+    constexpr int most_dropped = 4;
+    int room = most_dropped;
     std::erase_if(runners_,
                   [&](const Runner& known) { return known.factory.expired() && room-- > 0; });
   }
 
   std::vector<Buffer> blocks_;
-  std::size_t block_count_ = 0;        ///< Those that the request has come to.
+  std::size_t block_count_ = 0;        ///< How many of them the request has reached.
   std::vector<std::byte*> addresses_;  ///< By slot.
   std::size_t changes_applied_ = 0;    ///< Of the current segment's `access_changes`.
 

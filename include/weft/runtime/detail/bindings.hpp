@@ -28,6 +28,7 @@ class Bindings {
     for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, given_at(buffers, i), i);
   }
 
+  /// For a stream: replaces an input with `state`, which an earlier step left in that output.
   void feed_back(const Program& program, std::size_t input, std::size_t output,
                  const TensorView& state) {
     if (outputs_[output].buffer.is_given) {
@@ -98,7 +99,8 @@ class Bindings {
       outputs_[i].view = {type, shape, data};
     }
     if (!status.ok()) return status;
-    // The request is now sure to overwrite these bytes, unless it fails.
+    // The request is now sure to overwrite the caller's buffers, unless it fails. So their first
+    // touch, which writes to them, can be done ahead in short tiles.
     for (const BoundOutput& output : outputs_) {
       if (!output.buffer.is_given) continue;
       memory_work.touch_if_fresh(output.buffer.bytes.first(to_size(output.bytes)));
@@ -109,7 +111,8 @@ class Bindings {
   /// Gives back the memory of the outputs that had no buffer. Returns false if none was borrowed.
   bool release_outputs() noexcept { return own_.release(); }
 
-  /// The same for a request that has failed, whose outputs a caller can still ask for.
+  /// The same for a request that has failed. A caller can still ask for its outputs, so their views
+  /// are emptied too.
   void abandon_outputs() noexcept {
     for (BoundOutput& output : outputs_) output.view = {};
     own_.release();

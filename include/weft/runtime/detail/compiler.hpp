@@ -1,5 +1,23 @@
-// Turns a graph into a program: it checks the graph, folds its constants, runs the registry's
-// passes, and makes an operator for each node that is left.
+// Loading: turns a Graph into a Program, which has one operator for each node and can make plans.
+//
+// `compile_program` is the entry. For the model, and in the same way for each subgraph,
+// `Compiler::compile` does this:
+// 1. It sorts the nodes, drops the unused ones, and checks the rest (node_checks.hpp).
+// 2. It widens float16 constants to float32, in which operators compute.
+// 3. It folds constants: a node whose inputs are all constant is planned, which runs its steps, and
+//    is replaced with its results.
+// 4. It runs the registry's passes, and answers their questions about types (type_inference.hpp).
+// 5. It folds again, now also the operators that the passes had to see, such as DequantizeLinear.
+// 6. It "emits" an Instruction for each node. That makes the node's operator, which may "pack" its
+//    weights into the layout of its kernel.
+//
+// All that does not depend on input shapes is done here, so that a new shape is cheap to plan. Each
+// constant is freed as soon as its last reader has been folded or has packed it, so the peak of
+// memory is not much above one copy of the weights.
+//
+// An unsupported node does not stop the compilation. It is noted, so that one error can list them
+// all. Folding and packing draw on budgets that the model shares with its subgraphs, so that a
+// small file cannot make loading take unbounded time or memory.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +29,7 @@
 #include <vector>
 
 #include "weft/graph/detail/order.hpp"
+#include "weft/runtime/detail/node_checks.hpp"
 #include "weft/runtime/detail/plan_builder.hpp"
 #include "weft/runtime/detail/subprogram.hpp"
 #include "weft/runtime/detail/type_inference.hpp"
@@ -26,9 +45,11 @@ inline bool has_fixed_shape(const ValueInfo& input) noexcept {
 struct Compilation {
   const OperatorRegistry& registry;
   const ModelOptions& options;
+  // What is left of the budgets.
   Index fold_budget = options.max_folded_bytes;
   double fold_nanoseconds = folding_nanoseconds(options);
   Index packing_budget = options.max_packed_bytes;
+
   Index constant_bytes = 0;
   std::vector<std::string> unsupported{};
 
@@ -37,12 +58,13 @@ struct Compilation {
            options.disabled.end();
   }
 
-  /// For steps that must run now. `finish_packing` ends its node.
+  /// An assembler for steps that must all run now. Begin one node on it, and then call
+  /// `finish_packing`.
   [[nodiscard]] SegmentAssembler start_packing() const {
     return {0, {.bytes = packing_budget}, PlanSize(options.max_plan_bytes)};
   }
 
-  /// Returns the size of what is kept.
+  /// Runs the steps, and returns the size of the results that are still referred to.
   Index finish_packing(SegmentAssembler& assembler) const {
     const Index bytes = assembler.retained_bytes();
     assembler.end_node();
@@ -68,11 +90,17 @@ class Compiler {
  public:
   Compiler(Compilation& shared, Graph graph) : shared_(shared), graph_(std::move(graph)) {}
 
-  /// Incomplete if the compilation has met an unsupported node.
+  /// The program is incomplete if the compilation has met an unsupported node.
   std::shared_ptr<CompiledProgram> compile() && {
-    for (Node& node : graph_.nodes) list_captures_as_inputs(node);
-    tidy();
-    for (const Node& node : graph_.nodes) check(node);
+    for (Node& node : graph_.nodes) list_captures_as_inputs(node, shared_.options.max_nesting);
+    sort_and_prune();
+    for (const Node& node : graph_.nodes) {
+      if (const OperatorTraits* traits = shared_.registry.find(node.op)) {
+        check_node(node, *traits);
+      } else {
+        shared_.unsupported.push_back(cat(node, ": the operator is not supported"));
+      }
+    }
     for (auto& [name, value] : graph_.constants) widen_if_half(name, value);
     fold_constants(false);
     for (const Pass& pass : shared_.registry.passes()) {
@@ -82,16 +110,14 @@ class Compiler {
       } else {
         pass.run(graph_);
       }
-      tidy();
+      sort_and_prune();
     }
     fold_constants(true);
     return emit();
   }
 
  private:
-  /// The attribute that holds the names under which a node's subgraphs know its last inputs.
-  static constexpr std::string_view captures_attribute = "weft.captures";
-
+  /// What the constructor of an operator sees. It hides the captures among the node's inputs.
   class NodeSetup final : public Setup {
    public:
     NodeSetup(Compiler& compiler, const Node& source, Planner& packer)
@@ -143,43 +169,9 @@ class Compiler {
     Planner& planner_;
   };
 
-  void list_captures_as_inputs(Node& node) const {
-    if (node.attributes.contains(captures_attribute)) {
-      fail_invalid(node, ": attribute ", quote(captures_attribute), " is reserved");
-    }
-    Strings names = captured_names(node, shared_.options.max_nesting);
-    if (names.empty()) return;
-    node.inputs.insert(node.inputs.end(), names.begin(), names.end());
-    node.attributes.set(captures_attribute, std::move(names));
-  }
-
-  void tidy() {
+  void sort_and_prune() {
     sort_nodes(graph_);
     drop_unused(graph_);
-  }
-
-  void check(const Node& node) {
-    const OperatorEntry* entry = find_entry(shared_.registry, node.op);
-    if (entry == nullptr) {
-      shared_.unsupported.push_back(cat(node, ": the operator is not supported"));
-      return;
-    }
-    require(entry->traits.has_subgraphs || !has_subgraph(node), node,
-            ": the operator takes no graph as an attribute");
-    const auto check_count = [&](const Strings& names, std::size_t count, Arity arity,
-                                 const char* what) {
-      while (count > 0 && names[count - 1].empty()) --count;
-      const bool too_few = std::cmp_less(count, arity.least);
-      require(!too_few && std::cmp_less_equal(count, arity.most), node, ": it has ", count, what,
-              too_few ? ", but needs at least " : ", but may have at most ",
-              too_few ? arity.least : arity.most);
-    };
-    const std::size_t captures = node.attributes.get<Strings>(captures_attribute, {}).size();
-    check_count(node.inputs, node.inputs.size() - captures, entry->traits.inputs, " inputs");
-    check_count(node.outputs, node.outputs.size(), entry->traits.outputs, " outputs");
-    for (Index i = 0; i < entry->traits.inputs.least; ++i) {
-      require(!node.inputs[to_size(i)].empty(), node, ": input ", i, " cannot be left out");
-    }
   }
 
   /// Absent unless the value is a constant.
@@ -249,11 +241,12 @@ class Compiler {
     drop_unused(graph_);
   }
 
-  /// A node that cannot be folded is left alone, even a wrong one: it may be in a branch that no
-  /// request takes, and planning reports it otherwise.
+  /// Replaces the outputs of `node` with constants, or returns false. A node that cannot be folded
+  /// is left alone even if it is invalid: it may be in a branch that no request takes, and
+  /// otherwise planning reports it.
   bool fold(Node node, const OperatorEntry& entry) {
     if (has_subgraph(node) || shared_.fold_nanoseconds <= 0) return false;
-    Index growth = 0;
+    Index growth = 0;  // of all constants together: the results, less the inputs that are freed
     for (const std::string& name : node.inputs) {
       if (name.empty()) continue;
       const Index bytes = std::ssize(graph_.constants[name].bytes());
@@ -281,11 +274,14 @@ class Compiler {
     return true;
   }
 
+  /// Plans a node whose inputs are constants. The results are constants unless they exceed `limit`
+  /// bytes or the budget of time, and are empty if a step fails or the node asks a question.
   std::vector<Operand> evaluate(Node& node, const OperatorEntry& entry, Index limit) {
     const Instruction instruction = instantiate(node, entry);
     // A node's intermediate results may take a few times as much as those that it leaves.
+    constexpr Index headroom = 4;
     const FoldBudget budget{.result_bytes = limit,
-                            .bytes = 4 * std::min(limit, INT64_MAX / 4),
+                            .bytes = headroom * std::min(limit, INT64_MAX / headroom),
                             .nanoseconds = shared_.fold_nanoseconds};
     SegmentAssembler assembler(0, budget, PlanSize(shared_.options.max_plan_bytes));
     Planner& planner = assembler.begin_node(instruction.label);
@@ -309,6 +305,7 @@ class Compiler {
     return std::move(lowered.outputs);
   }
 
+  /// Numbers the values, makes the instructions, and notes after which of them each value is dead.
   std::shared_ptr<CompiledProgram> emit() {
     std::shared_ptr<CompiledProgram> program = make_owned<CompiledProgram>(shared_.options);
     Code& code = program->code;

@@ -1,7 +1,25 @@
-// One request as a job: it finds or makes the plans for its inputs and walks through their steps.
+// One request as a job: it finds or makes the plans for its inputs, and runs their steps.
 //
-// All else that may take long is steps too: planning, freeing what the request has outgrown, and
-// the first touch of new memory. So urgent work can interrupt it anywhere.
+// An Inference is a StepJob (sched/step_job.hpp). Workers call `run_tile` for the tiles of the
+// current step, many at once. Whoever finishes the last tile calls `next_step`, alone, and only
+// there or in a step of one tile does the state of this class change. So it needs no lock.
+//
+// The order of calls is `bind`, `begin`, `advance` until the job is finished, and `end`. The object
+// is then used again, and keeps its vectors and its last plans, so a steady load allocates nothing.
+//
+// A request runs one plan, or a chain of them if shapes depend on data (see plan.hpp). Each plan
+// goes through these stages:
+//
+//     finding     look it up, by the input shapes or by the answer to the last plan's question
+//     planning    if there is none, make it, and put it into the model's cache
+//     opening     check the limits, and take memory for the arena and, in the last plan, the
+//     outputs addressing  fill in the address of each slot running     run its steps
+//
+// All that may take long is cut into tiles, and not only the kernels: planning, the first touch of
+// new memory, and freeing what the request has outgrown. So urgent work can interrupt a request
+// anywhere.
+//
+// Subclasses decide where the arena comes from, through `take_arena`.
 #pragma once
 
 #include <chrono>
@@ -30,17 +48,17 @@ class Inference : public ModelJob {
   void bind(const Inputs& inputs, const OutputBuffers& buffers) noexcept final {
     try {
       bindings_.bind(*program_, inputs, buffers);
-      mistake_ = {};
+      binding_status_ = {};
     } catch (...) {
-      mistake_ = Status::from_current_exception();
+      binding_status_ = Status::from_current_exception();
     }
   }
 
   void feed_back(std::size_t input, std::size_t output, const TensorView& state) noexcept final {
     try {
-      if (mistake_.ok()) bindings_.feed_back(*program_, input, output, state);
+      if (binding_status_.ok()) bindings_.feed_back(*program_, input, output, state);
     } catch (...) {
-      mistake_ = Status::from_current_exception();
+      binding_status_ = Status::from_current_exception();
     }
   }
 
@@ -52,13 +70,14 @@ class Inference : public ModelJob {
 
   Bindings& bindings() noexcept { return bindings_; }
 
-  /// For a subgraph, which gets the part of `max_workspace_bytes` that its request has left.
+  /// Makes this the run of a subgraph, which may take `bytes`: the part of `max_workspace_bytes`
+  /// that the request around it has left.
   void nest(Index bytes) noexcept {
     allowance_ = bytes;
     is_nested_ = true;
   }
 
-  /// By the plans and the runners of the last run.
+  /// The memory that the plans and the runners of the last run took.
   [[nodiscard]] Index bytes_taken() const noexcept { return planned_bytes_ + runner_bytes_; }
 
   void start_profile() final {
@@ -73,13 +92,13 @@ class Inference : public ModelJob {
   void begin(unsigned workers) noexcept override {
     StepJob::begin(workers);
     stage_ = Stage::finding;
-    tile_ = TileKind::pause;
+    tile_ = TileKind::empty;
     opened_ = 0;
     planned_bytes_ = runner_bytes_ = 0;
     runner_ = nullptr;
     step_ = steps_end_ = nullptr;
     if (profiler_ != nullptr) profiler_->rewind();
-    if (!mistake_.ok()) fail(mistake_);
+    if (!binding_status_.ok()) fail(binding_status_);
   }
 
   Progress advance(Worker& worker) noexcept override {
@@ -92,7 +111,7 @@ class Inference : public ModelJob {
     if (status == StatusCode::out_of_memory) {
       free_all_now();
     } else {
-      let_go_of_run();
+      release_run();
     }
     return status;
   }
@@ -113,8 +132,9 @@ class Inference : public ModelJob {
   /// Each plan of a run goes through the first five.
   enum class Stage : std::uint8_t { finding, planning, opening, addressing, running, finished };
 
-  /// What the tiles of the current step do.
-  enum class TileKind : std::uint8_t { kernel, planning, memory, profile, pause };
+  /// What the tiles of the current step do. An empty tile only lets the worker look for urgent
+  /// work.
+  enum class TileKind : std::uint8_t { kernel, planning, memory, profile, empty };
 
   Step next_step() noexcept override {
     try {
@@ -127,7 +147,7 @@ class Inference : public ModelJob {
         if (const std::optional<Step> step = next_step_between_plans()) return *step;
       }
       if (profiler_ != nullptr && round_ == 0) {
-        if (profiler_->is_full()) return own_step(TileKind::profile);
+        if (profiler_->is_full()) return overhead_step(TileKind::profile);
         profiler_->start(*step_);
       }
       tile_ = TileKind::kernel;
@@ -144,25 +164,27 @@ class Inference : public ModelJob {
     }
   }
 
-  Step own_step(TileKind kind, Index tiles = 1) noexcept {
+  /// A step that is not among those of the plan.
+  Step overhead_step(TileKind kind, Index tiles = 1) noexcept {
     tile_ = kind;
     return {.tiles = tiles};
   }
 
-  /// Returns nothing if it has only moved on to the next stage.
+  /// Does the work of the current stage. Returns a step for the workers, which has no tiles if the
+  /// request is over, or nothing if it has only moved on to the next stage.
   std::optional<Step> next_step_between_plans() {
     if (profiler_ != nullptr) profiler_->stop();
-    if (const Index tiles = memory_work_.next_step()) return own_step(TileKind::memory, tiles);
+    if (const Index tiles = memory_work_.next_step()) return overhead_step(TileKind::memory, tiles);
     switch (stage_) {
       case Stage::finding: stage_ = find_plan() ? Stage::opening : Stage::planning; break;
-      case Stage::planning: return own_step(TileKind::planning);
+      case Stage::planning: return overhead_step(TileKind::planning);
       case Stage::opening:
         if (!open_plan()) return Step{};
         stage_ = Stage::addressing;
         break;
       case Stage::addressing:
         if (!arena_->set_some_addresses(current_plan().segment, bindings_)) {
-          return own_step(TileKind::pause);
+          return overhead_step(TileKind::empty);
         }
         start_steps();
         break;
@@ -170,9 +192,11 @@ class Inference : public ModelJob {
         mark_live_slots();
         if (current_plan().pause) {
           stage_ = Stage::finding;
-          // Going from plan to plan takes time too, and a plan may have no steps at all.
-          tile_ = TileKind::pause;
-          return Step{.tiles = 1, .duration = std::chrono::nanoseconds(500)};
+          // Going from plan to plan takes time too, and a plan may have no steps at all. Without
+          // this tile, a long chain of such plans would never look for urgent work.
+          constexpr std::chrono::nanoseconds time_between_plans(500);
+          tile_ = TileKind::empty;
+          return Step{.tiles = 1, .duration = time_between_plans};
         }
         finish();
         break;
@@ -183,7 +207,7 @@ class Inference : public ModelJob {
 
   void run_tile(Index tile, Worker& worker) noexcept override {
     if (tile_ != TileKind::kernel) {
-      run_own_tile(tile, worker);
+      run_overhead_tile(tile, worker);
     } else if (const char* cause = step_->run(tile, round_, frame_, worker.scratch())) {
       try {
         fail({StatusCode::invalid, cat(*step_->node, ": ", cause)});
@@ -193,7 +217,7 @@ class Inference : public ModelJob {
     }
   }
 
-  void run_own_tile(Index tile, Worker& worker) noexcept {
+  void run_overhead_tile(Index tile, Worker& worker) noexcept {
     try {
       if (tile_ == TileKind::planning) plan_more(worker.scratch());
       if (tile_ == TileKind::memory) memory_work_.run_tile(tile);
@@ -210,7 +234,7 @@ class Inference : public ModelJob {
     arena_->mark_live_slots(segment, step_ - segment.steps.data());
   }
 
-  /// Puts the next plan in `plans_`, or else starts to make it.
+  /// Puts the next plan into `plans_` and returns true, or else starts to make it.
   bool find_plan() {
     const Plan* previous = opened_ > 0 ? plans_[opened_ - 1].get() : nullptr;
     TensorView answer;
@@ -252,7 +276,8 @@ class Inference : public ModelJob {
   void plan_more(Scratch& scratch) {
     Owned<Plan> plan = planning_->plan_more(scratch);
     if (!plan) return;
-    // The planner goes, and so may an evicted plan, or this one if another request was quicker.
+    // The PlanBuilder is destroyed here. So may be an evicted plan, or the new one if another
+    // request was quicker. The scope turns that work into tiles of this request.
     const DisposalScope scope(&memory_work_.disposals());
     planning_ = nullptr;
     plan->key = key_;
@@ -275,6 +300,7 @@ class Inference : public ModelJob {
         return false;
       }
     }
+    WEFT_ASSERT((opened_ == 0) == (arena_ == nullptr));
     if (opened_++ == 0) arena_ = &take_arena();
     arena_->open(plan.segment, *blocks_, memory_work_);
     return true;
@@ -293,22 +319,23 @@ class Inference : public ModelJob {
     std::exchange(arena_, nullptr)->release();
     stage_ = Stage::finished;
     if (is_nested_) return;
-    const bool is_always_so = program_->has_fixed_shapes && opened_ == 1;
-    blocks_->note_request(bytes_taken(), is_always_so, memory_work_.disposals());
+    const bool is_same_every_time = program_->has_fixed_shapes && opened_ == 1;
+    blocks_->note_request(bytes_taken(), is_same_every_time, memory_work_.disposals());
   }
 
-  void let_go_of_run() noexcept {
+  void release_run() noexcept {
     planning_ = nullptr;
     memory_work_.abandon();
     if (arena_ != nullptr) std::exchange(arena_, nullptr)->release();
   }
 
-  /// Whatever runs next, of this model or another, must find the memory free. An urgent request
-  /// would overtake the executor's cleanups, so this does not leave the work to them.
+  /// After running out of memory, frees all that it can at once, so that the next request of any
+  /// model finds room. The executor's cleanups would be too late, since an urgent request overtakes
+  /// them.
   void free_all_now() noexcept {
     DisposalList doomed;
     const DisposalScope scope(&doomed);
-    let_go_of_run();
+    release_run();
     bindings_.abandon_outputs();
     blocks_->release_spares();
     doomed.finish();
@@ -317,24 +344,25 @@ class Inference : public ModelJob {
   std::shared_ptr<const Program> program_;
   std::shared_ptr<BlockPool> blocks_;
   Bindings bindings_;
-  Status mistake_;
+  Status binding_status_;  ///< What was wrong with the arguments of `bind`, if anything.
   std::unique_ptr<Profiler> profiler_;
   MemoryWork memory_work_;
   Arena* arena_ = nullptr;
   bool is_nested_ = false;
-  Index allowance_;
+  Index allowance_;  ///< The most memory that a run may take.
   Index planned_bytes_ = 0;
   Index runner_bytes_ = 0;
   StepRunner* runner_ = nullptr;  ///< Of the current step, if it has one.
 
-  /// The plans of this run, followed by those of the last, which spare it a look in the cache.
+  /// The first `opened_` are the plans of this run. The rest are left from the last run, and are
+  /// tried before the cache, which takes a lock.
   std::vector<std::shared_ptr<const Plan>> plans_;
   std::size_t opened_ = 0;
   std::string key_;
   Owned<Planning> planning_;
 
   Stage stage_ = Stage::finding;
-  TileKind tile_ = TileKind::pause;
+  TileKind tile_ = TileKind::empty;
   Frame frame_{nullptr};
   const PlanStep* step_ = nullptr;
   const PlanStep* steps_end_ = nullptr;
@@ -352,7 +380,7 @@ class SelfContainedInference final : public Inference {
   Arena arena_;
 };
 
-/// An inference that shares its arenas with others.
+/// An inference that borrows an arena only while it runs, so that queued requests hold none.
 class BorrowingInference : public Inference {
  public:
   BorrowingInference(std::shared_ptr<const Program> program, std::shared_ptr<BlockPool> blocks,

@@ -1,5 +1,6 @@
-// A model and its requests, as the calls that run them see them. Plans, arenas and operators are
-// behind these virtual functions, so only the file that makes a Model compiles them.
+// The interface between the public calls (`submit`, `run`, Workspace, Stream) and a loaded model.
+// Plans, arenas and operators are behind these virtual functions, so only the file that makes a
+// Model compiles them. inference.hpp and pooled_model.hpp implement them.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,7 @@ struct ModelSignature {
   std::vector<ValueInfo> outputs;
 };
 
-/// One request at a time.
+/// The job that runs a model. It serves one request at a time.
 class ModelJob : public StepJob {
  public:
   /// A mistake in the arguments becomes the status of each run, until the next call.
@@ -62,7 +63,7 @@ class ModelCore {
   [[nodiscard]] virtual Index constant_bytes() const noexcept = 0;
   [[nodiscard]] virtual PlanInfo prepare(const std::vector<Shape>& shapes) const = 0;
 
-  /// A bound job, which is used again once its last pointer has gone.
+  /// A job that is bound to these arguments. It goes back to a pool when its last pointer has gone.
   virtual std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers) = 0;
 
   /// A job that keeps an arena to itself.

@@ -1,7 +1,11 @@
-// A plan, and the making of one.
+// A plan: the immutable steps for one set of shapes, with the places of their operands in the
+// arena. Requests share plans through the model's cache.
 //
-// A plan is one segment of steps, made for the shapes of a request's inputs. Where a shape or a
-// branch depends on data, it ends in a question, and each answer has a further plan.
+// Most requests run a single plan, whose key is the types and shapes of the inputs. Where a shape
+// or a branch depends on data, a plan ends in a "question": a small operand that the request reads
+// once the steps have run. Its contents, the "answer", are the key of the next plan, together with
+// the id of this one. So the plans for one set of input shapes form a tree, and a request walks one
+// path of it.
 #pragma once
 
 #include <atomic>
@@ -17,11 +21,14 @@
 
 namespace weft::detail {
 
-/// Where planning stopped.
+/// The state from which planning resumes after a question. plan_builder.hpp defines it.
 struct Pause;
 
 /// Destroying so many steps, operators or values takes a few microseconds.
 inline constexpr std::size_t items_destroyed_per_piece = 64;
+
+/// A slot's address is plain data, and far cheaper to destroy.
+inline constexpr std::size_t slots_destroyed_per_piece = 16 * items_destroyed_per_piece;
 
 /// Immutable once it is in a cache.
 struct Plan final : Disposable {
@@ -30,9 +37,10 @@ struct Plan final : Disposable {
   Segment segment;
   Index total_bytes = 0;  ///< The most that a request holds, up to the end of this plan.
 
-  std::vector<TensorType> outputs;  ///< If it is the last.
+  std::vector<TensorType> outputs;  ///< Set only in the last plan of a request.
 
-  std::shared_ptr<const Pause> pause;  ///< If it is not.
+  // These are set in all other plans.
+  std::shared_ptr<const Pause> pause;
   TensorType question_type;
   Ref<const std::byte> question;
 
@@ -40,7 +48,7 @@ struct Plan final : Disposable {
   bool destroy_part() noexcept override {
     return destroy_last_items(segment.steps, items_destroyed_per_piece) ||
            destroy_last_items(segment.constants, items_destroyed_per_piece) ||
-           destroy_last_items(segment.slots, 16 * items_destroyed_per_piece);
+           destroy_last_items(segment.slots, slots_destroyed_per_piece);
   }
 
   static std::uint64_t next_id() noexcept {
@@ -49,8 +57,9 @@ struct Plan final : Disposable {
   }
 };
 
-/// The making of one plan, in pieces that are no longer than a tile unless an operator's own `plan`
-/// is.
+/// A plan that is being made, in pieces that are no longer than a tile unless an operator's own
+/// `plan` is. PlanBuilder implements it; the interface lets a file run models without compiling
+/// that.
 class Planning : public Disposable {
  public:
   /// Does one piece, and returns the plan once it is complete. Folded steps run with `scratch`.

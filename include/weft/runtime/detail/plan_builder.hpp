@@ -1,5 +1,30 @@
-// Turns a program's instructions into a plan: it feeds each operator its operands, follows
-// branches, and pauses where a value is needed that only a request can tell.
+// Makes a plan from the instructions of a program, for one set of input shapes.
+//
+// It works like an interpreter whose values are Operands instead of data. For each instruction it
+// gathers the input operands and calls the operator's `plan`, which adds steps to a
+// SegmentAssembler and returns the output operands.
+//
+// Vocabulary (see also plan.hpp and plan/detail/segment.hpp):
+// - A "question" is a small operand whose contents planning needs, such as the condition of an If
+//   or the target of a Reshape. Its contents are the "answer".
+// - If the question is a constant, planning simply goes on. Otherwise it "pauses": the plan ends
+//   there, and keeps a Pause, from which another PlanBuilder resumes for each answer that occurs.
+// - A "continuation" is the rest of an operator's `plan`, if the operator asked the question itself
+//   (see `Lowered::when_known`).
+// - A "scope" is the model's graph, or a branch that is being planned in the place of its node.
+//
+// Construct it, and call `plan_more` until that returns the plan. Each call runs one short "stage",
+// a member function that names the next:
+//
+//     define_inputs
+//     for each instruction:
+//         begin_instruction -> gather_operands -> define_outputs -> forget_operands
+//         with a question:  answer_or_pause -> begin_instruction again, or finish
+//         with a branch:    enter_branch -> its instructions -> gather_results -> define_outputs
+//     gather_results -> place_outputs -> finish
+//
+// It is a state machine, and not a loop, because a request plans new shapes on a worker, at its own
+// priority. Between any two calls the worker may leave for urgent work, and another may carry on.
 #pragma once
 
 #include <algorithm>
@@ -9,40 +34,13 @@
 #include <vector>
 
 #include "weft/plan/detail/assembler.hpp"
-#include "weft/plan/registry.hpp"
+#include "weft/runtime/detail/code.hpp"
 #include "weft/runtime/detail/program.hpp"
 
 namespace weft::detail {
 
-/// A node with its operator made and its values numbered. An absent value is `no_value`.
-struct Instruction {
-  static constexpr std::size_t no_value = SIZE_MAX;
-
-  std::string label;
-  std::unique_ptr<const AnyOperator> op;
-  std::vector<Index> value_inputs;
-  HalfRule half = HalfRule::widen;
-  Index packed_bytes = 0;
-  std::vector<std::size_t> inputs{};
-  std::vector<std::size_t> outputs{};
-  std::vector<std::size_t> last_uses{};  ///< The values that nothing needs after it.
-};
-
-/// Its inputs are the first values. Those of a subgraph end with its captures.
-struct Code {
-  std::vector<Operand> values;  ///< The constants; all others are absent.
-  std::vector<Instruction> instructions;
-  std::vector<std::size_t> results;
-  bool is_subgraph = false;
-};
-
-/// A subgraph that a plan can take in.
-class InlinableSubgraph : public CompiledSubgraph {
- public:
-  [[nodiscard]] virtual const Code& code() const noexcept = 0;
-};
-
-/// A copy takes the same short time, whatever the size of the graph.
+/// All that is needed to resume planning. Copying it takes the same short time whatever the size of
+/// the graph, because the large parts are persistent arrays.
 struct Pause {
   struct Scope {
     const Code* code;
@@ -53,9 +51,9 @@ struct Pause {
 
   std::vector<Scope> scopes;  ///< The model, and the branches within it that have been entered.
   Operand question;
-  Continuation continuation;  ///< Takes the answer. Without one, it goes to `value`.
-  std::size_t value = 0;
-  FoldBudget budget;  ///< What the plans so far have left.
+  Continuation continuation;  ///< Takes the answer, if it is set.
+  std::size_t value = 0;      ///< Otherwise the answer replaces the value with this number.
+  FoldBudget budget;          ///< What the plans so far have left.
   PlanSize size{0};
   ArenaState arena;
 };
@@ -64,30 +62,9 @@ inline double folding_nanoseconds(const ModelOptions& options) noexcept {
   return std::chrono::duration<double, std::nano>(options.max_folding_time).count();
 }
 
-inline Operand converted(Planner& planner, const Operand& operand, DataType type,
-                         const Shape& order) {
-  Operand result = planner.allocate(type, operand.shape(), order);
-  copy(planner, operand, result);
-  return result;
-}
-
-/// Widens float16 inputs as `rule` says. Returns whether the outputs then stand for float16.
-inline bool widen_halves(Planner& planner, std::vector<Operand>& inputs, HalfRule rule) {
-  if (rule == HalfRule::convert) return false;
-  bool means_f16 = std::any_of(inputs.begin(), inputs.end(),
-                               [](const Operand& input) { return input.stands_for_f16(); });
-  if (rule == HalfRule::move && !means_f16) return false;
-  for (Operand& input : inputs) {
-    if (!input || input.type() != DataType::f16) continue;
-    input = converted(planner, input, DataType::f32, input.order()).standing_for_f16(true);
-    means_f16 = true;
-  }
-  return means_f16;
-}
-
-/// Its work is a chain of short stages. Each does one piece, and says which comes next.
 class PlanBuilder final : public Planning {
  public:
+  /// Starts the first plan of a request whose inputs have these types.
   PlanBuilder(const Program& program, const Code& code, std::vector<TensorType> types)
       : program_(program),
         assembler_(std::ssize(types), first_budget(program.options),
@@ -96,6 +73,7 @@ class PlanBuilder final : public Planning {
     state_.scopes.push_back({&code});
   }
 
+  /// Resumes at the pause of `previous`.
   PlanBuilder(const Program& program, const Plan& previous, const Tensor& answer)
       : program_(program),
         origin_(previous.pause),
@@ -107,13 +85,14 @@ class PlanBuilder final : public Planning {
     take_answer(Operand(answer));
   }
 
-  /// For the builder, which knows the values of some inputs.
+  /// Makes an input a constant. This is for GraphBuilder, which knows the values of some.
   void assume(std::size_t input, const Operand& constant) { define(input, constant); }
 
   /// The model's outputs as operands, once the last plan is complete.
   [[nodiscard]] const std::vector<Operand>& results() const noexcept { return results_; }
 
   Owned<Plan> plan_more(Scratch& scratch) override {
+    WEFT_ASSERT(stage_ != nullptr);
     try {
       if (is_ending_node_ && !assembler_.advance_end_of_node(scratch)) return nullptr;
       is_ending_node_ = false;
@@ -131,12 +110,17 @@ class PlanBuilder final : public Planning {
   /// How many inputs or outputs one piece handles, of a node or a model that has thousands.
   static constexpr std::size_t operands_per_piece = 64;
 
-  /// A folded result stays in the plan for good, so requests compute the large ones. A node that
-  /// takes long is left to them too, since all workers share that work.
+  /// A folded result stays in the plan for good, so requests compute the larger ones.
+  static constexpr Index largest_folded_bytes = Index{256} << 10;
+
+  /// Folding uses one thread. A node that takes longer is left to the requests, whose workers share
+  /// it.
+  static constexpr double longest_fold_nanoseconds = 20e6;
+
   static FoldBudget first_budget(const ModelOptions& options) noexcept {
-    return {.result_bytes = Index{1} << 18,
+    return {.result_bytes = largest_folded_bytes,
             .bytes = options.max_folded_bytes,
-            .node_nanoseconds = 20e6,
+            .node_nanoseconds = longest_fold_nanoseconds,
             .nanoseconds = folding_nanoseconds(options)};
   }
 
@@ -167,6 +151,7 @@ class PlanBuilder final : public Planning {
     scope().values.erase(number);
   }
 
+  /// Has the next calls of `plan_more` fold the current node, and then go on with `next`.
   void end_node_then(Stage next) noexcept {
     is_ending_node_ = true;
     stage_ = next;
@@ -235,6 +220,7 @@ class PlanBuilder final : public Planning {
     accept(instruction().op->plan(*planner_, Operands(std::exchange(operands_, {}))));
   }
 
+  /// Handles what an operator or its continuation has returned.
   void accept(Lowered result) {
     LoweredParts& lowered = state_of(result);
     if (lowered.continuation) {
@@ -246,6 +232,7 @@ class PlanBuilder final : public Planning {
     end_node_then(branch_ == nullptr ? &PlanBuilder::define_outputs : &PlanBuilder::enter_branch);
   }
 
+  /// Makes `question` dense, so that a request can read it as the key of the next plan.
   void ask(const Operand& question) {
     if (question.elements() > most_planned_elements) {
       fail(ErrorKind::limit, question, " is too large to be read while planning");
@@ -290,8 +277,11 @@ class PlanBuilder final : public Planning {
                                      : operands_[i].standing_for_f16(scope().means_f16));
     };
     if (!visit_some(current.outputs.size(), define_output)) return;
-    // Only now, so that no result of a branch is without a holder for a moment.
-    std::exchange(left_behind_, {}).for_each([&](const Operand& old) { assembler_.release(old); });
+    // The values of a branch are released only now that its results have been defined. Otherwise
+    // the slot of a result would have no holder for a moment, and would be freed.
+    std::exchange(branch_values_, {}).for_each([&](const Operand& old) {
+      assembler_.release(old);
+    });
     assembler_.release_pinned();
     operands_.clear();
     stage_ = &PlanBuilder::forget_operands;
@@ -314,12 +304,14 @@ class PlanBuilder final : public Planning {
       stage_ = &PlanBuilder::place_outputs;
       return;
     }
-    left_behind_ = std::move(scope().values);
+    branch_values_ = std::move(scope().values);
     state_.scopes.pop_back();
     operands_ = std::exchange(results_, {});
     stage_ = &PlanBuilder::define_outputs;
   }
 
+  /// The type in which the caller gets an output. A result that was computed in float32 is narrowed
+  /// if the model declares float16. A subgraph leaves that to the graph around it.
   [[nodiscard]] DataType output_type(std::size_t position) const {
     const Operand& result = results_[position];
     if (result.type() != DataType::f16 && result.type() != DataType::f32) return result.type();
@@ -329,6 +321,7 @@ class PlanBuilder final : public Planning {
     return is_f16 ? DataType::f16 : result.type();
   }
 
+  /// Has each result computed straight into its output buffer if it can, and otherwise adds a copy.
   void place_outputs() {
     Planner& planner = assembler_.begin_node(program_.outputs_label);
     const auto place = [&](std::size_t i) {
@@ -361,13 +354,13 @@ class PlanBuilder final : public Planning {
     state_.arena = assembler_.arena();
     state_.size = assembler_.size();
     state_.size.add(PlanSize::bytes_per_pause);
-    // The next plan's key has the answer.
+    // The answer is stored twice: in the key of the next plan, and as a constant.
     state_.size.add(2 * size_of(plan_->question_type.type, plan_->question_type.shape));
     plan_->pause = std::make_shared<const Pause>(std::move(state_));
   }
 
   const Program& program_;
-  /// The pause from which it goes on. The arrays that were copied from it need it alive.
+  /// The pause from which it resumes. The persistent arrays that were copied from it need it alive.
   std::shared_ptr<const Pause> origin_;
   SegmentAssembler assembler_;
   Pause state_;
@@ -375,18 +368,19 @@ class PlanBuilder final : public Planning {
   Owned<Plan> plan_ = make_owned<Plan>();
 
   Stage stage_ = &PlanBuilder::define_inputs;  ///< Null once the plan is complete.
-  bool is_ending_node_ = false;                ///< That comes before the stage.
-  std::size_t visited_ = 0;
-  const std::string* label_ = nullptr;  ///< Of the node that errors name.
+  bool is_ending_node_ = false;                ///< The node must be folded before that stage runs.
+  std::size_t visited_ = 0;                    ///< How far `visit_some` has come.
+  const std::string* label_ = nullptr;         ///< Of the node that errors name.
   Planner* planner_ = nullptr;
   std::vector<Operand> operands_;  ///< The current instruction's inputs, and then its outputs.
   const CompiledSubgraph* branch_ = nullptr;
-  PersistentArray<Operand> left_behind_;  ///< The values of a branch that has just ended.
+  PersistentArray<Operand> branch_values_;  ///< The values of a branch that has just ended.
   std::vector<Operand> results_;
   Index output_bytes_ = 0;
   bool pauses_ = false;
 };
 
+/// A Program whose plans a PlanBuilder makes from `code`.
 class CompiledProgram final : public Program {
  public:
   explicit CompiledProgram(const ModelOptions& chosen) : Program(chosen) {}

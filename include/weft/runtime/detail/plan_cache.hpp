@@ -1,4 +1,4 @@
-// The plans that a model keeps. The least recently used makes room.
+// The plans that a model keeps, by key. When it is full, the least recently used is evicted.
 #pragma once
 
 #include <algorithm>
@@ -23,6 +23,7 @@ class PlanCache {
 
   /// Returns `plan`, or the one with its key that another thread has made meanwhile.
   std::shared_ptr<const Plan> insert(const std::shared_ptr<const Plan>& plan) {
+    // Both lists are declared before the lock, so they allocate and free outside it.
     Entries added;
     added.by_age.push_back(plan);
     added.by_key.emplace(plan->key, added.by_age.begin());
@@ -47,6 +48,7 @@ class PlanCache {
   struct Entries {
     using List = std::list<std::shared_ptr<const Plan>>;
 
+    /// Returns the plan with that key, or null, and marks it as the most recently used.
     std::shared_ptr<const Plan> promote(std::string_view key) noexcept {
       const auto found = by_key.find(key);
       if (found == by_key.end()) return nullptr;
@@ -54,8 +56,9 @@ class PlanCache {
       return by_age.back();
     }
 
-    /// It becomes the newest there.
+    /// Moves the oldest entry to `other`, where it becomes the newest.
     void move_oldest_to(Entries& other) noexcept {
+      WEFT_ASSERT(!by_age.empty() && by_age.size() == by_key.size());
       other.by_key.insert(by_key.extract(by_age.front()->key));
       other.by_age.splice(other.by_age.end(), by_age, by_age.begin());
     }

@@ -25,7 +25,9 @@ class PooledInference final : public BorrowingInference {
     {
       // The last reference to a caller's tensor may go here. One below a megabyte is freed in less
       // than a tile's time, and keeping its pages spares the caller's next tensor the faults.
-      const DisposalScope scope(nullptr, CleanupSink::current != nullptr ? 1 << 20 : INT64_MAX);
+      constexpr Index large_tensor_bytes = Index{1} << 20;
+      const DisposalScope scope(nullptr,
+                                CleanupSink::current != nullptr ? large_tensor_bytes : INT64_MAX);
       bindings().clear();
       callback = {};
     }
@@ -33,7 +35,8 @@ class PooledInference final : public BorrowingInference {
     self.reset();
   }
 
-  /// Set while there are many requests. A thread that submits cannot schedule a sweep.
+  /// Set while the model has surplus requests. Only a worker can schedule the sweep that frees
+  /// them, and not the thread that submits, so the request does it when it starts to run.
   std::weak_ptr<Sweep> sweep;
 
  private:

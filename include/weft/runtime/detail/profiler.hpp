@@ -1,4 +1,8 @@
-// Times each step of a model.
+// Times each step of a model, and sums the times over runs.
+//
+// A request calls `rewind` when it begins, `start` before each step and `stop` after the last. Each
+// step is matched with the next row that has its node and its kernel, so runs that take different
+// branches share the rows that they have in common.
 #pragma once
 
 #include <algorithm>
@@ -81,7 +85,8 @@ class Profiler {
 
   std::vector<StepProfile> rows_;
   std::size_t used_ = 0;
-  std::vector<StepProfile> other_;  ///< While it grows: the next array, and then the last.
+  std::vector<StepProfile>
+      other_;  ///< In `grow`: the larger array, and after the swap the old one.
   std::size_t position_ = 0;
   StepProfile* running_ = nullptr;
   std::chrono::steady_clock::time_point started_;

@@ -22,6 +22,8 @@ class Program : public ModelSignature, public Disposable {
   [[nodiscard]] virtual Owned<Planning> resume_planning(const Plan& previous,
                                                         const Tensor& answer) const = 0;
 
+  /// The cache of the plans that requests start with, or that of the plans after a question. They
+  /// are separate so that many different answers cannot evict the plans for input shapes.
   PlanCache& cache(bool is_first) const noexcept { return is_first ? first_plans_ : later_plans_; }
 
   ModelOptions options;
@@ -33,13 +35,16 @@ class Program : public ModelSignature, public Disposable {
   explicit Program(ModelOptions chosen)
       : options(std::move(chosen)),
         first_plans_(options.max_plans),
-        later_plans_(checked_product(options.max_plans, 16)) {}
+        later_plans_(checked_product(options.max_plans, later_plans_per_first)) {}
 
   bool destroy_part() noexcept override {
     return first_plans_.drop_oldest() || later_plans_.drop_oldest();
   }
 
  private:
+  /// A request may ask several questions, and each may have several answers.
+  static constexpr Index later_plans_per_first = 16;
+
   mutable PlanCache first_plans_;
   mutable PlanCache later_plans_;
 };

@@ -28,7 +28,7 @@ class StreamCore final : public Sequence {
         model_(model),
         state_(ModelAccess::core(model).signature(), feedback) {}
 
-  /// A job with the caller's inputs, which has yet to get the state.
+  /// Returns a job that is bound to the caller's inputs. It gets the state later, in `before_run`.
   std::shared_ptr<ModelJob> make_step(const Inputs& inputs, const OutputBuffers& buffers) {
     // The list is kept so that a step does not allocate. Rather than wait for it, a second thread
     // makes its own.

@@ -1,4 +1,6 @@
-// The runtime's answer to what operators ask of a subgraph.
+// Implements plan/detail/subgraph.hpp. A subgraph is compiled into a Program of its own, with its
+// own plan cache. Its code is either planned in the place of its node, or run as a nested
+// Inference.
 #pragma once
 
 #include <memory>
