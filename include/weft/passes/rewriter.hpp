@@ -54,8 +54,8 @@ class Rewriter {
   }
 
   /// Calls `visit` for each node that has not been removed, in order, and then appends the new
-  /// nodes to the graph. That ends the use of this Rewriter.
-  void visit_nodes(const std::function<void(Rewriter&, Node&)>& visit) {
+  /// nodes to the graph. That ends the use of this Rewriter. Returns whether the graph has changed.
+  bool visit_nodes(const std::function<void(Rewriter&, Node&)>& visit) {
     for (Node& node : graph_.nodes) {
       try {
         if (!node.outputs.empty()) visit(*this, node);
@@ -65,6 +65,7 @@ class Rewriter {
     }
     std::move(added_.begin(), added_.end(), std::back_inserter(graph_.nodes));
     values_.clear();
+    return is_changed_;
   }
 
   [[nodiscard]] const Graph& graph() const noexcept { return graph_; }
@@ -133,10 +134,12 @@ class Rewriter {
 
   /// Returns the constant's name.
   std::string add_constant(const std::string& hint, Tensor value) {
+    is_changed_ = true;
     return graph_.constants.emplace(new_name(hint), std::move(value)).first->first;
   }
 
   Node& add(Node node) {
+    is_changed_ = true;
     link(added_.emplace_back(std::move(node)));
     return added_.back();
   }
@@ -144,6 +147,7 @@ class Rewriter {
   /// Puts `replacement` in the place of `node`, and frees the constants that only the old node
   /// read.
   void replace(Node& node, Node replacement) {
+    is_changed_ = true;
     const Node old = std::exchange(node, std::move(replacement));
     for (const std::string& name : old.outputs) {
       if (values_[name].producer == &node) values_[name].producer = nullptr;
@@ -198,15 +202,17 @@ class Rewriter {
   Infer infer_;
   std::unordered_map<std::string, Value> values_;
   std::deque<Node> added_;
+  bool is_changed_ = false;
   Index serial_ = 0;
   Index room_ = least_room;
 };
 
 /// A `Pass::run` that calls `visit` for each node. The compiler recognizes it and supplies `infer`.
 struct NodePass {
-  void operator()(Graph& graph, Rewriter::Infer infer = {}) const {
+  /// Returns whether the graph has changed.
+  bool operator()(Graph& graph, Rewriter::Infer infer = {}) const {
     // Each run gets a copy of the visitor, which may keep state from node to node.
-    Rewriter(graph, std::move(infer)).visit_nodes(decltype(visit)(visit));
+    return Rewriter(graph, std::move(infer)).visit_nodes(decltype(visit)(visit));
   }
 
   std::function<void(Rewriter&, Node&)> visit;

@@ -51,6 +51,16 @@ class Tabulator {
     return name.empty() || (value != nullptr && value->shape().rank() == 0);
   }
 
+  /// A look-up would hide a zero point of the wrong type, which the DequantizeLinear reports. This
+  /// checks it against the model's input or the matching QuantizeLinear. Inferring the type of any
+  /// other source would mean planning most of the model.
+  static bool agrees_with_source(Rewriter& graph, const QdqValue& x) {
+    if (graph.producer(x.values) == nullptr) return graph.type(x.values).value_or(x.type) == x.type;
+    const std::optional<QdqValue> made =
+        qdq_value(graph, graph.producer(x.values, "QuantizeLinear"));
+    return !made || made->type == x.type;
+  }
+
   const Tabulated& add_copy(Rewriter& graph, const Node& node, Strings inputs,
                             const std::string& source) {
     Node copy = node;
@@ -61,7 +71,7 @@ class Tabulator {
   }
 
   void dequantize(Rewriter& graph, const Node& node, const QdqValue& x) {
-    if (graph.constant(x.values) != nullptr) return;
+    if (graph.constant(x.values) != nullptr || !agrees_with_source(graph, x)) return;
     Tabulated& codes = tabulated_[x.values];
     if (codes.table.empty()) codes = {x.values, graph.add_constant("all_bytes", all_bytes(x.type))};
     add_copy(graph, node, {codes.table, x.scale, x.zero}, codes.source);
@@ -81,18 +91,10 @@ class Tabulator {
     if (!source.empty()) add_copy(graph, node, std::move(inputs), source);
   }
 
-  /// False in an invalid graph whose zero point differs in type from the integers. A look-up would
-  /// hide that mistake, which the DequantizeLinear reports.
-  bool has_table_type(Rewriter& graph, const std::string& source) {
-    const std::optional<DataType> type = graph.type(source);
-    return !type || type == graph.type(tabulated_[source].table);
-  }
-
   void quantize(Rewriter& graph, Node& node, const QdqValue& y) {
     const auto found = tabulated_.find(node.inputs[0]);
     if (found == tabulated_.end()) return;
     const std::optional<QdqValue> x = dequantized(graph, node.inputs[0]);
-    if (!x && !has_table_type(graph, found->second.source)) return;
     const Tabulated& copy = add_copy(graph, node, {found->second.table, y.scale, y.zero},
                                      std::string(found->second.source));
     Node fused{.op = "weft.LookUp",

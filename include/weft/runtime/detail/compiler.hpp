@@ -105,12 +105,7 @@ class Compiler {
     fold_constants(false);
     for (const Pass& pass : shared_.registry.passes()) {
       if (!shared_.unsupported.empty() || !shared_.allows(pass.name)) continue;
-      if (const auto* node_pass = pass.run.target<NodePass>()) {
-        (*node_pass)(graph_, TypeInference(shared_.registry, shared_.options.max_plan_bytes));
-      } else {
-        pass.run(graph_);
-      }
-      sort_and_prune();
+      if (run(pass)) sort_and_prune();
     }
     fold_constants(true);
     return emit();
@@ -168,6 +163,15 @@ class Compiler {
     Strings captures_;
     Planner& planner_;
   };
+
+  /// Returns false if the graph is known to be unchanged.
+  bool run(const Pass& pass) {
+    if (const auto* node_pass = pass.run.target<NodePass>()) {
+      return (*node_pass)(graph_, TypeInference(shared_.registry, shared_.options.max_plan_bytes));
+    }
+    pass.run(graph_);
+    return true;
+  }
 
   void sort_and_prune() {
     sort_nodes(graph_);
