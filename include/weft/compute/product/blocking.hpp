@@ -49,36 +49,38 @@ inline Index deepest_block(const GemmKernel& kernel, Index columns, Index bytes 
   return std::min({for_a, for_b, for_time});
 }
 
-/// The width of equal strips of at most `widest` columns, or of one unit if that is wider.
+/// With one or two rows, a kernel needs four panels at once to have enough independent sums.
+constexpr Index panels_per_call(Index rows) noexcept { return rows <= 2 ? 4 : 1; }
+
+/// The width of equal strips of at most `widest` columns. If they `may_exceed` that, they are at
+/// least as wide as the kernel wants them.
 inline Index even_strips(const GemmKernel& kernel, const ProductShape& shape, Index widest,
                          bool may_exceed) {
   // A staged block of a column-major C is written in runs as long as the block is high, so it is
   // narrow. Any other is bounded by the scratch that its partial sums or its residual may take.
   const Index most = std::min<Index>(widest, shape.stages_c ? 64 : 2048);
-  // With one or two rows, a kernel needs four panels at once to have enough independent sums.
-  const Index panels = shape.rows <= 2 && may_exceed ? 4 : 1;
-  return even_piece(shape.columns, most, panels * kernel.nr());
+  return even_piece(shape.columns, most,
+                    (may_exceed ? panels_per_call(shape.rows) : 1) * kernel.nr());
 }
 
 inline Blocking packed_blocking(const PackedWeights& weights, const ProductShape& shape) {
   const GemmKernel& kernel = weights.kernel();
   const DepthBlocks& blocks = weights.blocks();
-  const Index column_bytes = std::max<Index>(blocks.largest(), 1) * kernel.b.element_bytes;
+  const Index block_depth = std::max<Index>(blocks.largest(), 1);
+  // Few rows hardly reuse B, and cannot be divided among workers. So rounds are as deep as an item
+  // allows, since workers wait for each other after each. Strips are narrow, to give every worker
+  // some columns, unless there is a single row block, whose strips the grid divides by itself.
   constexpr Index few_row_blocks = 3;
-  if (shape.matrices * ceil_div(shape.rows, kernel.mr()) > few_row_blocks) {
-    return {GemmSource::packed, blocks, 1,
-            even_strips(kernel, shape, strip_bytes() / column_bytes, true)};
-  }
-  // Few rows hardly reuse B, and cannot be shared out. Narrow strips give every worker some
-  // columns, and rounds are as deep as an item allows, since workers wait for each other after
-  // each.
   constexpr Index narrow_strip_bytes = 64 << 10;
-  const Index round_depth =
-      count_in_item({.flops = 2 * std::min(shape.rows, kernel.mr()) * kernel.nr(),
-                     .bytes = kernel.nr() * kernel.b.element_bytes});
-  return {GemmSource::packed, blocks,
-          even_piece(blocks.count(), round_depth * kernel.b.element_bytes / column_bytes),
-          even_strips(kernel, shape, narrow_strip_bytes / column_bytes, true)};
+  const Index row_blocks = ceil_div(shape.rows, kernel.mr());
+  const bool has_few_rows = shape.matrices * row_blocks <= few_row_blocks;
+  const Index columns = panels_per_call(shape.rows) * kernel.nr();
+  const Index round_depth = count_in_item({.flops = 2 * std::min(shape.rows, kernel.mr()) * columns,
+                                           .bytes = columns * kernel.b.element_bytes});
+  const Index blocks_per_round = has_few_rows ? round_depth / block_depth : 1;
+  const Index bytes = has_few_rows && row_blocks > 1 ? narrow_strip_bytes : strip_bytes();
+  return {GemmSource::packed, blocks, even_piece(blocks.count(), blocks_per_round),
+          even_strips(kernel, shape, bytes / (block_depth * kernel.b.element_bytes), true)};
 }
 
 /// A B that is not packed: `depth` rows, laid out as `strides` says.
@@ -142,10 +144,11 @@ inline Blocking in_place_blocking(const GemmKernel& kernel, const ProductShape& 
     round_depth = bytes / size / std::clamp<Index>(shape.columns, 512, 2048);
   }
   // Rows of B that lie far apart are taken a few at a time, as streams that a prefetcher can
-  // follow.
+  // follow. Shallow rounds make the strips wide, and so the streams long.
   constexpr Index far_rows = 64;
   const bool is_far = has_rows && shape.rows > 1 && !shape.stages_c && !b.streams_from_l2(kernel) &&
                       std::min(b.depth, round_depth) * b.row_bytes() > cache_sizes().l1;
+  if (is_far && shape.columns > 2 * bytes / (round_depth * size)) round_depth = 2 * far_rows;
   const DepthBlocks blocks({b.depth}, is_far ? far_rows : round_depth);
   const Index block_depth = std::max<Index>(blocks.largest(), 1);
   const Index per_round = even_piece(blocks.count(), round_depth / block_depth);
@@ -172,14 +175,20 @@ inline Blocking unpacked_blocking(const GemmKernel& kernel, const ProductShape& 
                                   const UnpackedMatrix& b, GemmSource source, Index workers) {
   Blocking blocking = source == GemmSource::in_place ? in_place_blocking(kernel, shape, b)
                                                      : packing_blocking(kernel, shape, b, source);
-  // Workers that each have whole strips do not pack or read the same part of B. That is worth
-  // narrower strips, unless C is so tall that B hardly counts.
-  constexpr Index least_tall_rows = 256;
-  const bool is_wide = shape.columns * shape.matrices >= std::min(shape.rows, least_tall_rows);
-  if (source != GemmSource::ring && shape.matrices % workers != 0 && is_wide && shape.columns > 0) {
-    const Index strips = round_up(ceil_div(shape.columns, blocking.strip_columns), workers);
-    blocking.strip_columns = round_up(ceil_div(shape.columns, strips), kernel.nr());
+  if (source == GemmSource::ring || shape.matrices % workers == 0 || shape.columns == 0) {
+    return blocking;
   }
+  // Workers that each have whole strips do not pack or read the same part of B. That is worth
+  // narrower strips, unless C is so tall that B hardly counts, or the last strip would be much
+  // narrower than the others while there are enough rows to divide instead.
+  constexpr Index least_tall_rows = 256;
+  constexpr Index least_row_blocks_each = 4;
+  const Index strips = round_up(ceil_div(shape.columns, blocking.strip_columns), workers);
+  const Index width = round_up(ceil_div(shape.columns, strips), kernel.nr());
+  const bool is_tall = shape.columns * shape.matrices < std::min(shape.rows, least_tall_rows);
+  const bool is_uneven = 16 * width * strips > 17 * shape.columns;
+  const bool has_rows = shape.rows >= least_row_blocks_each * kernel.mr() * workers;
+  if (!is_tall && !(is_uneven && has_rows)) blocking.strip_columns = width;
   return blocking;
 }
 

@@ -5,7 +5,8 @@
 // of items, and each worker starts on its own stretch of the tiles. So B is read from memory once,
 // and workers divide a product with small weights by rows, and one with large weights by columns.
 //
-// A tile normally has whole rows of a strip. Only on a slow core does it end between two panels.
+// A tile normally has whole rows of a strip. It ends between two panels only on a slow core, or if
+// the product has so few rows that there is nothing else to divide.
 #pragma once
 
 #include <algorithm>
@@ -150,10 +151,6 @@ class ProductGrid {
     const Index sharers = std::max<Index>(row_blocks_, 1);
     const Index passes_over_b = blocking_.source == GemmSource::per_worker ? 2 : 1;
     const Index panel_bytes = panel_columns_ * std::max<Index>(depth, 1) * kernel.b.element_bytes;
-    // B in place is not kept in any cache, so one tile should take it past all of a few rows.
-    constexpr Index few_row_blocks = 4;
-    const bool takes_whole_strips =
-        blocking_.source == GemmSource::in_place && row_blocks_ <= few_row_blocks;
     work_ = {
         .items = checked_product(checked_product(shape.matrices, strips_),
                                  checked_product(row_blocks_, panels_)),
@@ -161,7 +158,19 @@ class ProductGrid {
         .flops = outputs * (flops_per_term * depth + costs.flops_per_output) / panels_,
         .scalars = calls * (height * costs.scalars_per_row + scalars_per_call / sharers) / panels_,
         .bytes = height * row_bytes / panels_ + passes_over_b * panel_bytes / sharers,
-        .grain = takes_whole_strips ? items_per_strip() : panels_};
+        .grain = grain()};
+  }
+
+  /// How many items a tile should take together.
+  [[nodiscard]] Index grain() const noexcept {
+    // B in place is not kept in any cache, so one tile should take it past all of a few rows.
+    constexpr Index few_row_blocks = 4;
+    if (blocking_.source == GemmSource::in_place && row_blocks_ <= few_row_blocks) {
+      return items_per_strip();
+    }
+    // A single row block reuses nothing within a strip of packed weights.
+    const bool divides_strips = blocking_.source == GemmSource::packed && row_blocks_ == 1;
+    return divides_strips ? std::min(panels_per_call(rows_), panels_) : panels_;
   }
 
   Blocking blocking_;

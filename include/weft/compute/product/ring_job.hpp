@@ -41,8 +41,7 @@ class RingGemm final : public Job {
     Work strip = grid.work();
     strip.items = grid.items_per_strip();
     tiling_ = choose_tiling(strip);
-    // Workers take these tiles in turns, so the rows of A that a kernel prefetches at the end of a
-    // tile are another worker's. Tiles of twice the usual length halve that loss.
+    // All workers claim from one counter, so tiles have twice the usual length, about 40 µs.
     tiling_.tiles = ceil_div(tiling_.tiles, 2);
     ring_.reset(workers > 1 ? most_buffers : 1);
     for (auto* counter : {&next_part_, &next_tile_, &blocks_done_})
@@ -52,10 +51,9 @@ class RingGemm final : public Job {
 
   Progress advance(Worker& worker) noexcept override {
     for (;;) {
-      if (const auto tile =
+      if (const auto ticket =
               claim(next_tile_, tiling_.tiles, [&](Index b) { return can_multiply(b); })) {
-        if (multiply(*tile / tiling_.tiles, *tile % tiling_.tiles, worker))
-          return Progress::finished;
+        if (multiply(*ticket / tiling_.tiles, worker)) return Progress::finished;
       } else if (const auto part = claim(next_part_, ring_packing_tiles,
                                          [&](Index b) { return ring_.can_fill(b); })) {
         if (*part == 0) worker.announce(ring_packing_tiles - 1);
@@ -111,11 +109,30 @@ class RingGemm final : public Job {
     tiles_->pack_part_of_b(
         grid.whole_strip(block / depth_blocks_, grid.blocking().depth[block % depth_blocks_]), part,
         ring_packing_tiles, buffer(block));
+    if (part == 0) {  // `finish_fill` publishes this with the panels.
+      for (Counter& taken : taken_[to_size(ring_.buffer_of(block))])
+        taken.value.store(0, std::memory_order_relaxed);
+    }
     if (ring_.finish_fill(block, ring_packing_tiles, tiling_.tiles)) worker.announce(tiling_.tiles);
   }
 
+  /// Chooses the tile for a worker that has claimed one of this block's. Workers in even lanes go
+  /// down the upper half of the rows, and the others down the lower half. Two of them thus keep to
+  /// the same rows of A and C from block to block, and each uses the rows that it has prefetched.
+  /// One whose half is used up helps with the other, which has a tile left, or the claim would have
+  /// failed.
+  Index choose_tile(Index block, unsigned lane) noexcept {
+    const std::array<Index, 3> bounds = {0, tiling_.tiles / 2, tiling_.tiles};
+    for (std::size_t half = lane % 2;; half = 1 - half) {
+      Counter& taken = taken_[to_size(ring_.buffer_of(block))][half];
+      const Index tile = bounds[half] + taken.value.fetch_add(1, std::memory_order_relaxed);
+      if (tile < bounds[half + 1]) return tile;
+    }
+  }
+
   /// Returns whether that was the product's last tile.
-  bool multiply(Index block, Index tile, Worker& worker) noexcept {
+  bool multiply(Index block, Worker& worker) noexcept {
+    const Index tile = choose_tile(block, worker.lane());
     const ProductGrid& grid = tiles_->grid();
     const Index items = grid.items_per_strip();
     const Index first = block / depth_blocks_ * items;
@@ -143,6 +160,7 @@ class RingGemm final : public Job {
   Tiling tiling_;  ///< Of the product with one block.
   BlockRing<> ring_;
   std::array<std::atomic<Index>, most_buffers> last_done_{};  ///< The latest block, by buffer.
+  std::array<std::array<Counter, 2>, most_buffers> taken_;    ///< Of each half, by buffer.
   Counter next_part_;
   Counter next_tile_;
   Counter blocks_done_;

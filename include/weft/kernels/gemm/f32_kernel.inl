@@ -54,7 +54,9 @@ struct GemmF32 {
       .pack_a_from_columns =
           vector_isa == Isa::neon && f32_mr == 8 ? 4 * f32_nr : std::numeric_limits<Index>::max(),
       .in_place_columns = lanes,
-      .least_block_columns = vector_isa == Isa::neon ? 16 * f32_nr : 128,
+      .least_block_columns = vector_isa == Isa::neon   ? 16 * f32_nr
+                             : vector_isa == Isa::avx2 ? 64
+                                                       : 128,
       .dot_rows = 4};
 
   static void pack_a(const Strided& a, Index rows, Index depth, void* out) noexcept {
