@@ -87,6 +87,6 @@ int main(int argc, char** argv) {
       return demo::compare(tools::load_workload(argv[1]), tools::load_workload(argv[2]));
     tools::refuse("the demo takes no arguments, or two: URGENT.onnx BACKGROUND.onnx");
   } catch (const std::exception&) {
-    return tools::report_trouble();
+    return tools::report_error();
   }
 }

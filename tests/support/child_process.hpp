@@ -1,5 +1,5 @@
-// A function that runs in a process of its own, and a folder for the sockets between such
-// processes.
+// Runs a function in a child process, for tests of forking and of the burst protocol. Parent and
+// child synchronize by sending each other integers over a socket pair.
 #pragma once
 
 #include <sys/prctl.h>
@@ -21,7 +21,7 @@
 
 namespace weft::test {
 
-/// One end of the line between a parent and its child.
+/// One end of the socket pair between a parent and its child.
 class Line {
  public:
   explicit Line(detail::Descriptor socket = {}) : socket_(std::move(socket)) {}
@@ -30,8 +30,8 @@ class Line {
     send(socket_.get(), &value, sizeof value, MSG_NOSIGNAL);
   }
 
-  /// Waits for a value. Nothing if the other side has gone.
-  // NOLINTNEXTLINE(modernize-use-nodiscard): waiting is a use.
+  /// Waits for a value. Returns nothing if the other process has closed its end.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): some callers only wait.
   std::optional<std::int64_t> hear() const {
     std::int64_t value = 0;
     const bool heard = TEMP_FAILURE_RETRY(recv(socket_.get(), &value, sizeof value, 0)) > 0;
@@ -42,9 +42,9 @@ class Line {
   detail::Descriptor socket_;
 };
 
-/// Fork it while this process has one thread. The child inherits no descriptor but `kept` and the
-/// standard ones. It exits with 0 when `body` returns and with 1 if it throws, and is killed with
-/// this object or this process.
+/// Make one only while this process has one thread. The child inherits no descriptor but `kept` and
+/// the standard ones. It exits with 0 when `body` returns and with 1 if it throws, and is killed
+/// with this object or this process.
 class ChildProcess : public Line {
  public:
   explicit ChildProcess(const std::function<void(const Line&)>& body, int kept = -1) {
@@ -109,7 +109,7 @@ class ChildProcess : public Line {
   std::optional<int> status_;
 };
 
-/// Removed with all that is in it.
+/// A temporary folder for a Unix socket. The destructor removes it with all its contents.
 class SocketFolder {
  public:
   // Not under TMPDIR, which may be too long for a socket's address.

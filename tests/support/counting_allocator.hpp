@@ -1,5 +1,5 @@
 // Replaces the global operator new with one that counts, on all threads. Include it in one file of
-// a test program, and under ThreadSanitizer only with the CMake target test_replaces_new.
+// a batch of tests, and under ThreadSanitizer only with the CMake target test_replaces_new.
 #pragma once
 
 #include <atomic>
@@ -19,10 +19,10 @@ long allocations_during(Action action) {
   return allocation_count - before;
 }
 
-/// For a program that wants to know more than the count. Any thread may call them.
+/// Lets a test observe or refuse each allocation. The hooks are called from any thread.
 struct HeapHooks {
-  bool (*admit)(void* block);  ///< Sees each new block. If it says no, the allocation fails.
-  void (*forget)(void* block);
+  bool (*admit)(void* block);   ///< Sees each new block. If it returns false, allocation fails.
+  void (*forget)(void* block);  ///< Sees each block before it is freed.
 };
 
 inline const HeapHooks* heap_hooks = nullptr;

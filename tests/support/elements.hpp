@@ -1,4 +1,4 @@
-// Spells out tensors and checks nodes, for tests that say what each element should be.
+// Builds tensors element by element, and checks a node's output against one.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,7 @@ inline Tensor counting(const Shape& shape) {
   return tensor;
 }
 
-/// In row-major order.
+/// The index of the element at `position`, in row-major order.
 inline Index element_number(const Shape& shape, const Shape& position) {
   Index number = 0;
   for (Index axis = 0; axis < shape.rank(); ++axis) number = number * shape[axis] + position[axis];

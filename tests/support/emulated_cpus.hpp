@@ -1,5 +1,5 @@
-// The CPUs that `./dev test` emulates. Tests run only the kernels that are available, so without
-// these checks one could go untested for ever.
+// The CPUs that `./dev test` emulates. A test can run only the kernels that its CPU supports, so a
+// kernel that none of these CPUs supports would silently go untested. The check here prevents that.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 namespace weft::test {
 
-/// By QEMU's name.
+/// The instruction sets of each CPU, by QEMU's name for it.
 inline std::map<std::string, std::vector<Isa>> emulated_cpus() {
   using enum Isa;
 #if defined(__aarch64__)
@@ -29,7 +29,7 @@ inline std::map<std::string, std::vector<Isa>> emulated_cpus() {
 }
 
 /// Checks that the CPU being emulated gets the first kernel that it can execute, and that each
-/// NEON kernel is that for one of the CPUs.
+/// NEON kernel is the one chosen on at least one of the CPUs.
 template <class A, class B = A>
 void check_kernel_selection() {
   const auto& kernels = detail::GemmKernels<A, B>::all;

@@ -17,7 +17,7 @@ namespace weft::test {
 /// Floats from -1 to 1; integers from -100 or 0 to 100, or over their whole range if 8 bits wide.
 Tensor random_tensor(const Shape& shape, unsigned seed = 1, DataType type = DataType::f32);
 
-/// `compile`, built once for all tests.
+/// Calls `compile`, which is slow to build and so is built only once, for all tests.
 Model make_model(Graph graph, const OperatorRegistry& operators, const ModelOptions& options = {});
 
 /// Runs on this thread and returns copies of the outputs. Throws if the request fails.

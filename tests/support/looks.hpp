@@ -1,4 +1,6 @@
-// Runs jobs as a worker does, and counts their looks for urgent work instead of timing them.
+// Runs a job as a worker does, and counts its looks for urgent work, which are its calls of
+// `Worker::should_yield`. Many looks mean short tiles, so a test can check the length of tiles
+// without depending on a clock.
 #pragma once
 
 #include <limits>
@@ -8,7 +10,7 @@
 
 namespace weft::test {
 
-/// While it lives, tiles are sized for a core that is so many times slower than the reference.
+/// While it exists, tiles are sized for a core that is `factor` times slower than the reference.
 class ForcedSlowdown {
  public:
   explicit ForcedSlowdown(float factor) { detail::forced_slowdown = factor; }
@@ -34,7 +36,8 @@ class LookCounter final : public Worker {
   Index looks_ = 0;
 };
 
-/// Runs `job` to its end, cut as for that many workers. Throws if it fails.
+/// Runs `job` to its end on this thread, tiled as it would be for `workers` threads. Returns the
+/// number of looks, and throws if the job fails.
 inline Index count_looks(Job& job, unsigned workers = 1) {
   Scratch scratch;
   LookCounter counter(scratch);

@@ -20,7 +20,7 @@ inline Numbers numbers_of(const Tensor& tensor) {
   return numbers;
 }
 
-/// Integers wrap around.
+/// Converts `numbers` to `type`. An integer that does not fit wraps around.
 inline Tensor tensor_of(DataType type, const Shape& shape, const Numbers& numbers) {
   Tensor tensor(type, shape);
   visit_type(type, [&]<class T>(std::type_identity<T>) {
@@ -42,7 +42,8 @@ inline Numbers broadcast_numbers(const Tensor& tensor, const Shape& shape) {
   }));
 }
 
-/// A tensor cut into lines along some axes.
+/// Groups a tensor's elements into lines, for reference reductions. A line holds all the elements
+/// whose positions differ only along `axes`.
 struct TestLines {
   TestLines(const Shape& shape, const Ints& axes) : collapsed(shape) {
     for (const Index axis : axes) collapsed[axis] = 1;
@@ -54,7 +55,7 @@ struct TestLines {
     });
   }
 
-  /// One number for each line.
+  /// Applies `function` to each line, and returns one number for each.
   [[nodiscard]] Numbers reduced(const Numbers& all,
                                 const std::function<double(const Numbers&)>& function) const {
     Numbers results;
@@ -62,7 +63,7 @@ struct TestLines {
     return results;
   }
 
-  /// `change` works on one line in place.
+  /// Returns `all` after `change` has modified each line in place.
   [[nodiscard]] Numbers changed(Numbers all, const std::function<void(Numbers&)>& change) const {
     for (const auto& line : members) {
       Numbers values = picked(all, line);
@@ -87,7 +88,7 @@ inline constexpr std::array number_types = {
     DataType::f32, DataType::f16, DataType::f64, DataType::s8,  DataType::u8, DataType::s16,
     DataType::u16, DataType::s32, DataType::u32, DataType::s64, DataType::u64};
 
-/// For results that are rounded to `type` once.
+/// The tolerance for results that are rounded to `type` once.
 inline double tolerance_of(DataType type) {
   return type == DataType::f16   ? 2e-3
          : type == DataType::f32 ? 1e-5

@@ -1,4 +1,5 @@
-// Where the real models are. Without them a test ends with words that CTest takes as a skip.
+// Finds the real models. Without them, the test fails with a message that makes CTest report it as
+// skipped, since Catch2 version 2 cannot skip.
 #pragma once
 
 #include <cstdlib>

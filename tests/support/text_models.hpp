@@ -14,7 +14,7 @@ inline Model text_model(const std::string& text, const ModelOptions& options = {
   return make_model(GraphText::parse(text), linked_operators(), options);
 }
 
-/// One for each input of a model without open sizes.
+/// A random tensor for each input of a model that has no open sizes.
 inline std::vector<Tensor> random_inputs(const Model& model) {
   std::vector<Tensor> inputs;
   for (const ValueInfo& input : model.inputs()) {

@@ -1,4 +1,4 @@
-// How the tool and the demo end.
+// The exit statuses of the tool and the demo, and how they report an exception.
 #pragma once
 
 #include <exception>
@@ -13,7 +13,7 @@ namespace tools {
 
 inline constexpr int exit_done = 0;
 inline constexpr int exit_check_failed = 1;
-inline constexpr int exit_trouble = 2;  ///< Bad usage, bad input, a failed request or no memory.
+inline constexpr int exit_error = 2;  ///< Bad usage, bad input, a failed request or no memory.
 
 /// The message of the exception that is being handled.
 inline std::string current_cause() {
@@ -29,9 +29,9 @@ inline std::string current_cause() {
 }
 
 /// Puts the cause of the exception that is being handled on standard error.
-inline int report_trouble() {
+inline int report_error() {
   std::cerr << "weft: " << current_cause() << '\n';
-  return exit_trouble;
+  return exit_error;
 }
 
 }  // namespace tools

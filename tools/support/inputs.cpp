@@ -64,7 +64,7 @@ Tensor read_tensor_file(const std::filesystem::path& path) {
   if (path.extension() == ".npz") {
     refuse(printable(path.string()), ": this is an archive of arrays; write one with numpy.save");
   }
-  constexpr int npy_start = 0x93;
+  constexpr int npy_start = 0x93;  // The first byte of every .npy file.
   const bool is_npy = path.extension() == ".npy" || (std::filesystem::is_regular_file(path) &&
                                                      std::ifstream(path).peek() == npy_start);
   return is_npy ? read_npy(path) : read_pb(path);
@@ -73,8 +73,8 @@ Tensor read_tensor_file(const std::filesystem::path& path) {
 template <class T>
 constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 
-/// Converts what loses nothing but a float's precision. Any other pair of types stays as it is, for
-/// the request to refuse.
+/// Converts a float to a narrower float, or an integer to another integer type if every value fits.
+/// For any other pair of types it returns `source`, and the request then reports the wrong type.
 template <class From, class To>
 Tensor convert_elements(const Tensor& source, const std::string& name) {
   constexpr bool narrows_float =

@@ -1,4 +1,5 @@
-// The little JSON that the tool reads and writes. Only json.cpp pays for the library.
+// The little JSON that the tool reads and writes. The JSON library is slow to compile, so only
+// json.cpp includes it.
 #pragma once
 
 #include <filesystem>
@@ -19,7 +20,8 @@ using JsonValues =
 
 void print_json(const JsonValues& values);
 
-/// Those of `names` that the object in the file has. Throws unless they are numbers.
+/// Reads a file that holds a JSON object, and returns those of its members that `names` lists.
+/// Throws an Error unless they are numbers.
 std::map<std::string, double> read_json_numbers(const std::filesystem::path& path,
                                                 const std::vector<std::string>& names);
 

@@ -17,7 +17,8 @@ struct Latencies {
   double p50_us = 0;
   double p99_us = 0;
 
-  /// A percentile is the least sample that so many do not exceed. With no samples it is 0.
+  /// Uses the nearest rank: p99 is the smallest sample that 99% of the samples do not exceed. With
+  /// no samples, all figures are 0.
   static Latencies of(std::vector<Microseconds> samples) {
     if (samples.empty()) return {};
     std::ranges::sort(samples);

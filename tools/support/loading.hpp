@@ -1,4 +1,5 @@
-// The calls that compile the ONNX reader and the graph compiler, kept in one source file.
+// Loads models and tensors with the linked operators. The ONNX reader and the graph compiler are
+// slow to compile, so only loading.cpp includes them, and the other files call these wrappers.
 #pragma once
 
 #include <filesystem>

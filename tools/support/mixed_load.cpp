@@ -24,13 +24,14 @@ void expect_success(const Workload& workload, const weft::Status& status) {
   if (!status.ok()) refuse(printable(workload.name), ": ", status.message());
 }
 
-/// The heavy model, from its construction until `stop`.
+/// Runs the heavy model back to back, from construction until `stop`.
 class Background {
  public:
   Background(weft::ExecutorBase& executor, const Workload& workload, const MixOptions& options)
       : workload_(&workload) {
     {
-      // The runs that count use this one's memory again.
+      // This warm-up run is not counted. Its result goes out of scope here, so that the counted
+      // runs reuse its workspace.
       const weft::InferenceResult first = weft::run(executor, workload.model, workload.inputs);
       expect_success(workload, first.status);
       for (std::size_t i = 0; options.compare_outputs && i < first.outputs.size(); ++i) {
@@ -46,7 +47,8 @@ class Background {
         }
       });
     } else {
-      low.period = Duration(1);  // It has always passed, so each run follows the last at once.
+      // So short a period is always over when a run ends, and the next run follows at once.
+      low.period = Duration(1);
       request_ = weft::submit(executor, workload.model, workload.inputs, low,
                               [this](const weft::InferenceResult& result) { count(result); });
     }
@@ -107,7 +109,7 @@ class Background {
   std::future<void> thread_;  ///< Last, since destroying it waits for the thread.
 };
 
-/// The urgent model.
+/// Runs the urgent model at each release, and records its latencies.
 class Foreground {
  public:
   Foreground(weft::ExecutorBase& executor, const Workload& workload, const MixOptions& options)
@@ -117,6 +119,8 @@ class Foreground {
         releases_(
             std::max<weft::Index>(std::chrono::ceil<Duration>(options.duration) / period_, 1)) {
     expect_success(workload, weft::run(executor, workload.model, workload.inputs).status);
+    // Reserving keeps allocation out of the measurement. The limit bounds the memory that a very
+    // long run takes in advance.
     constexpr weft::Index most_reserved = 1'000'000;
     latencies_.reserve(static_cast<std::size_t>(std::min(releases_, most_reserved)));
   }
@@ -141,7 +145,7 @@ class Foreground {
   void run_from_this_thread() {
     const weft::RequestOptions options{.priority = weft::Priority::high, .name = workload_->name};
     for (TimePoint due = Clock::now() + period_; !is_over(); due += period_) {
-      // As with timed release, the latest release that has passed runs and any before it do not.
+      // If several releases have passed, only the latest one runs, as with timed release.
       const weft::Index skipped = std::max<weft::Index>((Clock::now() - due) / period_, 0);
       due += skipped * period_;
       std::this_thread::sleep_until(due);

@@ -1,4 +1,9 @@
-// An urgent model at a fixed interval, beside a heavy one that runs back to back.
+// The mixed load of `weft mix` and the demo: an urgent model runs at high priority at a fixed
+// interval, while a heavy model runs back to back at low priority on the same executor.
+//
+// A release is a time at which a run of the urgent model is due. With timed release, the executor's
+// workers start each run of a periodic request themselves. Latency counts from the release, so it
+// includes any time for which the run had to wait.
 #pragma once
 
 #include <chrono>
@@ -19,7 +24,7 @@ struct Workload {
   std::vector<weft::Tensor> inputs;
 };
 
-/// With the inputs of a test_data_set_0 beside the file, or else with random ones.
+/// Loads a model, with the inputs of a test_data_set_0 beside its file, or else with random ones.
 Workload load_workload(const std::filesystem::path& path);
 
 struct MixOptions {
@@ -40,7 +45,7 @@ struct MixResult {
   weft::Index low_runs = 0;
   double low_runs_per_s = 0;
   weft::Index low_runs_differing = 0;
-  std::string trace;  ///< If the executor's options ask for one.
+  std::string trace;  ///< A Perfetto timeline, if the executor's options ask for one.
 };
 
 /// `low` may be null. Throws an Error if a request fails.

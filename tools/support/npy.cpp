@@ -40,7 +40,8 @@ struct NpyHeader {
   bool is_fortran = false;
 };
 
-/// The header is a Python dictionary. This is its text from the value of `key` on, with no blanks.
+/// The header is a Python dictionary, given here without blanks. Returns its text from the value of
+/// `key` to the end.
 std::string_view value_of(std::string_view dictionary, std::string_view key) {
   const std::string label = join('\'', key, "':");
   const std::size_t at = dictionary.find(label);
@@ -84,7 +85,7 @@ NpyHeader parse_header(std::string dictionary) {
           .is_fortran = order.starts_with("True")};
 }
 
-/// `stored` holds its elements with the first axis running fastest.
+/// Returns a row-major copy of `stored`, whose elements lie with the first axis running fastest.
 weft::Tensor from_fortran_order(const weft::Tensor& stored) {
   const weft::Shape& shape = stored.shape();
   const Index width = size_of(stored.type());

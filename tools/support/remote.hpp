@@ -19,7 +19,8 @@ class RemoteModel {
   /// Copies the inputs of later runs into shared memory.
   void bind(std::span<const weft::Tensor> inputs);
 
-  /// Makes room for the outputs if need be. Throws an Error if the request fails.
+  /// Runs again with larger buffers if the outputs do not fit. Throws an Error if the request
+  /// fails.
   weft::burst::Outputs run(const weft::burst::RequestOptions& options = {});
 
  private:

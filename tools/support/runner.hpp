@@ -14,7 +14,7 @@ namespace tools {
 /// Throws an Error with the status's message unless it is ok.
 void throw_if_failed(const weft::Status& status);
 
-/// A `weft::Executor<>`, which only runner.cpp compiles.
+/// Makes a `weft::Executor<>`. That class is slow to compile, so only runner.cpp includes it.
 std::shared_ptr<weft::ExecutorBase> make_executor(const weft::ExecutorOptions& options);
 
 /// The trace of an executor from `make_executor`.

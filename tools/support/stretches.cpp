@@ -17,15 +17,17 @@ Microseconds thread_cpu_time() noexcept {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
+/// One stretch, and how many of the plan's steps had begun when it ended.
 struct Lap {
   Microseconds time;
   std::size_t steps_begun;
 };
 
-/// A deque, because a vector's large arrays would change what the allocator gives to the request.
+/// A growing vector would allocate and free large arrays, which changes what memory the allocator
+/// gives to the request that is being measured. A deque's blocks are small.
 using Laps = std::deque<Lap>;
 
-/// A worker that is never wanted elsewhere, and notes the time whenever it is asked.
+/// A worker that never asks its job to yield, and records a Lap at each call of `should_yield`.
 class Stopwatch final : public weft::Worker {
  public:
   Stopwatch(weft::Workspace& workspace, weft::Scratch& memory)
@@ -65,8 +67,9 @@ class Stopwatch final : public weft::Worker {
   bool is_incomplete_ = false;
 };
 
-/// The longest stretch of a run that is tried several times. An interrupt counts as the thread's
-/// CPU time, but hardly ever hits the same stretch twice, so each counts with its least time.
+/// Finds the longest stretch of a run that is repeated several times. An interrupt counts as the
+/// thread's CPU time, but hardly ever hits the same stretch twice. So each stretch counts with the
+/// least time that it took in any repetition.
 class Trials {
  public:
   void add(Laps laps, std::span<const weft::StepProfile> steps) {
@@ -99,7 +102,8 @@ class Trials {
 LongestStretches measure_stretches(const std::function<weft::Model()>& load,
                                    std::span<const weft::Tensor> inputs) {
   constexpr int trials = 3;
-  // A worker's scratch has its pages after its first few requests, whatever their models.
+  // A real worker has touched its scratch memory in earlier requests, so those page faults are no
+  // part of a model's first run.
   weft::Scratch scratch;
   std::fill_n(scratch.take(), weft::Scratch::capacity, std::byte{});
   Trials first_run;

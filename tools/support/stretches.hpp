@@ -1,7 +1,9 @@
 // Measures for how long a model can keep urgent work waiting.
 //
-// A stretch is the time from one of a request's looks for urgent work to the next. It is counted in
-// the CPU time of one thread, so that other processes do not add to it.
+// A request can be preempted only where it calls `Worker::should_yield`. A stretch is the time from
+// one such call to the next. To measure them, the request runs on the calling thread with a worker
+// that records the time at each call. That is the thread's CPU time, so that other processes do not
+// add to it.
 #pragma once
 
 #include <functional>
@@ -21,7 +23,7 @@ struct Stretch {
 };
 
 struct LongestStretches {
-  Stretch first_run;  ///< With planning, if the model has open sizes, and with page faults.
+  Stretch first_run;  ///< Includes page faults, and planning if the model has open sizes.
   Stretch warm;
 };
 

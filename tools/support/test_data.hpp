@@ -1,5 +1,5 @@
-// Folders in the ONNX test layout: model.onnx, test_data_set_N/input_K.pb and output_K.pb, and
-// perhaps a data.json with the tolerance.
+// Reads and checks folders in the ONNX test layout: model.onnx, test_data_set_N/input_K.pb and
+// output_K.pb, and perhaps a data.json with the tolerance.
 #pragma once
 
 #include <filesystem>
@@ -14,17 +14,17 @@
 namespace tools {
 
 struct Tolerance {
-  /// |got - expected| <= atol + rtol * |expected| for each element...
+  /// Each element must have |got - expected| <= atol + rtol * |expected|.
   double rtol = 1e-3;
   double atol = 1e-7;
-  /// ...or instead, at least this signal-to-noise ratio over the tensor.
+  /// If set, it replaces that rule: the whole tensor must reach this signal-to-noise ratio.
   std::optional<double> min_snr_db{};
 };
 
 /// What the folder's data.json says, or else the default.
 Tolerance read_tolerance(const std::filesystem::path& folder);
 
-/// `role`_0.pb, `role`_1.pb and so on, as far as they go.
+/// Reads `role`_0.pb, `role`_1.pb and so on, up to the first that is missing.
 std::vector<weft::Tensor> read_numbered(const std::filesystem::path& data_set,
                                         std::string_view role);
 

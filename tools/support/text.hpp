@@ -11,6 +11,7 @@
 
 namespace tools {
 
+/// Writes all the parts into one string, as `<<` formats them.
 template <class... Parts>
 std::string join(const Parts&... parts) {
   std::ostringstream text;
@@ -53,7 +54,7 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-/// A line on standard error that says what is going on while it lives, if that is a terminal.
+/// Shows a status line on standard error, if that is a terminal. The destructor erases it.
 class ProgressLine {
  public:
   explicit ProgressLine(std::string_view text) { show(text); }

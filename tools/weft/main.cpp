@@ -14,7 +14,7 @@
 namespace tools {
 namespace {
 
-/// From `least` to a year. Unlike CLI::Range it refuses NaN.
+/// Accepts a time from `least` seconds to a year. Unlike CLI::Range it refuses NaN.
 CLI::Validator sensible_seconds(double least = 1e-6) {
   const auto complaint = [least](const std::string& text) {
     const double seconds = std::strtod(text.c_str(), nullptr);
@@ -53,14 +53,14 @@ void add_disabled(CLI::App& app, std::vector<std::string>& disabled) {
       ->type_name("NAME,...");
 }
 
-/// Call it after the options that are the server's to choose.
+/// Call it after adding --threads and --disable. It excludes them, since the server chooses those.
 CLI::Option* add_connect(CLI::App& app, std::string& socket) {
   return app.add_option("--connect", socket, "Use `weft serve`, where MODEL is a model's name")
       ->excludes("--threads", "--disable")
       ->type_name("SOCKET");
 }
 
-/// From us, ms or s to seconds.
+/// Converts a time in us, ms or s to seconds.
 CLI::Validator time_with_unit() {
   const std::map<std::string, double> units = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
   return CLI::AsNumberWithUnit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED).description("");
@@ -199,11 +199,11 @@ int run_tool(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? exit_done : exit_trouble;
+    return app.exit(error) == 0 ? exit_done : exit_error;
   }
   if (!app.get_subcommands().empty()) return status;
   std::cerr << app.help();
-  return exit_trouble;
+  return exit_error;
 }
 
 }  // namespace
@@ -211,12 +211,13 @@ int run_tool(int argc, char** argv) {
 
 int main(int argc, char** argv) {
 #ifdef __GLIBC__
-  // Each arena reserves 64 MiB of address space, and by default each worker could get one.
+  // Each of malloc's arenas reserves 64 MiB of address space, and by default each worker could get
+  // one. With a few, the tool also works under a limit on its address space.
   mallopt(M_ARENA_MAX, 4);
 #endif
   try {
     return tools::run_tool(argc, argv);
   } catch (const std::exception&) {
-    return tools::report_trouble();
+    return tools::report_error();
   }
 }

@@ -19,7 +19,8 @@ namespace {
 
 /// Runs requests back to back for `duration`, and at least one.
 Latencies time_requests(const std::function<void()>& run, Seconds duration) {
-  // A long run of a tiny model keeps every second sample, then every fourth, and so on.
+  // This bounds the samples to 32 MiB. When they reach it, every second one is dropped, and from
+  // then on only half as many runs are sampled.
   constexpr std::size_t most_samples = std::size_t{1} << 22;
   std::vector<Microseconds> samples;
   weft::Index stride = 1;
@@ -47,7 +48,7 @@ std::vector<weft::Tensor> choose_inputs(const BenchCommand& command, Declared de
                               : read_data_set(declared, command.data);
 }
 
-/// Tries one request, and then times more for `duration`.
+/// Runs one request as a warm-up, and then times more for `duration`.
 Latencies measure(const BenchCommand& command, const std::function<void()>& run, Seconds duration) {
   try {
     run();

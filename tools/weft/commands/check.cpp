@@ -30,7 +30,7 @@ std::string folder_name(const std::string& folder) {
   return printable(path.parent_path().filename().string());
 }
 
-/// An error lists its causes on indented lines.
+/// Joins the indented lines on which an error lists its causes.
 std::string on_one_line(std::string text) {
   for (std::size_t at = 0; (at = text.find("\n  ", at)) != std::string::npos;) {
     text.replace(at, 3, at > 0 && text[at - 1] == ':' ? " " : "; ");
@@ -62,7 +62,7 @@ int CheckCommand::execute() const {
   std::cout << count(Verdict::passed) << " passed, "
             << count(Verdict::differs) + count(Verdict::unusable) << " failed, "
             << count(Verdict::unsupported) << " skipped\n";
-  if (count(Verdict::unusable) > 0) return exit_trouble;
+  if (count(Verdict::unusable) > 0) return exit_error;
   return count(Verdict::differs) > 0 ? exit_check_failed : exit_done;
 }
 

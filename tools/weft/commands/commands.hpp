@@ -1,4 +1,6 @@
-// The tool's commands, with what the command line says about each. Each returns the exit status.
+// The tool's commands, as one struct each. main.cpp fills a struct from the command line and calls
+// its `execute`, which is defined in the file of that name here and returns the exit status. So
+// only main.cpp compiles the option parser, and it compiles nothing of the runtime.
 #pragma once
 
 #include <string>

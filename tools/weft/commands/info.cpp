@@ -1,4 +1,4 @@
-// `weft info`: what a model takes, gives, is made of and needs.
+// `weft info`: a model's inputs, outputs, operators, memory and kernels.
 #include <iostream>
 #include <map>
 
@@ -77,7 +77,7 @@ int InfoCommand::execute() const {
   try {
     print_plan(loaded, choose_shapes(loaded.inputs(), shapes));
   } catch (const weft::Error& error) {
-    // Sizes that were only guessed say nothing against the model.
+    // Without --shape the open sizes were set to 1, which a valid model may well refuse.
     if (!shapes.empty() || error.kind() != weft::ErrorKind::invalid) throw;
     std::cout << "The workspace and the kernels depend on the open sizes; set them with --shape.\n";
   }

@@ -15,6 +15,7 @@ int MixCommand::execute() const {
   const Workload urgent = load_workload(high);
   const auto heavy = low.empty() ? std::nullopt : std::optional(load_workload(low));
 
+  // A trace keeps only each worker's latest slices of work, which bounds its memory.
   constexpr weft::Index slices_per_worker = 100'000;
   const MixResult result = [&] {
     const ProgressLine progress(join("Measuring for ", seconds, " s"));

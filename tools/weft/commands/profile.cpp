@@ -14,10 +14,12 @@
 namespace tools {
 namespace {
 
+/// The least time of many repetitions, which leaves out warm-up and interruptions.
 template <class Work>
 double best_time_us(Work work) {
+  constexpr int repetitions = 40;
   Microseconds best = Microseconds::max();
-  for (int i = 0; i < 40; ++i) {
+  for (int i = 0; i < repetitions; ++i) {
     const auto start = weft::Clock::now();
     work();
     best = std::min<Microseconds>(best, weft::Clock::now() - start);
@@ -25,7 +27,7 @@ double best_time_us(Work work) {
   return best.count();
 }
 
-/// What a large float32 matrix product reaches.
+/// The rate of arithmetic that a large float32 matrix product reaches.
 double measure_flops_per_us(const Runner& runner) {
   constexpr weft::Index n = 384;
   const std::vector matrix = {random_tensor(weft::DataType::f32, {n, n})};
@@ -36,7 +38,8 @@ double measure_flops_per_us(const Runner& runner) {
   return 2.0 * n * n * n / best_time_us([&] { runner.run(workspace, matrix); });
 }
 
-/// Bytes read and written by a warm copy that fits the last cache, as most activations do.
+/// The rate at which a warm copy reads and writes bytes. It fits into the last-level cache, as most
+/// activations do. One thread is measured, and the others are assumed to do as well.
 double measure_bytes_per_us(const Runner& runner) {
   constexpr weft::Index bytes = weft::Index{2} << 20;
   const weft::Tensor from(weft::DataType::u8, {bytes});

@@ -1,5 +1,7 @@
-// Each step's time, beside the least that its arithmetic and its memory traffic would allow, and
-// the longest that urgent work would wait.
+// The report of `weft bench --profile`. It shows each step's time beside two bounds, as in a
+// roofline model: the time that its arithmetic would take at the rate of a matrix product, and the
+// time that its memory traffic would take at the rate of a copy. It ends with the longest time for
+// which the model would keep urgent work waiting.
 #pragma once
 
 #include <span>
@@ -22,7 +24,7 @@ class Profile {
   void add_to(JsonValues& values) const;
 
  private:
-  /// For one request.
+  /// One step, as the mean over all requests.
   struct Row {
     std::string node;
     std::string kernel;
