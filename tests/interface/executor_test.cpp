@@ -198,3 +198,14 @@ TEST_CASE("the interface of PingPong") {
   lone.try_fill().commit();
   CHECK(lone.try_use());
 }
+
+TEST_CASE("the interface of scratch memory with a size") {
+  weft::Scratch scratch;
+  const weft::Scratch::Tag tag{.owner = 1};
+  float* const floats = scratch.take<float>(3);
+  floats[2] = 1;
+  scratch.mark(tag);
+  CHECK(scratch.holds(tag));
+  CHECK(static_cast<void*>(scratch.take(weft::Scratch::capacity)) == floats);
+  CHECK(!scratch.holds(tag));
+}

@@ -46,6 +46,22 @@ class ShiftedPrefix {
 
 static_assert(weft::Operator<ShiftedPrefix>);
 
+/// Reverses a vector, by way of scratch memory of just the size that it needs.
+struct Reversed {
+  static weft::Lowered plan(weft::Planner& planner, const weft::Operands& in) {
+    const weft::Index count = in[0].elements();
+    const Operand y = planner.allocate(DataType::f32, in[0].shape());
+    const weft::Ref<const float> from = planner.read<float>(weft::dense(planner, in[0]));
+    const weft::Ref<float> to = planner.write<float>(y);
+    planner.add_step("reverse", {.items = 1}, [=](const weft::Tile& tile) {
+      float* const kept = tile.scratch<float>(count);
+      std::copy_n(tile[from], count, kept);
+      std::reverse_copy(kept, kept + count, tile[to]);
+    });
+    return y;
+  }
+};
+
 }  // namespace
 
 TEST_CASE("the interface of operands") {
@@ -87,4 +103,15 @@ TEST_CASE("the interface of a registry") {
       workspace.run({weft::Tensor::of<float>({3}, {1, 2, 3}), weft::Tensor::scalar<weft::Index>(2)})
           .ok());
   CHECK(std::ranges::equal(workspace.outputs()[0].values<float>(), std::array{11.0F, 12.0F}));
+}
+
+TEST_CASE("the interface of a tile's scratch memory with a size") {
+  weft::OperatorRegistry operators;
+  operators.add<Reversed>("my.Reversed");
+  weft::Workspace workspace(weft::compile({.inputs = {{"x", DataType::f32}},
+                                           .outputs = {{"y"}},
+                                           .nodes = {{"my.Reversed", {"x"}, {"y"}}}},
+                                          operators));
+  REQUIRE(workspace.run({weft::Tensor::of<float>({3}, {1, 2, 3})}).ok());
+  CHECK(std::ranges::equal(workspace.outputs()[0].values<float>(), std::array{3.0F, 2.0F, 1.0F}));
 }
