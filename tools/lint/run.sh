@@ -11,6 +11,8 @@ check_format() { sources '*.hpp' '*.cpp' '*.inl' | xargs -0 clang-format-19 --dr
 
 check_floors() { python3 tools/lint/floors.py; }
 
+check_layout() { python3 -B tools/lint/layout.py; }
+
 check_scripts() {
   local tools=build/lint-tools status=0
   if [[ ! -x $tools/bin/mypy ]]; then
@@ -24,11 +26,17 @@ check_scripts() {
   return $status
 }
 
+# Compiles all include paths of release 1 together, and each entry header alone. The examples and the
+# tests of the interface are compiled alone too, because a batch would hide an include that is missing.
 check_headers() {
-  local header
-  for header in include/weft/{,operators/}*.hpp; do echo "-include$header"; done |
-    xargs -n 1 -P "$jobs" clang++-19 -std=c++20 -fsyntax-only -Iinclude -isystem /usr/include/eigen3 \
-      -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -x c++ /dev/null
+  local file
+  {
+    awk '!/^#/ { printf " -include%s", $1 } END { print " /dev/null" }' \
+      tests/interface/release_1_headers.txt
+    for file in include/weft/{,operators/}*.hpp; do echo "-include$file /dev/null"; done
+    printf '%s\n' examples/*.cpp tests/interface/*.cpp
+  } | xargs -L 1 -P "$jobs" clang++-19 -std=c++20 -fsyntax-only -Iinclude -Itests \
+    -isystem /usr/include/eigen3 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -x c++
 }
 
 check_reference() {
@@ -44,13 +52,14 @@ check_tidy() {
     python3 tools/lint/tidy.py build/lint --jobs "$jobs"
 }
 
-(($#)) || set -- format floors scripts headers reference snippets tidy
+(($#)) || set -- format floors layout scripts headers reference snippets tidy
 failed=()
 for check; do
   SECONDS=0
   case $check in
     format) check_format ;;
     floors) check_floors ;;
+    layout) check_layout ;;
     scripts) check_scripts ;;
     headers) check_headers ;;
     reference) check_reference ;;

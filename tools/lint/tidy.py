@@ -43,7 +43,7 @@ class Batch:
 def library_batches() -> list[Batch]:
     """All that users can include, and once more the code that only the other architecture sees."""
     entries = sorted([*LIBRARY.glob("*.hpp"), *LIBRARY.glob("operators/*.hpp")])
-    kernels = sorted([*LIBRARY.glob("platform/*.hpp"), *LIBRARY.glob("kernels/*.hpp")])
+    kernels = sorted([*LIBRARY.glob("platform/**/*.hpp"), *LIBRARY.glob("kernels/**/*.hpp")])
     other = "x86_64" if platform.machine() == "aarch64" else "aarch64"
     foreign = [*kernels, *LIBRARY.glob("gemm.hpp")]
     return [Batch("library", [], entries), Batch(other, [f"--target={other}-linux-gnu"], foreign)]
