@@ -5,6 +5,19 @@
 # because they share most of their kernels.
 function(weft_add_operators target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" FAMILIES)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  add_library(${target} STATIC ${source})
+  target_link_libraries(${target} PUBLIC weft::weft)
+
+  if(NOT arg_FAMILIES)
+    file(CONFIGURE OUTPUT ${source} CONTENT [[
+#include "weft/linked_operators.hpp"
+#include "weft/operators.hpp"
+
+const weft::OperatorRegistry& weft::linked_operators() { return standard_operators(); }
+]])
+    return()
+  endif()
 
   get_target_property(include_dirs weft::weft INTERFACE_INCLUDE_DIRECTORIES)
   list(GET include_dirs 0 include_dir)
@@ -12,9 +25,6 @@ function(weft_add_operators target)
   set(folder ${include_dir}/weft/operators)
   file(GLOB known RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/*.hpp)
   list(TRANSFORM known REPLACE "\\.hpp$" "")
-  if(NOT arg_FAMILIES)
-    set(arg_FAMILIES ${known})
-  endif()
 
   set(includes "")
   set(calls "")
@@ -25,11 +35,14 @@ function(weft_add_operators target)
     string(APPEND includes "#include \"weft/operators/${family}.hpp\"\n")
     string(APPEND calls "    add_${family}_operators(registry);\n")
   endforeach()
+  _weft_write_linked_operators(${source} "${includes}" "${calls}")
+endfunction()
 
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+# Internal. Writes a definition of weft::linked_operators() in which `calls` fill the registry.
+function(_weft_write_linked_operators source declarations calls)
   file(CONFIGURE OUTPUT ${source} CONTENT [[
 #include "weft/linked_operators.hpp"
-${includes}
+${declarations}
 const weft::OperatorRegistry& weft::linked_operators() {
   static const OperatorRegistry operators = [] {
     OperatorRegistry registry;
@@ -38,7 +51,4 @@ ${calls}    return registry;
   return operators;
 }
 ]])
-
-  add_library(${target} STATIC ${source})
-  target_link_libraries(${target} PUBLIC weft::weft)
 endfunction()

@@ -42,9 +42,19 @@ foreach(name IN LISTS names)
   endif()
 endforeach()
 
-# With these, coverage would depend on addresses, and the brief run for models would not repeat:
-# UBSan caches dynamic types by address, and frames are aligned. Tracing comparisons is also slow.
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES fuzzer-no-link)
+if(WEFT_FUZZ)
+  # Only the fuzzers and the code that they reach report their branches. So the same build can run
+  # the ordinary tests under the sanitizers, and both share the costly operator library.
+  set(guided -fsanitize=fuzzer-no-link
+      -fsanitize-coverage-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/unguided.txt)
+  target_compile_options(weft_operators PRIVATE ${guided})
+  target_compile_options(fuzz_npy.reader PRIVATE ${guided})
+  foreach(name IN LISTS names)
+    target_compile_options(fuzz_${name}.settings INTERFACE ${guided})
+  endforeach()
+
+  # With these, coverage would depend on addresses, and the brief run for models would not repeat:
+  # UBSan caches dynamic types by address, and frames are aligned. Tracing comparisons is also slow.
   set(repeatable -fno-sanitize=vptr -fno-sanitize-coverage=trace-cmp,stack-depth)
   target_compile_options(weft_operators PRIVATE ${repeatable})
   target_compile_options(fuzz_model.settings INTERFACE ${repeatable})

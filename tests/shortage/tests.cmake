@@ -1,8 +1,5 @@
 # The models and the client of tests/serve.
-target_link_libraries(test_shortage.settings INTERFACE test_serve.helpers)
-
-# This file alone needs the operators.
-target_link_libraries(test_shortage_models.object PUBLIC test_graphs)
+list(APPEND helpers ${CMAKE_CURRENT_SOURCE_DIR}/serve/fixture.cpp)
 
 # Asio's own allocations go through operator new too.
 target_compile_definitions(test_shortage.settings INTERFACE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC
