@@ -18,22 +18,31 @@ set(folders_with_real_models models workloads)
 # These compile kernels, and so test them at the configuration's own optimization level.
 set(folders_with_kernels compute kernels)
 
-# The folders of a batch use the same costly headers, and at most one of them replaces operator new.
+set(flags "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
+
+# The folders of a batch use the same costly headers, and share one operator new.
 # A folder that is not listed is a batch of its own.
 set(batch_executor core platform sched sync)
 set(batch_asio async burst interface interop manual serve)
 set(batch_graphs graph lowering onnx passes plan runtime)
 set(batch_kernels ${folders_with_kernels})
 set(batch_models ${folders_with_real_models})
+# The operator new of tests/memory would hide races and mismatched frees from the sanitizers.
+if(NOT flags MATCHES "sanitize")
+  list(APPEND batch_graphs memory)
+endif()
 foreach(batch executor asio graphs kernels models)
   foreach(folder IN LISTS batch_${batch})
     set(batch_of_${folder} ${batch})
   endforeach()
 endforeach()
 
-# The other tests take long to compile and little time to run, so they are optimized less.
+# Tests without kernels take far longer to compile than to run, so a batch optimizes them less: at
+# -O1, or at -Og where the code is mostly Asio and system calls.
+set(folders_with_asio ${batch_asio} shortage)
 if(WEFT_UNITY)
   set(light_optimization -O1)
+  set(least_optimization -Og)
 endif()
 
 find_package(Catch2 QUIET)
@@ -46,8 +55,7 @@ target_link_libraries(test_support PUBLIC weft_components
                       $<TARGET_NAME_IF_EXISTS:Catch2::Catch2WithMain>)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # Catch2's own `main` is slow to compile, so a prebuilt one is used where it fits the build.
-if(TARGET Catch2::Catch2WithMain AND NOT CMAKE_CROSSCOMPILING AND
-   NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "sanitize")
+if(TARGET Catch2::Catch2WithMain AND NOT CMAKE_CROSSCOMPILING AND NOT flags MATCHES "sanitize")
   set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_PREBUILT_MAIN)
 endif()
 
@@ -57,8 +65,7 @@ target_link_libraries(test_graphs PUBLIC weft_operators test_support)
 
 # Clang's ThreadSanitizer lets its operator new be replaced only if it is a shared library.
 add_library(test_replaces_new INTERFACE)
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND
-   "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "sanitize=thread")
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND flags MATCHES "sanitize=thread")
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
   target_link_options(test_replaces_new INTERFACE -shared-libsan
@@ -76,7 +83,9 @@ function(add_settings folder)
     target_link_libraries(${settings} INTERFACE weft_tool_support)
   endif()
   target_link_libraries(${settings} INTERFACE test_support)
-  if(NOT folder IN_LIST folders_with_kernels)
+  if(folder IN_LIST folders_with_asio)
+    target_compile_options(${settings} INTERFACE ${least_optimization})
+  elseif(NOT folder IN_LIST folders_with_kernels)
     target_compile_options(${settings} INTERFACE ${light_optimization})
   endif()
 endfunction()
