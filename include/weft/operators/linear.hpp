@@ -1,7 +1,7 @@
 // Convolutions and matrix products, and the passes that fuse their neighbours into them.
 #pragma once
 
-#include "weft/lowering/linear/conv_transpose.hpp"
+#include "weft/lowering/linear/conv.hpp"
 #include "weft/lowering/linear/matmul.hpp"
 #include "weft/passes/fold_into_weights.hpp"
 #include "weft/passes/fold_padding.hpp"
@@ -14,16 +14,17 @@ namespace weft {
 /// and "fuse_epilogues".
 inline void add_linear_operators(OperatorRegistry& registry) {
   using detail::ProductForm;
+  constexpr bool transposed = true;
   const OperatorTraits convolution{.inputs = {2, 3}, .note = "One to three spatial axes."};
-  registry.add<detail::Conv>("Conv", convolution);
-  registry.add<detail::ConvTranspose>("ConvTranspose", convolution);
+  registry.add<detail::Conv>("Conv", convolution, !transposed);
+  registry.add<detail::Conv>("ConvTranspose", convolution, transposed);
   registry.add<detail::MatMul>("MatMul", {.inputs = {2}}, ProductForm::matmul);
   registry.add<detail::MatMul>(
       "Gemm", {.inputs = {2, 3}, .note = "For integers, alpha and beta are whole numbers."},
       ProductForm::gemm);
 
-  registry.add<detail::Conv>("weft.Conv", {.inputs = {2, 4}});
-  registry.add<detail::ConvTranspose>("weft.ConvTranspose", {.inputs = {2, 3}});
+  registry.add<detail::Conv>("weft.Conv", {.inputs = {2, 4}}, !transposed);
+  registry.add<detail::Conv>("weft.ConvTranspose", {.inputs = {2, 3}}, transposed);
   registry.add<detail::MatMul>("weft.MatMul", {.inputs = {2, 4}}, ProductForm::matmul);
   registry.add<detail::MatMul>("weft.Gemm", {.inputs = {2, 4}}, ProductForm::gemm);
 

@@ -1,7 +1,7 @@
 // The operators of quantized models, and the passes that put such models on the 8-bit kernels.
 #pragma once
 
-#include "weft/lowering/quantized/conv_transpose.hpp"
+#include "weft/lowering/quantized/conv.hpp"
 #include "weft/lowering/quantized/elementwise.hpp"
 #include "weft/lowering/quantized/matmul.hpp"
 #include "weft/lowering/quantized/pooling.hpp"
@@ -72,8 +72,8 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
       ProductInputs{.a_scale = 2, .a_zero = 4, .b = 1, .b_scale = 3, .b_zero = 5, .bias = 6});
 
   registry.add<IntegerConv>("weft.QuantizedConv", {.inputs = {1, 9}}, linear);
-  registry.add<detail::IntegerConvTranspose>("weft.QuantizedConvTranspose", {.inputs = {1, 9}},
-                                             linear);
+  registry.add<IntegerConv>("weft.QuantizedConvTranspose", {.inputs = {1, 9}}, linear,
+                            /*is_transposed=*/true);
   registry.add<IntegerMatMul>("weft.QuantizedMatMul", {.inputs = {1, 9}}, matmul, linear);
   registry.add<IntegerMatMul>("weft.QuantizedGemm", {.inputs = {1, 9}}, gemm, linear);
   registry.add<detail::Requantize>("weft.Requantize", {.inputs = {5}});

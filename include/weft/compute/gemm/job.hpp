@@ -5,12 +5,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <type_traits>
 
 #include "weft/compute/gemm/options.hpp"
-#include "weft/compute/product/ring_job.hpp"
-#include "weft/compute/product/stepped_job.hpp"
+#include "weft/compute/product/untyped_job.hpp"
 #include "weft/platform/detail/float_mode.hpp"
 #include "weft/sched/run_inline.hpp"
 
@@ -34,7 +32,7 @@ class GemmJob final : public Job {
     detail::GemmProblem problem = detail::typed_problem<L, R>(a, c, options);
     problem.kernel = &detail::choose_kernel<L, R>(options.isa, options.precision);
     problem.b = detail::AnyMatrix(b);
-    return accept(problem, nullptr);
+    return accept(problem, nullptr, options.flush_denormals);
   }
 
   /// The same with packed B, which the job keeps alive.
@@ -51,61 +49,40 @@ class GemmJob final : public Job {
     problem.b = detail::AnyMatrix(
         MatrixView<const R>{.rows = b.rows(), .columns = b.columns(), .multis = stack.multis});
     problem.b.data = stack.memory.data();
-    return accept(problem, detail::state_of(b));
+    return accept(problem, detail::state_of(b), options.flush_denormals);
   }
 
   /// Forgets the product and lets go of its packed B. A run then does nothing.
   void unbind() noexcept {
-    problem_.kernel = nullptr;
+    job_.unbind();
     packed_ = nullptr;
   }
 
   /// The kernel and the blocks for a run on that many workers.
   [[nodiscard]] GemmInfo info(unsigned workers = 1) const {
-    if (problem_.kernel == nullptr) return {};
-    return detail::GemmTiles(problem_, std::max(workers, 1U)).info();
+    return job_.info(std::max(workers, 1U));
   }
 
-  void begin(unsigned workers) noexcept override {
-    running_ = nullptr;
-    if (problem_.kernel == nullptr || problem_.c.is_empty()) return;
-    if (workers != workers_) tiles_.emplace(problem_, workers_ = workers);
-    running_ =
-        tiles_->source() == GemmSource::ring ? &ring_.with(*tiles_) : &stepped_.with(*tiles_);
-    running_->begin(workers);
-  }
+  void begin(unsigned workers) noexcept override { job_.begin(workers); }
 
   Progress advance(Worker& worker) noexcept override {
-    const detail::FlushDenormals mode(problem_.flushes_denormals);
-    return running_ != nullptr ? running_->advance(worker) : Progress::finished;
+    const detail::FlushDenormals mode(flushes_denormals_);
+    return job_.advance(worker);
   }
 
  private:
-  GemmJob& accept(detail::GemmProblem& problem, std::shared_ptr<const detail::PackedStack> packed) {
+  GemmJob& accept(const detail::GemmProblem& problem,
+                  std::shared_ptr<const detail::PackedStack> packed, bool flushes_denormals) {
     detail::check(problem);
-    problem.prefer_contiguous_rows();
-    problem_ = problem;
+    job_.bind(problem);
     packed_ = std::move(packed);
-    try {
-      static_cast<void>(detail::core_speed());  // It is measured now, so that no run has to.
-      // Neither the source of B nor the depth blocks depend on the number of workers.
-      tiles_.emplace(problem_, workers_);
-      if (tiles_->source() == GemmSource::ring) ring_.reserve();
-      if (tiles_->needs_partial_sums()) stepped_.reserve();
-    } catch (...) {
-      unbind();
-      throw;
-    }
+    flushes_denormals_ = flushes_denormals;
     return *this;
   }
 
-  detail::GemmProblem problem_;
+  detail::UntypedGemm job_;
   std::shared_ptr<const detail::PackedStack> packed_;
-  unsigned workers_ = 1;  ///< Those of the last run, which `tiles_` is cut for.
-  std::optional<detail::GemmTiles> tiles_;
-  Job* running_ = nullptr;
-  detail::SteppedGemm stepped_;
-  detail::RingGemm ring_;
+  bool flushes_denormals_ = false;
 };
 
 /// An earlier name of GemmJob. Elsewhere in Weft, a plan is the list of steps that runs a model.

@@ -197,7 +197,6 @@ GemmProblem typed_problem(const MatrixView<const A>& a, const MatrixView<C>& c,
                                  .bias = options.bias.empty() ? nullptr : options.bias.data(),
                                  .activation = options.activation},
                       .sum_type = data_type_of<GemmSum<A, B>>};
-  problem.flushes_denormals = options.flush_denormals;
   if constexpr (sizeof(A) == 1) {
     problem.output.conversion = checked_conversion<A, B, C>(options, a.columns, c.columns);
   } else {

@@ -38,6 +38,9 @@ struct ProductOutput {
   /// Microkernels write and read contiguous rows. If C or the residual has none, a block of it is
   /// copied through this memory, which has `staging_bytes`.
   std::byte* staging = nullptr;
+
+  /// Whether anything in it follows the columns, which forbids computing C as its transpose.
+  [[nodiscard]] bool has_column_operands() const noexcept { return bias != nullptr; }
 };
 
 constexpr Index staging_bytes(Index rows, Index columns) noexcept {

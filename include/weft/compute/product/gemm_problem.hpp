@@ -46,9 +46,8 @@ struct GemmProblem {
   const PackedWeights* packed = nullptr;
   AnyMatrix c{};
   AnyMatrix residual{};    ///< Absent if its data is null.
-  ProductOutput output{};  ///< Without C and the residual, which depend on the batch.
+  ProductOutput output{};  ///< Its C and residual are ignored, since they depend on the batch.
   DataType sum_type = DataType::f32;
-  bool flushes_denormals = false;
 
   /// Whether C can hold partial sums between the blocks of K.
   [[nodiscard]] bool sums_in_c() const noexcept {
@@ -61,7 +60,7 @@ struct GemmProblem {
   void prefer_contiguous_rows() noexcept {
     const bool is_column = c.columns == 1 && c.rows > 1;
     if ((c.has_contiguous_rows() && !is_column) || c.row_stride != 1 || c.batches != 1 ||
-        packed != nullptr || output.bias != nullptr || sum_type != DataType::f32) {
+        packed != nullptr || output.has_column_operands() || sum_type != DataType::f32) {
       return;
     }
     std::swap(a, b);

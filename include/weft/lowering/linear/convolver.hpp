@@ -58,7 +58,7 @@ class Convolver {
  public:
   /// `weights` is [groups, outputs of a group, inputs of a group, depth, height, width]. Only
   /// constant ones may allow Winograd's method.
-  Convolver(Planner& planner, const Operand& weights, bool allows_winograd = false)
+  Convolver(Planner& planner, const Operand& weights, bool allows_winograd)
       : type_(weights.type()), groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
     require(is_floating(weights.type()), "the weights must be floating-point, not ",
             weights.type());

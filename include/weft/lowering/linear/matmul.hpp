@@ -7,41 +7,32 @@
 
 #include "weft/lowering/linear/fused_tail.hpp"
 #include "weft/lowering/linear/matrix_product.hpp"
-#include "weft/plan/operator.hpp"
 
 namespace weft::detail {
-
-enum class ProductForm : std::uint8_t {
-  matmul,  ///< Any ranks, as in NumPy.
-  gemm,    ///< Two matrices, either of which may be transposed.
-};
 
 class MatMul {
  public:
   MatMul(Setup& setup, ProductForm form)
-      : form_(form),
-        transposes_a_(form == ProductForm::gemm && setup.attributes().flag("transA")),
-        transposes_b_(form == ProductForm::gemm && setup.attributes().flag("transB")),
+      : operands_(setup, form),
         alpha_(setup.attributes().get<float>("alpha", 1)),
         beta_(setup.attributes().get<float>("beta", 1)),
         activation_(get_activation(setup.attributes())) {
     if (const Operand b = setup.constant(1)) {
-      constant_.emplace(right(b));
+      constant_.emplace(operands_.right(b));
+      has_constant_vector_ = b.rank() == 1;
       // A single column is not packed, because it is multiplied as the vector that it is.
-      if (b.type() == DataType::f32 && constant_->matrix.shape.back() > 1)
-        constant_->matrix.pack(setup.planner(), f32_kernel());
+      if (b.type() == DataType::f32 && constant_->shape.back() > 1)
+        constant_->pack(setup.planner(), f32_kernel());
       setup.release_input(1);
     }
   }
 
   Lowered plan(Planner& planner, const Operands& in) const {
-    const Right b = constant_ ? *constant_ : right(in[1]);
-    check_rank(in[0]);
+    const RightMatrix b = constant_ ? *constant_ : RightMatrix(operands_.right(in[1]));
+    const Operand a = operands_.left(in[0]);
     const bool a_is_vector = in[0].rank() == 1;
-    const Operand a = a_is_vector     ? in[0].unsqueezed(0)
-                      : transposes_a_ ? in[0].transposed({1, 0})
-                                      : in[0];
-    const Shape shape = product_shape(a.shape(), b.matrix.shape);
+    const bool b_is_vector = constant_ ? has_constant_vector_ : in[1].rank() == 1;
+    const Shape shape = product_shape(a.shape(), b.shape);
     std::vector<Operand> addends = {in[2] && beta_ != 0 ? scaled(planner, in[2], beta_) : Operand(),
                                     in[3]};
 
@@ -51,38 +42,20 @@ class MatMul {
     const bool has_epilogue = a.type() == DataType::f32;
     bool takes_all = has_epilogue;
     for (Operand& addend : addends) {
-      if (addend && has_epilogue && !a_is_vector && !b.is_vector && take(epilogue, addend, shape))
+      if (addend && has_epilogue && !a_is_vector && !b_is_vector && take(epilogue, addend, shape))
         addend = {};
       takes_all = takes_all && !addend;
     }
     if (has_epilogue) epilogue.alpha = alpha_;
     if (takes_all) epilogue.activation = activation_;
 
-    Operand result = matrix_product(planner, a, b.matrix, epilogue);
-    if (a_is_vector) result = result.selected(result.rank() - 2, 0);
-    if (b.is_vector) result = result.selected(result.rank() - 1, 0);
+    Operand result =
+        ProductOperands::result(matrix_product(planner, a, b, epilogue), a_is_vector, b_is_vector);
     if (!has_epilogue) result = scaled(planner, result, alpha_);
     return takes_all ? result : finish_separately(planner, result, addends, activation_);
   }
 
  private:
-  struct Right {
-    RightMatrix matrix;
-    bool is_vector;
-  };
-
-  void check_rank(const Operand& operand) const {
-    if (form_ == ProductForm::gemm)
-      require(operand.rank() == 2, "a matrix is needed, not ", operand);
-    require(operand.rank() > 0, "cannot multiply a scalar as a matrix");
-  }
-
-  [[nodiscard]] Right right(const Operand& b) const {
-    check_rank(b);
-    if (b.rank() == 1) return {RightMatrix(b.unsqueezed(1)), true};
-    return {RightMatrix(transposes_b_ ? b.transposed({1, 0}) : b), false};
-  }
-
   /// Makes `addend` the bias or the residual, if it can be, and says whether it did.
   static bool take(FloatEpilogue& epilogue, const Operand& addend, const Shape& shape) {
     if (addend.type() != DataType::f32 || broadcast_shape(addend.shape(), shape) != shape)
@@ -110,13 +83,12 @@ class MatMul {
     return lower_binary(planner, Binary::multiply, operand, Operand(scalar));
   }
 
-  ProductForm form_;
-  bool transposes_a_;
-  bool transposes_b_;
+  ProductOperands operands_;
   float alpha_;
   float beta_;
   Activation activation_;
-  std::optional<Right> constant_;
+  std::optional<RightMatrix> constant_;
+  bool has_constant_vector_ = false;
 };
 
 }  // namespace weft::detail

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "weft/lowering/linear/scalar_steps.hpp"
+#include "weft/lowering/product/form.hpp"
 #include "weft/lowering/product/gemm_step.hpp"
 
 namespace weft::detail {
-
-/// The shape of A B, where both have at least two axes. Throws if they do not fit.
-inline Shape product_shape(const Shape& a, const Shape& b) {
-  require(a.back() == b[b.rank() - 2], "cannot multiply ", a, " by ", b, ": ", a.back(),
-          " columns meet ", b[b.rank() - 2], " rows");
-  Shape shape = broadcast_shape(a.slice(0, a.rank() - 2), b.slice(0, b.rank() - 2));
-  shape.push_back(a[a.rank() - 2]);
-  shape.push_back(b.back());
-  return shape;
-}
 
 /// A B in float32, as one step with a matrix for each index of the batch axes.
 inline Operand batched_f32_product(Planner& planner, Operand a, RightMatrix b,

@@ -13,7 +13,7 @@
 #include <numeric>
 #include <vector>
 
-#include "weft/lowering/linear/conv.hpp"
+#include "weft/lowering/window.hpp"
 
 namespace weft::detail {
 
@@ -29,18 +29,15 @@ class Phases {
   using Convolve =
       std::function<Operand(std::size_t part, Index phases, const Window&, const Operand& input)>;
 
-  explicit Phases(const Attributes& attributes)
+  Phases(const Attributes& attributes, Index groups)
       : attributes_(attributes),
-        groups_(group_count(attributes)),
+        groups_(groups),
         output_padding_(WindowAttributes::list(attributes, "output_padding", 0)),
         output_shape_(WindowAttributes::list(attributes, "output_shape", 0)) {}
 
-  [[nodiscard]] Index groups() const noexcept { return groups_; }
-
-  std::vector<Part> split(Planner& planner, const Operand& weights) const {
-    const Operand grouped =
-        grouped_weights(planner, weights, groups_).transposed({0, 2, 1, 3, 4, 5});
-    const Window window = attributes_.of_kernel(weights.shape().slice(2, weights.rank()));
+  /// `weights` is [groups, inputs of a group, outputs of a group, depth, height, width].
+  static std::vector<Part> split(Planner& planner, const Operand& weights, const Window& window) {
+    const Operand grouped = weights.transposed({0, 2, 1, 3, 4, 5});
     std::vector<Part> parts;
     for (const Bundle& bundle : bundles_of(window)) {
       Operand taps = grouped;
@@ -56,16 +53,6 @@ class Phases {
       parts.push_back({reshape(planner, taps, shape), bundle.phases()});
     }
     return parts;
-  }
-
-  /// A bias, scale or zero point for the outputs of a Part. One that is absent or a scalar stays
-  /// so.
-  Operand repeated(Planner& planner, const Operand& values, Index phases) const {
-    if (!values || values.rank() == 0 || phases == 1) return values;
-    const Index each = values.elements() / groups_;
-    const Operand all =
-        reshape(planner, values, {groups_, 1, each}).broadcast_to({groups_, phases, each});
-    return dense(planner, all).restrided({all.elements()}, {1});
   }
 
   /// The whole result, of that type. `image` has been checked against the shape of the `weights`.

@@ -22,7 +22,7 @@ struct FloatEpilogue {
 /// The Output that steps.hpp asks for. It turns the operands of a FloatEpilogue into addresses.
 class FloatOutput {
  public:
-  /// The rows of `c` and of the residual are contiguous.
+  /// For the steps of steps.hpp, the rows of `c` and of the residual must be contiguous.
   FloatOutput(Planner& planner, const FloatEpilogue& epilogue, const Operand& c)
       : batches(c.shape()),
         costs{.flops_per_output = activation_flops(epilogue.activation)},

@@ -1,4 +1,5 @@
-// A product with a large changing B, which runs as a whole GemmJob within a plan.
+// A product with a large changing B, which runs within a plan as the same job that `weft::gemm`
+// runs.
 //
 // An ordinary step would have to pack all of B first, and then read it again from memory. The job
 // reads it in place or packs it block by block, through the ping-pong ring if A has many rows.
@@ -6,7 +7,7 @@
 
 #include <memory>
 
-#include "weft/compute/gemm/job.hpp"
+#include "weft/compute/product/untyped_job.hpp"
 #include "weft/lowering/product/float_output.hpp"
 
 namespace weft::detail {
@@ -34,19 +35,17 @@ class GemmStep final : public StepRunner {
     if (nest.depth() > 1 || !(shape.matrices == 1 ? is_large : has_ring)) return false;
 
     const auto stack = [&](const Operand& x, std::size_t position) {
-      if (!x) return MatrixView<void>{};
-      const Index axis = x.rank() - 2;
-      return MatrixView<void>{nullptr, x.shape()[axis], x.shape().back(), x.strides()[axis],
-                              x.strides().back()}
-          .with_multis(shape.matrices, nest.loop(0).strides[position]);
+      if (!x) return AnyMatrix();
+      const Strided strides = strides_of_matrix(x);
+      return AnyMatrix(MatrixView<float>{nullptr, x.shape()[x.rank() - 2], x.shape().back(),
+                                         strides.row_stride, strides.column_stride}
+                           .with_multis(shape.matrices, nest.loop(0).strides[position]));
     };
-    const Task task{{planner.read<float>(a), stack(a, 0)},
-                    {planner.read<float>(b.data), stack(b.data, 1)},
-                    {planner.write<float>(c), stack(c, 2)},
-                    {planner.read<float>(epilogue.residual), stack(epilogue.residual, 3)},
-                    planner.read<float>(epilogue.bias),
-                    epilogue.alpha,
-                    epilogue.activation};
+    const Task task{{&f32_kernel(), stack(a, 0), stack(b.data, 1), nullptr, stack(c, 2),
+                     stack(epilogue.residual, 3)},
+                    planner.read<float>(a),
+                    planner.read<float>(b.data),
+                    FloatOutput(planner, epilogue, c)};
     const Work work{.flops = checked_product(c.elements(), 2 * a.shape().back()),
                     .bytes = 4 * (a.elements() + b.data.elements() + c.elements())};
     add_runner(planner, has_ring ? "gemm ring f32" : "gemm job f32", work,
@@ -55,45 +54,27 @@ class GemmStep final : public StepRunner {
   }
 
   Job& bind(const Frame& frame) override {
-    const float* bias = frame[task_.bias];
-    // The job sets the floating-point mode, so it is told the one that the model has set.
-    const volatile float denormal = std::numeric_limits<float>::denorm_min();
-    return job_.bind(task_.a.in(frame), task_.b.in(frame), task_.c.in(frame),
-                     {.alpha = task_.alpha,
-                      .bias = {bias, bias != nullptr ? to_size(task_.c.sizes.columns) : 0},
-                      .residual = task_.residual.in(frame),
-                      .activation = task_.activation,
-                      .flush_denormals = denormal + denormal == 0});
+    GemmProblem problem = task_.problem;
+    problem.output = task_.output(frame, 0);
+    problem.a.data = frame[task_.a];
+    problem.b.data = frame[task_.b];
+    problem.c.data = problem.output.c.data;
+    problem.residual.data = problem.output.residual.data;
+    return job_.bind(problem);
   }
 
  private:
-  /// A stack of matrices whose address is known only when a request runs.
-  template <class T>
-  struct Stack {
-    Ref<T> ref;
-    MatrixView<void> sizes;
-
-    [[nodiscard]] MatrixView<T> in(const Frame& frame) const noexcept {
-      return MatrixView<T>{frame[ref], sizes.rows, sizes.columns, sizes.row_stride,
-                           sizes.column_stride}
-          .with_multis(sizes.multis, sizes.multi_stride);
-    }
-  };
-
   struct Task {
-    Stack<const float> a;
-    Stack<const float> b;
-    Stack<float> c;
-    Stack<const float> residual;
-    Ref<const float> bias;
-    float alpha;
-    Activation activation;
+    GemmProblem problem;  ///< Without addresses, which are known only when a request runs.
+    Ref<const float> a;
+    Ref<const float> b;
+    FloatOutput output;
   };
 
   explicit GemmStep(const Task& task) : task_(task) {}
 
   Task task_;
-  GemmJob job_;
+  UntypedGemm job_;
 };
 
 }  // namespace weft::detail

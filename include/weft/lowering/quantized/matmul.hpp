@@ -1,7 +1,7 @@
 // The 8-bit matrix products: QLinearMatMul, MatMulInteger, QGemm and their relatives.
 #pragma once
 
-#include "weft/lowering/linear/matmul.hpp"
+#include "weft/lowering/product/form.hpp"
 #include "weft/lowering/quantized/product.hpp"
 
 namespace weft::detail {
@@ -10,9 +10,7 @@ class IntegerMatMul {
  public:
   IntegerMatMul(Setup& setup, ProductForm form, const ProductInputs& at)
       : at_(at),
-        form_(form),
-        transposes_a_(form == ProductForm::gemm && setup.attributes().flag("transA")),
-        transposes_b_(form == ProductForm::gemm && setup.attributes().flag("transB")),
+        operands_(setup, form),
         alpha_(setup.attributes().get<float>("alpha", 1)),
         activation_(get_activation(setup.attributes())) {
     const Operand b = setup.constant(at.b);
@@ -25,33 +23,21 @@ class IntegerMatMul {
     const Quantized a = at_.quantizes_a ? quantize_dynamically(planner, in[0])
                                         : Quantized{in[0], in[at_.a_scale], in[at_.a_zero]};
     a.check_bytes("A");
-    check_rank(a.values, "A");
+    const Operand left = operands_.left(a.values);
     const RightMatrix b = weights_ ? *weights_ : pack(planner, in[at_.b]);
-    const bool a_is_vector = a.values.rank() == 1;
-    Operand left = a_is_vector     ? a.values.unsqueezed(0)
-                   : transposes_a_ ? a.values.transposed({1, 0})
-                                   : a.values;
     const Shape shape = product_shape(left.shape(), b.shape);
 
     SumRecipe recipe(a, b.type, in, at_);
     recipe.alpha = alpha_;
     recipe.activation = activation_;
-    Operand c = multiply(planner, left, b, recipe, shape);
-    if (a_is_vector) c = c.selected(c.rank() - 2, 0);
-    return !weights_ && in[at_.b].rank() == 1 ? c.selected(c.rank() - 1, 0) : c;
+    return ProductOperands::result(multiply(planner, left, b, recipe, shape), a.values.rank() == 1,
+                                   !weights_ && in[at_.b].rank() == 1);
   }
 
  private:
-  void check_rank(const Operand& x, const char* name) const {
-    require(form_ != ProductForm::gemm || x.rank() == 2, name, " must be a matrix, but is ",
-            x.shape());
-    require(x.rank() > 0, name, " cannot be a scalar");
-  }
-
   RightMatrix pack(Planner& planner, const Operand& b) const {
     Quantized{b}.check_bytes("B");
-    check_rank(b, "B");
-    RightMatrix matrix(b.rank() == 1 ? b.unsqueezed(1) : transposes_b_ ? b.transposed({1, 0}) : b);
+    RightMatrix matrix(operands_.right(b));
     matrix.pack(planner, byte_kernel(DataType::u8, b.type()));
     return matrix;
   }
@@ -102,9 +88,7 @@ class IntegerMatMul {
   }
 
   ProductInputs at_;
-  ProductForm form_;
-  bool transposes_a_;
-  bool transposes_b_;
+  ProductOperands operands_;
   float alpha_;
   Activation activation_;
   std::optional<RightMatrix> weights_;

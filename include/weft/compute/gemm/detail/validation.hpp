@@ -74,7 +74,7 @@ inline void check_distinct_elements(const AnyMatrix& c) {
 }
 
 inline void check(const GemmProblem& problem) {
-  const auto& [kernel, a, b, packed, c, residual, output, sum_type, flushes] = problem;
+  const auto& [kernel, a, b, packed, c, residual, output, sum_type] = problem;
   require(a.columns == b.rows && c.rows == a.rows && c.columns == b.columns, "A is ", a.rows, "x",
           a.columns, " and B is ", b.rows, "x", b.columns, ", which does not give the ", c.rows,
           "x", c.columns, " of C");
