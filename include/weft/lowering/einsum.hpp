@@ -168,8 +168,7 @@ class EinsumOp {
                                        const Sizes& sizes) {
     if (term.labels.find_first_not_of(kept) == std::string::npos) return term;
     const Tensor one = visit_type(term.operand.type(), []<class T>(std::type_identity<T>) {
-      static constexpr T value(1.0F);
-      return Tensor(TensorView(data_type_of<T>, {}, &value));
+      return Tensor::scalar(static_cast<T>(1.0F));
     });
     return contracted(planner, term, {Operand(one), ""}, kept, sizes);
   }

@@ -9,10 +9,12 @@ namespace weft {
 
 /// Adds If and Loop.
 inline void add_control_operators(OperatorRegistry& registry) {
-  registry.add<detail::IfOp>("If", {.outputs = {1, Arity::any},
+  registry.add<detail::FunctionOp>("If",
+                                   {.outputs = {1, Arity::any},
                                     .value_inputs = {0},
                                     .half = HalfRule::convert,
-                                    .has_subgraphs = true});
+                                    .has_subgraphs = true},
+                                   detail::if_op);
   registry.add<detail::LoopOp>(
       "Loop", {.inputs = {0, Arity::any}, .outputs = {1, Arity::any}, .has_subgraphs = true});
 }

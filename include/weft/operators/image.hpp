@@ -12,7 +12,8 @@ namespace weft {
 inline void add_image_operators(OperatorRegistry& registry) {
   registry.add<detail::ResizeOp>("Resize", {.inputs = {1, 4}, .value_inputs = {1, 2, 3}}, false);
   registry.add<detail::ResizeOp>("Upsample", {.inputs = {1, 2}, .value_inputs = {1}}, true);
-  registry.add<detail::NonMaxSuppressionOp>("NonMaxSuppression", {.inputs = {2, 5}});
+  registry.add<detail::FunctionOp>("NonMaxSuppression", {.inputs = {2, 5}},
+                                   detail::non_max_suppression_op);
   registry.add<detail::NonZeroOp>("NonZero", {.half = HalfRule::move});
 }
 

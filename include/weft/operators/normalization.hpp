@@ -11,21 +11,22 @@ namespace weft {
 /// Also adds the pass "recognize_normalizations", for layer and RMS normalization that are spelled
 /// out.
 inline void add_normalization_operators(OperatorRegistry& registry) {
-  registry.add<detail::Softmax>("Softmax", {}, false);
-  registry.add<detail::Softmax>("LogSoftmax", {}, true);
-  registry.add<detail::BatchNormalization>(
+  using namespace detail;
+  registry.add<FunctionOp>("Softmax", {}, softmax_op, false);
+  registry.add<FunctionOp>("LogSoftmax", {}, softmax_op, true);
+  registry.add<FunctionOp>(
       "BatchNormalization",
-      {.inputs = {5}, .outputs = {1, 5}, .note = "The training outputs need opset 14 or later."});
-  registry.add<detail::LayerNormalization>("LayerNormalization",
-                                           {.inputs = {2, 3}, .outputs = {1, 3}}, true);
-  registry.add<detail::LayerNormalization>("RMSNormalization", {.inputs = {2}}, false);
-  registry.add<detail::GroupNormalization>("GroupNormalization", {.inputs = {3}}, true);
-  registry.add<detail::GroupNormalization>("InstanceNormalization", {.inputs = {3}}, false);
-  registry.add<detail::LpNormalization>("LpNormalization");
-  registry.add<detail::LocalResponseNormalization>("LRN");
-  registry.add<detail::Standardize>("weft.Standardize", {.inputs = {1, 3}});
-  registry.add_pass(
-      {"recognize_normalizations", 10, detail::NodePass{detail::recognize_normalizations}});
+      {.inputs = {5}, .outputs = {1, 5}, .note = "The training outputs need opset 14 or later."},
+      batch_normalization_op);
+  registry.add<FunctionOp>("LayerNormalization", {.inputs = {2, 3}, .outputs = {1, 3}},
+                           layer_normalization_op, true);
+  registry.add<FunctionOp>("RMSNormalization", {.inputs = {2}}, layer_normalization_op, false);
+  registry.add<FunctionOp>("GroupNormalization", {.inputs = {3}}, group_normalization_op, true);
+  registry.add<FunctionOp>("InstanceNormalization", {.inputs = {3}}, group_normalization_op, false);
+  registry.add<FunctionOp>("LpNormalization", {}, lp_normalization_op);
+  registry.add<FunctionOp>("LRN", {}, local_response_normalization_op);
+  registry.add<FunctionOp>("weft.Standardize", {.inputs = {1, 3}}, standardize_op);
+  registry.add_pass({"recognize_normalizations", 10, NodePass{recognize_normalizations}});
 }
 
 }  // namespace weft

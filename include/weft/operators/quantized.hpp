@@ -55,15 +55,11 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
                                            false);
   registry.add<detail::QLinearAveragePool>("com.microsoft.QLinearGlobalAveragePool",
                                            {.inputs = {2, 5}}, true);
-  registry.add<IntegerMatMul>("com.microsoft.QGemm", {.inputs = {6, 9}}, gemm,
-                              ProductInputs{.a_scale = 1,
-                                            .a_zero = 2,
-                                            .b = 3,
-                                            .b_scale = 4,
-                                            .b_zero = 5,
-                                            .bias = 6,
-                                            .y_scale = 7,
-                                            .y_zero = 8});
+  ProductInputs bias_first = linear;
+  bias_first.bias = 6;
+  bias_first.y_scale = 7;
+  bias_first.y_zero = 8;
+  registry.add<IntegerMatMul>("com.microsoft.QGemm", {.inputs = {6, 9}}, gemm, bias_first);
   registry.add<IntegerMatMul>(
       "com.microsoft.DynamicQuantizeMatMul", {.inputs = {3, 5}}, matmul,
       ProductInputs{.b = 1, .b_scale = 2, .b_zero = 3, .bias = 4, .quantizes_a = true});

@@ -11,9 +11,9 @@ namespace weft {
 
 /// Adds ReduceSum and its relatives, the global pools, ArgMax, ArgMin, TopK and CumSum.
 inline void add_reduction_operators(OperatorRegistry& registry) {
+  using namespace detail;
   using namespace detail::formula;
-  using detail::Reduction;
-  static constexpr std::pair<const char*, detail::ReduceFormula> reductions[] = {
+  static constexpr std::pair<const char*, ReduceFormula> reductions[] = {
       {"ReduceSum", reduced<Reduction::sum>},
       {"ReduceMean", reduced<Reduction::mean>},
       {"ReduceMax", reduced<Reduction::max>},
@@ -26,17 +26,19 @@ inline void add_reduction_operators(OperatorRegistry& registry) {
       {"ReduceLogSumExp", in_floats<log_sum_exp>},
   };
   for (const auto& [name, function] : reductions) {
-    registry.add<detail::Reduce>(name, {.inputs = {1, 2}, .value_inputs = {1}}, function);
+    registry.add<FunctionOp>(name, {.inputs = {1, 2}, .value_inputs = {1}}, reduce_op, function);
   }
-  registry.add<detail::GlobalPool>("GlobalAveragePool", {}, Reduction::mean);
-  registry.add<detail::GlobalPool>("GlobalMaxPool", {}, Reduction::max);
-  registry.add<detail::ArgExtreme>("ArgMax", {}, Reduction::max);
-  registry.add<detail::ArgExtreme>("ArgMin", {}, Reduction::min);
-  registry.add<detail::TopK>("TopK", {.inputs = {1, 2},
-                                      .outputs = {1, 2},
-                                      .value_inputs = {1},
-                                      .note = "Always sorted. NaN counts as the greatest."});
-  registry.add<detail::CumSum>("CumSum", {.inputs = {2}, .value_inputs = {1}});
+  registry.add<GlobalPool>("GlobalAveragePool", {}, Reduction::mean);
+  registry.add<GlobalPool>("GlobalMaxPool", {}, Reduction::max);
+  registry.add<FunctionOp>("ArgMax", {}, arg_extreme_op, Reduction::max);
+  registry.add<FunctionOp>("ArgMin", {}, arg_extreme_op, Reduction::min);
+  registry.add<FunctionOp>("TopK",
+                           {.inputs = {1, 2},
+                            .outputs = {1, 2},
+                            .value_inputs = {1},
+                            .note = "Always sorted. NaN counts as the greatest."},
+                           top_k_op);
+  registry.add<CumSum>("CumSum", {.inputs = {2}, .value_inputs = {1}});
 }
 
 }  // namespace weft

@@ -10,22 +10,25 @@ namespace weft {
 /// Adds Constant, ConstantOfShape, Shape, Size, Range, Identity, Dropout, Reshape, Flatten, Squeeze
 /// and Unsqueeze.
 inline void add_shape_operators(OperatorRegistry& registry) {
+  using namespace detail;
   constexpr HalfRule move = HalfRule::move;
-  registry.add<detail::ConstantOp>("Constant", {.inputs = {0}, .note = "No sparse tensors."});
-  registry.add<detail::ConstantOfShapeOp>("ConstantOfShape", {.value_inputs = {0}});
-  registry.add<detail::ShapeOp>("Shape", {.half = move});
-  registry.add<detail::SizeOp>("Size", {.half = move});
-  registry.add<detail::RangeOp>("Range", {.inputs = {3}, .value_inputs = {0, 1, 2}});
-  registry.add<detail::IdentityOp>("Identity", {.half = move});
-  registry.add<detail::DropoutOp>("Dropout", {.inputs = {1, 3},
-                                              .outputs = {1, 2},
-                                              .value_inputs = {1, 2},
-                                              .note = "In training mode, only with a ratio of 0."});
-  registry.add<detail::ReshapeOp>("Reshape", {.inputs = {2}, .value_inputs = {1}, .half = move});
-  registry.add<detail::FlattenOp>("Flatten", {.half = move});
+  registry.add<FunctionOp>("Constant", {.inputs = {0}, .note = "No sparse tensors."}, constant_op);
+  registry.add<FunctionOp>("ConstantOfShape", {.value_inputs = {0}}, constant_of_shape_op);
+  registry.add<FunctionOp>("Shape", {.half = move}, shape_op);
+  registry.add<SizeOp>("Size", {.half = move});
+  registry.add<RangeOp>("Range", {.inputs = {3}, .value_inputs = {0, 1, 2}});
+  registry.add<IdentityOp>("Identity", {.half = move});
+  const OperatorTraits dropout{.inputs = {1, 3},
+                               .outputs = {1, 2},
+                               .value_inputs = {1, 2},
+                               .note = "In training mode, only with a ratio of 0."};
+  registry.add<FunctionOp>("Dropout", dropout, dropout_op);
+  registry.add<FunctionOp>("Reshape", {.inputs = {2}, .value_inputs = {1}, .half = move},
+                           reshape_op);
+  registry.add<FunctionOp>("Flatten", {.half = move}, flatten_op);
   const OperatorTraits with_axes{.inputs = {1, 2}, .value_inputs = {1}, .half = move};
-  registry.add<detail::SqueezeOp>("Squeeze", with_axes);
-  registry.add<detail::UnsqueezeOp>("Unsqueeze", with_axes);
+  registry.add<FunctionOp>("Squeeze", with_axes, squeeze_op);
+  registry.add<FunctionOp>("Unsqueeze", with_axes, unsqueeze_op);
 }
 
 }  // namespace weft

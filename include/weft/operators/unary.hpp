@@ -1,7 +1,7 @@
 // The functions of one element, and conversion between element types.
 #pragma once
 
-#include "weft/lowering/cast.hpp"
+#include "weft/lowering/elementwise/cast.hpp"
 #include "weft/lowering/elementwise/rules.hpp"
 
 namespace weft {
@@ -10,7 +10,8 @@ namespace weft {
 inline void add_unary_operators(OperatorRegistry& registry) {
   detail::add_rules(registry, detail::formula::unary_rules);
   const std::string note = "A float beyond an integer type's range saturates, and NaN gives 0.";
-  registry.add<detail::Cast>("Cast", {.half = HalfRule::convert, .note = note});
+  registry.add<detail::FunctionOp>("Cast", {.half = HalfRule::convert, .note = note},
+                                   detail::cast_op);
   registry.add<detail::CastLike>("CastLike",
                                  {.inputs = {2}, .half = HalfRule::convert, .note = note});
 }

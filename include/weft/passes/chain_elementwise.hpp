@@ -20,7 +20,7 @@ inline Node chain_of(const std::vector<Node*>& members) {
   Strings known{""};
   for (const Node* member : members) {
     for (const std::string& name : member->inputs) {
-      if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+      if (std::ranges::find(known, name) != known.end()) continue;
       known.push_back(name);
       chain.inputs.push_back(name);
       body->inputs.push_back({name});

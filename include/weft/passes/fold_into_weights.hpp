@@ -40,8 +40,7 @@ inline std::optional<ChannelAffine> channel_affine(const Rewriter& graph, const 
       return per_channel(graph.constant(node, position), 2, channels);
     };
     const std::array<std::vector<double>, 4> terms = {input(1), input(2), input(3), input(4)};
-    if (std::any_of(terms.begin(), terms.end(), [](const auto& term) { return term.empty(); }))
-      return {};
+    if (std::ranges::any_of(terms, [](const auto& term) { return term.empty(); })) return {};
     const auto& [gain, offset, mean, variance] = terms;
     const double epsilon = node.attributes.get<float>("epsilon", 1e-5F);
     for (std::size_t c = 0; c < gain.size(); ++c) {
@@ -61,8 +60,7 @@ inline std::optional<ChannelAffine> channel_affine(const Rewriter& graph, const 
   // leaves the weights themselves a factor of 1e8 below the largest float.
   constexpr double largest_scale = 1e30;
   const auto is_safe = [](double scale) { return std::abs(scale) < largest_scale; };
-  return std::all_of(affine.scale.begin(), affine.scale.end(), is_safe) ? std::optional(affine)
-                                                                        : std::nullopt;
+  return std::ranges::all_of(affine.scale, is_safe) ? std::optional(affine) : std::nullopt;
 }
 
 /// Folds `node` into the convolution that makes its input `data`, if it can.
@@ -85,7 +83,7 @@ inline bool fold_into_conv(Rewriter& graph, Node& node, std::size_t data) {
   if (!affine) return false;
 
   Tensor bias(DataType::f32, {channels});
-  if (conv->inputs.size() > 2 && !conv->inputs[2].empty()) {
+  if (!input_name(*conv, 2).empty()) {
     const Tensor* given = graph.constant(*conv, 2);
     if (given == nullptr || given->type() != bias.type() || given->shape() != bias.shape())
       return false;
@@ -100,7 +98,7 @@ inline bool fold_into_conv(Rewriter& graph, Node& node, std::size_t data) {
   fused.outputs = node.outputs;
   fused.inputs.resize(3);
   fused.inputs[2] = graph.add_constant(node.outputs[0] + "/bias", bias);
-  if (std::any_of(affine->scale.begin(), affine->scale.end(), [](double s) { return s != 1; })) {
+  if (std::ranges::any_of(affine->scale, [](double s) { return s != 1; })) {
     Tensor scaled(weights->view());
     float* value = scaled.values<float>().data();
     const Index taps = shape.slice(2, shape.rank()).elements();

@@ -16,13 +16,12 @@ inline std::optional<Ints> zero_pads(const Rewriter& graph, const Node& pad) {
     if (pad.attributes.get<float>("value", 0) != 0) return {};
     pads = pad.attributes.get<Ints>("pads", {});
   } else {
-    const auto has = [&](std::size_t i) { return i < pad.inputs.size() && !pad.inputs[i].empty(); };
     const Tensor* given = graph.constant(pad, 1);
     const Tensor* value = graph.constant(pad, 2);
     const bool is_zero = value != nullptr && value->type() == DataType::f32 &&
                          value->shape().elements() == 1 && value->values<float>()[0] == 0;
-    if (given == nullptr || given->type() != DataType::s64 || (has(2) && !is_zero) || has(3))
-      return {};
+    if (given == nullptr || given->type() != DataType::s64) return {};
+    if ((!input_name(pad, 2).empty() && !is_zero) || !input_name(pad, 3).empty()) return {};
     pads.assign(given->values<Index>().begin(), given->values<Index>().end());
   }
   // A Conv cannot crop, and unlike Pad it has a limit on its pads, which this stays far below.

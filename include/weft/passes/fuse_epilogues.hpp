@@ -20,14 +20,13 @@ namespace weft::detail {
 inline std::string_view linear_kind(const Node& node) {
   std::string_view op = node.op;
   if (op.starts_with("weft.")) op.remove_prefix(5);
-  return op == "Conv" || op == "ConvTranspose" || op == "Gemm" || op == "MatMul" ? op : "";
+  return is_one_of(op, {"Conv", "ConvTranspose", "Gemm", "MatMul"}) ? op : "";
 }
 
 /// The linear node that produces input `position` of `node`, provided that nothing else reads its
 /// result and that it has no activation yet. Otherwise null.
 inline Node* fusable_producer(Rewriter& graph, const Node& node, std::size_t position) {
-  if (position >= node.inputs.size() || graph.only_reader(node.inputs[position]) == nullptr)
-    return nullptr;
+  if (graph.only_reader(input_name(node, position)) == nullptr) return nullptr;
   Node* producer = graph.producer(node.inputs[position]);
   if (producer == nullptr || linear_kind(*producer).empty()) return nullptr;
   return get_activation(producer->attributes).kind == ActivationKind::none ? producer : nullptr;

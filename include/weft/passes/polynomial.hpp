@@ -73,14 +73,11 @@ inline Polynomial polynomial_of(Rewriter& rewriter, const std::string& name,
 /// variable is that result itself.
 inline Polynomial polynomial_of(Rewriter& rewriter, const Node& node,
                                 int depth = deepest_polynomial) {
-  const std::string_view op = node.op;
-  const bool is_arithmetic =
-      op == "Add" || op == "Sub" || op == "Mul" || op == "Div" || op == "Pow";
-  if (is_arithmetic && depth > 0) {
+  if (is_one_of(node.op, {"Add", "Sub", "Mul", "Div", "Pow"}) && depth > 0) {
     const Polynomial a = polynomial_of(rewriter, node.inputs[0], depth - 1);
     const Polynomial b = polynomial_of(rewriter, node.inputs[1], depth - 1);
     const bool agree = a.variable.empty() || b.variable.empty() || a.variable == b.variable;
-    if (const auto result = agree ? combined(op, a, b) : std::nullopt) {
+    if (const auto result = agree ? combined(node.op, a, b) : std::nullopt) {
       return {a.variable.empty() ? b.variable : a.variable, *result, std::max(a.rank, b.rank)};
     }
   }

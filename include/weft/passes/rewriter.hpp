@@ -30,6 +30,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -38,6 +39,15 @@
 #include "weft/graph/graph.hpp"
 
 namespace weft::detail {
+
+inline bool is_one_of(std::string_view op, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), op) != names.end();
+}
+
+/// The name of an input, which is empty if it is left out.
+inline std::string input_name(const Node& node, std::size_t position) {
+  return position < node.inputs.size() ? node.inputs[position] : std::string();
+}
 
 class Rewriter {
  public:

@@ -120,15 +120,10 @@ constexpr MapKernel binary_kernel_for() {
 }
 
 template <Binary op>
-inline constexpr auto binary_kernels_by_type = [] {
-  std::array<MapKernel, data_type_names.size()> kernels{};
-  for (std::size_t i = 0; i < kernels.size(); ++i) {
-    kernels[i] = visit_type(static_cast<DataType>(i), []<class T>(std::type_identity<T>) {
-      return binary_kernel_for<op, Stored<T>>();
-    });
-  }
-  return kernels;
-}();
+MapKernel binary_kernel(DataType type) {
+  return visit_type(
+      type, []<class T>(std::type_identity<T>) { return binary_kernel_for<op, Stored<T>>(); });
+}
 
 /// Passes 64-bit divisors on, but fails the request at a 0 and gives 1 in its place.
 inline const char* check_divisors(const MapCall& call) noexcept {
@@ -149,25 +144,25 @@ inline const char* check_divisors(const MapCall& call) noexcept {
 inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-no-recursion)
   struct Entry {
     const char* name;
-    const MapKernel* by_type;
+    MapKernel (*by_type)(DataType);
     MapKernel MapKernels::* on_vectors = nullptr;
     Index cost = 1;
   };
   using enum Binary;
   static constexpr std::array<Entry, 12> entries = {{
-      {"add", binary_kernels_by_type<add>.data(), &MapKernels::add},
-      {"subtract", binary_kernels_by_type<subtract>.data(), &MapKernels::subtract},
-      {"multiply", binary_kernels_by_type<multiply>.data(), &MapKernels::multiply},
-      {"minimum", binary_kernels_by_type<minimum>.data(), &MapKernels::minimum},
-      {"maximum", binary_kernels_by_type<maximum>.data(), &MapKernels::maximum},
-      {"divide", binary_kernels_by_type<divide>.data(), &MapKernels::divide, 8},
+      {"add", binary_kernel<add>, &MapKernels::add},
+      {"subtract", binary_kernel<subtract>, &MapKernels::subtract},
+      {"multiply", binary_kernel<multiply>, &MapKernels::multiply},
+      {"minimum", binary_kernel<minimum>, &MapKernels::minimum},
+      {"maximum", binary_kernel<maximum>, &MapKernels::maximum},
+      {"divide", binary_kernel<divide>, &MapKernels::divide, 8},
       // The C library's fmod takes an iteration for each bit of the quotient.
-      {"remainder", binary_kernels_by_type<remainder>.data(), nullptr, 250},
-      {"modulo", binary_kernels_by_type<modulo>.data(), nullptr, 10},
-      {"power", binary_kernels_by_type<power>.data(), nullptr, 30},
-      {"equal", binary_kernels_by_type<equal>.data()},
-      {"less", binary_kernels_by_type<less>.data()},
-      {"less or equal", binary_kernels_by_type<less_or_equal>.data()},
+      {"remainder", binary_kernel<remainder>, nullptr, 250},
+      {"modulo", binary_kernel<modulo>, nullptr, 10},
+      {"power", binary_kernel<power>, nullptr, 30},
+      {"equal", binary_kernel<equal>},
+      {"less", binary_kernel<less>},
+      {"less or equal", binary_kernel<less_or_equal>},
   }};
   const Entry& entry = entries[static_cast<std::size_t>(op)];
   const DataType type = a.type();
@@ -177,7 +172,7 @@ inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-n
     return {{entry.name, map_kernels().*entry.on_vectors, type, true, entry.cost}, {a, b}};
   }
   const DataType result = op >= equal ? DataType::boolean : type;
-  const MapKernel kernel = entry.by_type[static_cast<std::size_t>(type)];
+  const MapKernel kernel = entry.by_type(type);
   if (kernel == nullptr) {
     const DataType wide = is_floating(type) ? DataType::f32 : DataType::s64;
     return cast(combine(op, cast(a, wide), cast(b, wide)), result);

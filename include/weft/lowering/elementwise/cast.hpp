@@ -1,4 +1,4 @@
-// Conversion between element types.
+// Conversion between element types, and the operators Cast and CastLike.
 //
 // A kernel for each pair of types would be slow to compile. So there are kernels only to and from
 // three *hub* types, float32, float64 and int64, and any other pair goes by way of int64. The two
@@ -9,6 +9,7 @@
 
 #include "weft/kernels/map_generic.hpp"
 #include "weft/lowering/elementwise/term.hpp"
+#include "weft/lowering/function_op.hpp"
 
 namespace weft::detail {
 
@@ -79,5 +80,16 @@ inline Operand cast(Planner& planner, const Operand& x, DataType to) {
   if (to == DataType::f16) return copied(cast(wide, DataType::f32).operand(), to);
   return cast(wide, to).operand().standing_for_f16(false);
 }
+
+inline Lowering cast_op(const Setup& setup) {
+  const DataType to = from_onnx_type_number(setup.attributes().get<Index>("to"));
+  return [=](Planner& planner, const Operands& in) -> Lowered { return cast(planner, in[0], to); };
+}
+
+struct CastLike {
+  static Lowered plan(Planner& planner, const Operands& in) {
+    return cast(planner, in[0], in[1].stands_for_f16() ? DataType::f16 : in[1].type());
+  }
+};
 
 }  // namespace weft::detail

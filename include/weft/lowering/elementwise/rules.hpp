@@ -28,6 +28,12 @@ struct Use {
   }
 };
 
+inline std::vector<Term> terms_of(Planner& planner, const Operands& inputs) {
+  std::vector<Term> terms;
+  for (const Operand& input : inputs) terms.emplace_back(planner, input);
+  return terms;
+}
+
 struct Rule {
   std::string_view op;
   Term (*formula)(const Use&);
@@ -153,9 +159,7 @@ inline Term mean(const Use& use) {
 }
 
 inline Term mod(const Use& use) {
-  const auto fmod = use.node.attributes.get<Index>("fmod", 0);
-  require(fmod == 0 || fmod == 1, "fmod must be 0 or 1, not ", fmod);
-  return fold(fmod == 1 ? Binary::remainder : Binary::modulo, use);
+  return fold(is_one(use.node.attributes, "fmod") ? Binary::remainder : Binary::modulo, use);
 }
 
 inline Term pow(const Use& use) {
@@ -220,28 +224,19 @@ inline constexpr Rule binary_rules[] = {
 }  // namespace formula
 
 /// The operator of one Rule.
-class Elementwise {
- public:
-  Elementwise(Setup& setup, const Rule* rule) : rule_(rule), node_(setup.node()) {
-    if (node_.attributes.contains("broadcast") && node_.attributes.contains("axis")) {
-      fail_unsupported("broadcasting along an axis, as before opset 7, is not supported");
-    }
+inline Lowering elementwise_op(const Setup& setup, const Rule* rule) {
+  const Node& node = setup.node();
+  if (node.attributes.contains("broadcast") && node.attributes.contains("axis")) {
+    fail_unsupported("broadcasting along an axis, as before opset 7, is not supported");
   }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    Use use{node_};
-    for (const Operand& input : in) use.inputs.emplace_back(planner, input);
-    return rule_->formula(use).operand();
-  }
-
- private:
-  const Rule* rule_;
-  Node node_;
-};
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    return rule->formula({node, terms_of(planner, in)}).operand();
+  };
+}
 
 inline void add_rules(OperatorRegistry& registry, std::span<const Rule> rules) {
   for (const Rule& rule : rules) {
-    registry.add<Elementwise>(std::string(rule.op), {.inputs = rule.inputs}, &rule);
+    registry.add<FunctionOp>(std::string(rule.op), {.inputs = rule.inputs}, elementwise_op, &rule);
   }
 }
 

@@ -108,11 +108,7 @@ inline Shape leading_order(const std::vector<Operand>& inputs, const Shape& shap
     }
     return std::pair(stored, !input.is_constant());
   };
-  const Operand* leader = inputs.data();
-  for (const Operand& input : inputs) {
-    if (weight(input) > weight(*leader)) leader = &input;
-  }
-  return leader->broadcast_to(shape).order();
+  return std::ranges::max_element(inputs, {}, weight)->broadcast_to(shape).order();
 }
 
 /// Adds the steps that run `program` over `shape`, and returns the result.

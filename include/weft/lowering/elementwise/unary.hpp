@@ -12,16 +12,13 @@ namespace weft::detail {
 template <class Exact, MapKernel MapKernels::* on_vectors = nullptr>
 Term real_function(const char* name, Index cost, const Term& x) {
   require_floats(x.type());
-  MapFunction function{name, scalar_map<Exact, double>, x.type(), false, cost};
-  if (x.type() != DataType::f64) {
-    function.on_vectors = on_vectors != nullptr;
-    if constexpr (on_vectors != nullptr) {
-      function.kernel = map_kernels().*on_vectors;
-    } else {
-      function.kernel = scalar_map<Exact, float>;
-    }
+  if (x.type() == DataType::f64)
+    return {{name, scalar_map<Exact, double>, x.type(), false, cost}, {x}};
+  if constexpr (on_vectors != nullptr) {
+    return {{name, map_kernels().*on_vectors, x.type(), true, cost}, {x}};
+  } else {
+    return {{name, scalar_map<Exact, float>, x.type(), false, cost}, {x}};
   }
-  return {function, {x}};
 }
 
 #define WEFT_REAL_FUNCTION(name, cost, exact, ...)                   \

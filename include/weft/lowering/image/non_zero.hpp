@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "weft/plan/operator.hpp"
+#include "weft/lowering/function_op.hpp"
 
 namespace weft::detail {
 

@@ -8,13 +8,46 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <ranges>
 #include <vector>
 
+#include "weft/lowering/elementwise/cast.hpp"
 #include "weft/lowering/image/resample.hpp"
-#include "weft/lowering/movement/numbers.hpp"
 #include "weft/lowering/shape/arguments.hpp"
 
 namespace weft::detail {
+
+/// Unlike a cast, it rounds to the nearest integer, ties to even. It saturates, and NaN becomes the
+/// lowest.
+template <class To>
+struct RoundTo {
+  template <class From>
+  To operator()(From value) const noexcept {
+    constexpr To lowest = std::numeric_limits<To>::min();
+    constexpr To highest = std::numeric_limits<To>::max();
+    if (value >= static_cast<From>(highest)) return highest;
+    return value > static_cast<From>(lowest) ? static_cast<To>(std::rint(value)) : lowest;
+  }
+};
+
+/// `x` as the floating-point type in which `type` is interpolated.
+inline Operand as_real(Planner& planner, const Operand& x, DataType type) {
+  return cast(planner, x,
+              size_of(type) <= 2 || type == DataType::f32 ? DataType::f32 : DataType::f64);
+}
+
+/// The way back from `as_real`.
+inline Operand from_real(Planner& planner, const Operand& x, DataType type) {
+  return visit_type(type, [&]<class T>(std::type_identity<T>) {
+    if constexpr (std::is_integral_v<T>) {
+      using Real = std::conditional_t<sizeof(T) <= 2, float, double>;
+      return Term({"round", scalar_map<RoundTo<T>, Real>, type, false, 3}, {Term(planner, x)})
+          .operand();
+    }
+    return cast(planner, x, type);
+  });
+}
 
 class ResizeOp {
  public:
@@ -64,9 +97,8 @@ class ResizeOp {
     const Operand inside =
         repeated(planner, resample(planner, in[0], passes), times, Repetition::element);
     if (inside.shape() == shape) return inside;
-    const Operand real =
-        with_number_type(planner, Operand(Tensor::scalar(outside_)), real_type_for(type));
-    return framed(planner, inside, with_number_type(planner, real, type), corner, shape);
+    const Operand real = as_real(planner, Operand(Tensor::scalar(outside_)), type);
+    return framed(planner, inside, from_real(planner, real, type), corner, shape);
   }
 
  private:
@@ -150,9 +182,8 @@ class ResizeOp {
     constexpr Index most_examined = 1024;
     constexpr Index most_exact = Index{1} << 26;
     const bool is_linear = axis.length == static_cast<double>(axis.to) && axis.to < most_exact;
-    if (axis.method.filter != Filter::nearest ||
-        axis.method.mapping == Mapping::tf_crop_and_resize || axis.to % axis.from != 0 ||
-        (!is_linear && axis.from > most_examined)) {
+    if (axis.filter != Filter::nearest || axis.mapping == Mapping::tf_crop_and_resize ||
+        axis.to % axis.from != 0 || (!is_linear && axis.from > most_examined)) {
       return false;
     }
     const Index times = axis.to / axis.from;
@@ -165,27 +196,18 @@ class ResizeOp {
 
   /// Leaves out the positions that a crop puts outside the input. They are at the two ends.
   static ResamplePass inside_input(const AxisSampling& sampling, Index axis) noexcept {
-    if (sampling.method.mapping != Mapping::tf_crop_and_resize)
-      return {sampling, axis, 0, sampling.to};
+    if (sampling.mapping != Mapping::tf_crop_and_resize) return {sampling, axis, 0, sampling.to};
     const bool rises = sampling.roi_end >= sampling.roi_start;
-    // A binary search. A position's side is -1 before the input, 0 inside it and 1 after it, in the
-    // direction of the crop.
-    const auto first_with_side = [&](int wanted) {
-      Index low = 0;
-      for (Index high = sampling.to; low < high;) {
-        const Index middle = low + (high - low) / 2;
-        const double x = sampling.coordinate(middle);
-        const int side = x < 0 ? -1 : static_cast<int>(x > static_cast<double>(sampling.from - 1));
-        if ((rises ? side : -side) < wanted) {
-          low = middle + 1;
-        } else {
-          high = middle;
-        }
-      }
-      return low;
+    // A position's side is -1 before the input, 0 inside it and 1 after it, in the direction of the
+    // crop.
+    const auto side = [&](Index position) {
+      const double x = sampling.coordinate(position);
+      const int sign = x < 0 ? -1 : static_cast<int>(x > static_cast<double>(sampling.from - 1));
+      return rises ? sign : -sign;
     };
-    const Index first = first_with_side(0);
-    return {sampling, axis, first, first_with_side(1) - first};
+    const auto inside =
+        std::ranges::equal_range(std::views::iota(Index{0}, sampling.to), 0, {}, side);
+    return {sampling, axis, *inside.begin(), *inside.end() - *inside.begin()};
   }
 
   /// `passes` are outermost first. Inner axes cost the most per element, so they get the data while
@@ -193,7 +215,7 @@ class ResizeOp {
   Operand resample(Planner& planner, Operand data, const std::vector<ResamplePass>& passes) const {
     const DataType type = data.type();
     const bool interpolates = method_.filter != Filter::nearest && !passes.empty();
-    if (interpolates) data = with_number_type(planner, data, real_type_for(type));
+    if (interpolates) data = as_real(planner, data, type);
     for (std::size_t turn = 0; turn < 2 * passes.size(); ++turn) {
       const bool is_inward = turn < passes.size();
       const ResamplePass& pass = passes[is_inward ? turn : 2 * passes.size() - 1 - turn];
@@ -202,7 +224,7 @@ class ResizeOp {
              : data.type() == DataType::f32 ? interpolate<float>(planner, data, pass)
                                             : interpolate<double>(planner, data, pass);
     }
-    return with_number_type(planner, data, type);
+    return interpolates ? from_real(planner, data, type) : data;
   }
 
   bool is_old_;        ///< Its second input is the scales.

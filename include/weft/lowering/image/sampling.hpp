@@ -37,12 +37,8 @@ struct ResizeMethod {
   bool antialiases = false;
 };
 
-struct AxisSampling {
-  using Filter = ResizeMethod::Filter;
-  using Mapping = ResizeMethod::Mapping;
-  using Rounding = ResizeMethod::Rounding;
-
-  ResizeMethod method;
+/// The method, applied to an axis whose size goes from `from` to `to`.
+struct AxisSampling : ResizeMethod {
   Index from = 1;
   Index to = 1;
   double length = 1;  ///< `from` times the scale, of which `to` is the rounded form.
@@ -61,7 +57,7 @@ struct AxisSampling {
     const auto x = static_cast<double>(position);
     const auto size = static_cast<double>(from);
     const double centred = (x + 0.5) * size / length - 0.5;
-    switch (method.mapping) {
+    switch (mapping) {
       case Mapping::half_pixel: return centred;
       case Mapping::half_pixel_symmetric:
         return centred + size / 2 * (1 - static_cast<double>(to) / length);
@@ -86,7 +82,7 @@ struct AxisSampling {
     // A float32 scale such as 0.6 only approximates what was meant. Rounding the coordinate to
     // float32 keeps that error from deciding between two neighbours.
     if (length != std::floor(length)) x = static_cast<float>(x);
-    switch (method.rounding) {
+    switch (rounding) {
       case Rounding::half_down: return clamped(std::ceil(x - 0.5));
       case Rounding::half_up: return clamped(std::floor(x + 0.5));
       case Rounding::down: return clamped(std::floor(x));
@@ -98,7 +94,7 @@ struct AxisSampling {
 
   /// How many inputs make one output.
   [[nodiscard]] Index taps() const noexcept {
-    const double radius = method.filter == Filter::cubic ? 2 : 1;
+    const double radius = filter == Filter::cubic ? 2 : 1;
     return 2 * static_cast<Index>(std::ceil(radius / sharpness()));
   }
 
@@ -112,7 +108,7 @@ struct AxisSampling {
     double sum = 0;
     for (Index tap = begin; tap < end; ++tap) {
       const double at = first + static_cast<double>(tap);
-      const bool is_excluded = method.excludes_outside && static_cast<double>(clamped(at)) != at;
+      const bool is_excluded = excludes_outside && static_cast<double>(clamped(at)) != at;
       const double share = is_excluded ? 0 : weight(std::abs(at - x) * sharpness());
       offsets[tap] = clamped(at) * stride;
       weights[tap] = static_cast<T>(share);
@@ -122,19 +118,17 @@ struct AxisSampling {
   }
 
   /// Whether the weights of an output have to be divided by their sum.
-  [[nodiscard]] bool normalizes() const noexcept {
-    return method.excludes_outside || method.antialiases;
-  }
+  [[nodiscard]] bool normalizes() const noexcept { return excludes_outside || antialiases; }
 
  private:
   /// Antialiasing widens the filter by the factor by which the axis shrinks. This is the inverse.
   [[nodiscard]] double sharpness() const noexcept {
-    return method.antialiases ? std::min(scale(), 1.0) : 1;
+    return antialiases ? std::min(scale(), 1.0) : 1;
   }
 
   [[nodiscard]] double weight(double distance) const noexcept {
-    if (method.filter == Filter::linear) return std::max(0.0, 1 - distance);
-    const double a = method.cubic_a;
+    if (filter == Filter::linear) return std::max(0.0, 1 - distance);
+    const double a = cubic_a;
     if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
     return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
   }

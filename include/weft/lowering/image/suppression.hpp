@@ -122,18 +122,38 @@ class SuppressionJob final : public OpenEndedJob {
   float overlap_limit_ = 0;
 };
 
-class NonMaxSuppressionOp {
- public:
-  explicit NonMaxSuppressionOp(const Setup& setup)
-      : is_centred_(is_one(setup.attributes(), "center_point_box")) {}
+/// The output: a row of image, class and box for each chosen box.
+inline Operand list_chosen_boxes(Planner& planner, const Operand& order, const Operand& starts,
+                                 Index total) {
+  Operand result = planner.allocate(DataType::s64, {total, 3});
+  const Index lists = starts.elements() - 1;
+  const Index classes = order.shape()[1];
+  const Index boxes = order.shape()[2];
+  const auto from = planner.read<std::int32_t>(order);
+  const auto places = planner.read<Index>(starts);
+  const auto to = planner.write<Index>(result);
+  planner.add_step("list_chosen_boxes", {.items = total, .scalars = 40}, [=](const Tile& tile) {
+    const Index* first = tile[places];
+    for (Index i = tile.begin; i < tile.end; ++i) {
+      const Index owner = std::upper_bound(first, first + lists, i) - first - 1;
+      Index* row = tile[to] + 3 * i;
+      row[0] = owner / classes;
+      row[1] = owner % classes;
+      row[2] = tile[from][(owner + 1) * boxes - 1 - (i - first[owner])];
+    }
+  });
+  return result;
+}
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering non_max_suppression_op(const Setup& setup) {
+  const bool is_centred = is_one(setup.attributes(), "center_point_box");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Shape& shape = in[1].shape();
     require(shape.rank() == 3 && in[0].shape() == Shape{shape[0], shape[2], 4}, "boxes ",
             in[0].shape(), " and scores ", shape,
             " must be [images,boxes,4] and [images,classes,boxes]");
     if (shape.elements() == 0) return planner.allocate(DataType::s64, {0, 3});
-    SuppressionTask task{shape[0] * shape[1], shape[1], shape[2], is_centred_};
+    SuppressionTask task{shape[0] * shape[1], shape[1], shape[2], is_centred};
     if (std::max(task.lists, task.boxes) > StepJob::max_tiles) {
       fail(ErrorKind::limit, "scores ", shape, " are too many");
     }
@@ -158,33 +178,9 @@ class NonMaxSuppressionOp {
                [task] { return std::unique_ptr<StepRunner>(new SuppressionJob(task)); });
     return Lowered::when_known(accumulate_counts(planner, starts),
                                [=](Planner& later, const Operand& total) -> Lowered {
-                                 return list(later, order, starts, total.ints()[0]);
+                                 return list_chosen_boxes(later, order, starts, total.ints()[0]);
                                });
-  }
-
- private:
-  static Operand list(Planner& planner, const Operand& order, const Operand& starts, Index total) {
-    Operand result = planner.allocate(DataType::s64, {total, 3});
-    const Index lists = starts.elements() - 1;
-    const Index classes = order.shape()[1];
-    const Index boxes = order.shape()[2];
-    const auto from = planner.read<std::int32_t>(order);
-    const auto places = planner.read<Index>(starts);
-    const auto to = planner.write<Index>(result);
-    planner.add_step("list", {.items = total, .scalars = 40}, [=](const Tile& tile) {
-      const Index* first = tile[places];
-      for (Index i = tile.begin; i < tile.end; ++i) {
-        const Index owner = std::upper_bound(first, first + lists, i) - first - 1;
-        Index* row = tile[to] + 3 * i;
-        row[0] = owner / classes;
-        row[1] = owner % classes;
-        row[2] = tile[from][(owner + 1) * boxes - 1 - (i - first[owner])];
-      }
-    });
-    return result;
-  }
-
-  bool is_centred_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -55,12 +55,11 @@ namespace weft::detail {
   Operand result = allocate_like(planner, *largest, shape);
   constexpr std::size_t parts_per_step = 64;  // since each of a step's tiles visits them all
   Index first = 0;
-  for (std::size_t next = 0; next < parts.size();) {
+  for (std::size_t batch = 0; batch < parts.size(); batch += parts_per_step) {
     CopyStep step(planner);
-    for (const std::size_t end = std::min(parts.size(), next + parts_per_step); next < end;
-         ++next) {
-      const Index length = parts[next].shape()[axis];
-      step.add(parts[next], result.sliced(axis, first, length));
+    for (std::size_t i = batch; i < std::min(parts.size(), batch + parts_per_step); ++i) {
+      const Index length = parts[i].shape()[axis];
+      step.add(parts[i], result.sliced(axis, first, length));
       first += length;
     }
     step.finish("concat");

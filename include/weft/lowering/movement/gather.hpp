@@ -25,15 +25,13 @@ inline Operand gather_into(Planner& planner, IndexedViews views, const Shape& or
   return gather_into(planner, slices_at(data, offsets, axis, axis + 1, 0), order);
 }
 
-class GatherOp {
- public:
-  explicit GatherOp(const Setup& setup) : axis_(setup.attributes().get<Index>("axis", 0)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering gather_op(const Setup& setup) {
+  const auto given_axis = setup.attributes().get<Index>("axis", 0);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Operand& data = in[0];
     const Operand& indices = in[1];
     require_indices(indices);
-    const Index axis = resolve_axis(axis_, data.rank());
+    const Index axis = resolve_axis(given_axis, data.rank());
     const Operand rows = indices.unsqueezed(indices.rank());
     if (auto even = as_even_indices(rows, 0, data.shape()[axis])) {
       for (Index& step : even->steps) step *= data.strides()[axis];
@@ -43,46 +41,32 @@ class GatherOp {
     }
     const Operand offsets = locate(planner, rows, data, axis);
     return gather_along(planner, data, offsets, axis);
-  }
+  };
+}
 
- private:
-  Index axis_;
-};
-
-class GatherElementsOp {
- public:
-  explicit GatherElementsOp(const Setup& setup) : axis_(setup.attributes().get<Index>("axis", 0)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Index axis = resolve_axis(axis_, in[0].rank());
+inline Lowering gather_elements_op(const Setup& setup) {
+  const auto given_axis = setup.attributes().get<Index>("axis", 0);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Index axis = resolve_axis(given_axis, in[0].rank());
     return gather_into(planner, elements_at(planner, in[0], in[1], axis), order_to_grow(in[0]));
-  }
+  };
+}
 
- private:
-  Index axis_;
-};
-
-class GatherNdOp {
- public:
-  explicit GatherNdOp(const Setup& setup)
-      : batch_(setup.attributes().get<Index>("batch_dims", 0)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering gather_nd_op(const Setup& setup) {
+  const auto batch = setup.attributes().get<Index>("batch_dims", 0);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Shape& data = in[0].shape();
     const Shape& indices = in[1].shape();
     require_indices(in[1]);
-    require(batch_ >= 0 && batch_ < std::min(data.rank(), indices.rank()) &&
-                data.slice(0, batch_) == indices.slice(0, batch_),
-            "data ", data, " and indices ", indices, " do not share ", batch_, " batch axes");
-    require(indices.back() <= data.rank() - batch_, "indices ", indices,
+    require(batch >= 0 && batch < std::min(data.rank(), indices.rank()) &&
+                data.slice(0, batch) == indices.slice(0, batch),
+            "data ", data, " and indices ", indices, " do not share ", batch, " batch axes");
+    require(indices.back() <= data.rank() - batch, "indices ", indices,
             " name more axes than data ", data, " has");
-    const IndexedViews views = slices_at(in[0], locate(planner, in[1], in[0], batch_), batch_,
-                                         batch_ + indices.back(), batch_);
+    const IndexedViews views = slices_at(in[0], locate(planner, in[1], in[0], batch), batch,
+                                         batch + indices.back(), batch);
     return gather_into(planner, views, natural_order(views.indexed.rank()));
-  }
-
- private:
-  Index batch_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -5,17 +5,15 @@
 #include <cmath>
 #include <cstring>
 
+#include "weft/lowering/elementwise/cast.hpp"
 #include "weft/lowering/movement/indexing.hpp"
-#include "weft/lowering/movement/numbers.hpp"
 #include "weft/lowering/shape/arguments.hpp"
 
 namespace weft::detail {
 
-class TriluOp {
- public:
-  explicit TriluOp(const Setup& setup) : keeps_upper_(setup.attributes().flag("upper", true)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering trilu_op(const Setup& setup) {
+  const bool upper = setup.attributes().flag("upper", true);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     require(in[0].rank() >= 2, "the input must have at least 2 axes, but it is ", in[0]);
     const Operand result = planner.allocate(in[0].type(), in[0].shape());
     copy(planner, in[0], result);
@@ -30,7 +28,7 @@ class TriluOp {
         .items = result.elements(),
         .scalars = width < long_row ? ceil_div(row_scalars, std::max<Index>(width, 1)) : 0,
         .bytes = size};
-    planner.add_step("trilu", work, [=, upper = keeps_upper_](const Tile& tile) {
+    planner.add_step("trilu", work, [=](const Tile& tile) {
       const Index k =
           tile[diagonal] != nullptr ? std::clamp(read_once(*tile[diagonal]), -height, width) : 0;
       for (Index row = tile.begin / width; row * width < tile.end; ++row) {
@@ -41,33 +39,27 @@ class TriluOp {
       }
     });
     return result;
-  }
+  };
+}
 
- private:
-  bool keeps_upper_;
-};
-
-class OneHotOp {
- public:
-  explicit OneHotOp(const Setup& setup)
-      : axis_(setup.attributes().get<Index>("axis", -1)), counts_from_back_(setup.opset() >= 11) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering one_hot_op(const Setup& setup) {
+  const auto given_axis = setup.attributes().get<Index>("axis", -1);
+  const bool counts_from_back = setup.opset() >= 11;
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const double classes = single_element(in[1], "depth").doubles()[0];
     require(classes >= 1 && classes < 0x1p53, "depth ", classes, " is out of range");
     require(in[2].shape() == Shape{2}, "values must be [off, on], but they are ", in[2]);
     const auto depth = static_cast<Index>(classes);
     const Shape& shape = in[0].shape();
-    const Index axis = resolve_axis(axis_, shape.rank() + 1);
+    const Index axis = resolve_axis(given_axis, shape.rank() + 1);
     const Operand result = planner.allocate(in[2].type(), spliced(shape, axis, axis, {depth}));
     copy(planner, in[2].selected(0, 0), result);
 
     // Indices may have any numeric type, so they are all read as float64.
-    const Operand real = with_number_type(planner, in[0], real_type_for(in[0].type()));
-    const Operand indices = dense(planner, with_number_type(planner, real, DataType::f64));
+    const Operand indices = dense(planner, cast(planner, in[0], DataType::f64));
     const Index inner = shape.slice(axis, shape.rank()).elements();
     const Index size = size_of(result.type());
-    const auto lowest = static_cast<double>(counts_from_back_ ? -depth : 0);
+    const auto lowest = static_cast<double>(counts_from_back ? -depth : 0);
     const auto from = planner.read<double>(indices);
     const auto on = planner.read<std::byte>(in[2].selected(0, 1));
     const auto to = planner.write<std::byte>(result);
@@ -83,11 +75,7 @@ class OneHotOp {
       }
     });
     return result;
-  }
-
- private:
-  Index axis_;
-  bool counts_from_back_;
-};
+  };
+}
 
 }  // namespace weft::detail

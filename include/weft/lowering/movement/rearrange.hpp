@@ -8,12 +8,10 @@
 
 namespace weft::detail {
 
-class ConcatOp {
- public:
-  explicit ConcatOp(const Setup& setup) : axis_(setup.attributes().get<Index>("axis")) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Index axis = resolve_axis(axis_, in[0].rank());
+inline Lowering concat_op(const Setup& setup) {
+  const auto given_axis = setup.attributes().get<Index>("axis");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Index axis = resolve_axis(given_axis, in[0].rank());
     for (Index i = 1; i < in.size(); ++i) {
       require(static_cast<bool>(in[i]), "input ", i, " cannot be left out");
       Shape expected = in[0].shape();
@@ -22,11 +20,8 @@ class ConcatOp {
               " and input 0 is ", in[0], ", but they may differ only along axis ", axis);
     }
     return concatenate(planner, {in.begin(), in.end()}, axis);
-  }
-
- private:
-  Index axis_;
-};
+  };
+}
 
 struct TileOp {
   static Lowered plan(Planner& planner, const Operands& in) {
@@ -36,56 +31,47 @@ struct TileOp {
   }
 };
 
-/// DepthToSpace, or its inverse.
-class BlockShuffleOp {
- public:
-  BlockShuffleOp(const Setup& setup, bool to_space)
-      : block_(setup.attributes().get<Index>("blocksize")),
-        to_space_(to_space),
-        channels_first_(choice_of(setup, "mode", {"DCR", "CRD"}) == 1) {
-    require(block_ > 0, "blocksize ", block_, " is not positive");
-  }
+// These two view an image, before or after its blocks move between channels and space, in one
+// common
+// shape: [image, channel, row, row in block, column, column in block].
+inline Operand wide_blocks(const Operand& image, Index block) {
+  const Operand columns = split_axis(image, 3, image.shape()[3] / block, block);
+  return split_axis(columns, 2, image.shape()[2] / block, block);
+}
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Operand deep_blocks(const Operand& image, Index block, bool channels_first) {
+  const Index area = block * block;
+  const Index channels = image.shape()[1] / area;
+  if (channels_first) {
+    return split_axis(split_axis(image, 1, channels, area), 2, block, block)
+        .transposed({0, 1, 4, 2, 5, 3});
+  }
+  return split_axis(split_axis(image, 1, area, channels), 1, block, block)
+      .transposed({0, 3, 4, 1, 5, 2});
+}
+
+/// DepthToSpace, or its inverse.
+inline Lowering block_shuffle_op(const Setup& setup, bool to_space) {
+  const auto block = setup.attributes().get<Index>("blocksize");
+  const bool channels_first = choice_of(setup, "mode", {"DCR", "CRD"}) == 1;
+  require(block > 0, "blocksize ", block, " is not positive");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     require(in[0].rank() == 4, "the input must have 4 axes, but it is ", in[0]);
-    const Index area = checked_product(block_, block_);
+    const Index area = checked_product(block, block);
     Shape shape = in[0].shape();
     for (Index axis = 1; axis < 4; ++axis) {
-      const Index factor = axis == 1 ? area : block_;
-      const bool shrinks = to_space_ == (axis == 1);
+      const Index factor = axis == 1 ? area : block;
+      const bool shrinks = to_space == (axis == 1);
       require(!shrinks || shape[axis] % factor == 0, "axis ", axis, " of ", in[0].shape(),
               " is no multiple of ", factor);
       shape[axis] = shrinks ? shape[axis] / factor : checked_product(shape[axis], factor);
     }
     const Operand result = allocate_like(planner, in[0], shape);
-    const Operand deep = deep_blocks(to_space_ ? in[0] : result);
-    const Operand wide = wide_blocks(to_space_ ? result : in[0]);
-    copy(planner, to_space_ ? deep : wide, to_space_ ? wide : deep);
+    const Operand deep = deep_blocks(to_space ? in[0] : result, block, channels_first);
+    const Operand wide = wide_blocks(to_space ? result : in[0], block);
+    copy(planner, to_space ? deep : wide, to_space ? wide : deep);
     return result;
-  }
-
- private:
-  // These view an image, before or after its blocks move between channels and space, in one common
-  // shape: [image, channel, row, row in block, column, column in block].
-  [[nodiscard]] Operand wide_blocks(const Operand& image) const {
-    const Operand columns = split_axis(image, 3, image.shape()[3] / block_, block_);
-    return split_axis(columns, 2, image.shape()[2] / block_, block_);
-  }
-
-  [[nodiscard]] Operand deep_blocks(const Operand& image) const {
-    const Index area = block_ * block_;
-    const Index channels = image.shape()[1] / area;
-    if (channels_first_) {
-      return split_axis(split_axis(image, 1, channels, area), 2, block_, block_)
-          .transposed({0, 1, 4, 2, 5, 3});
-    }
-    return split_axis(split_axis(image, 1, area, channels), 1, block_, block_)
-        .transposed({0, 3, 4, 1, 5, 2});
-  }
-
-  Index block_;
-  bool to_space_;
-  bool channels_first_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -76,74 +76,63 @@ class ScatterRule {
   Kind kind_;
 };
 
-class ScatterElementsOp {
- public:
-  explicit ScatterElementsOp(const Setup& setup)
-      : rule_(setup), axis_(setup.attributes().get<Index>("axis", 0)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Index axis = resolve_axis(axis_, in[0].rank());
+inline Lowering scatter_elements_op(const Setup& setup) {
+  const ScatterRule rule(setup);
+  const auto given_axis = setup.attributes().get<Index>("axis", 0);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Index axis = resolve_axis(given_axis, in[0].rank());
     const Operand result = allocate_like(planner, in[0], in[0].shape());
     copy(planner, in[0], result);
-    rule_.apply(planner, elements_at(planner, result, in[1], axis), in[2]);
+    rule.apply(planner, elements_at(planner, result, in[1], axis), in[2]);
     return result;
+  };
+}
+
+/// Exporters write an assignment to a slice as constant indices that fill a box. Plain copies do
+/// that, and write each element once. Returns false if the indices are of another kind.
+inline bool replace_box(Planner& planner, const Operand& data, const Operand& indices,
+                        const Operand& updates, const Operand& result) {
+  const Index own = indices.rank() - 1;
+  const Index depth = indices.shape().back();
+  const Shape shape = spliced(data.shape(), 0, depth, indices.shape().slice(0, own));
+  if (updates.type() != data.type() || updates.shape() != shape) return false;
+  Shape corner = Shape::filled(data.rank(), 0);
+  Shape box = data.shape();
+  Shape strides = spliced(result.strides(), 0, depth, Shape::filled(own, 0));
+  for (Index axis = 0; axis < depth; ++axis) {
+    const auto even = as_even_indices(indices, axis, data.shape()[axis]);
+    if (!even) return false;
+    corner[axis] = even->first;
+    box[axis] = 1;
+    for (Index i = 0; i < own; ++i) {
+      if (even->steps[i] == 0) continue;
+      if (even->steps[i] != 1 || box[axis] != 1 || strides[i] != 0) return false;
+      box[axis] = shape[i];
+      strides[i] = result.strides()[axis];
+    }
   }
+  if (box.elements() != shape.elements()) return false;
+  CopyStep step(planner);
+  step.add(updates, copy_around(step, data, result, corner, box).restrided(shape, strides));
+  step.finish();
+  return true;
+}
 
- private:
-  ScatterRule rule_;
-  Index axis_;
-};
-
-class ScatterNdOp {
- public:
-  explicit ScatterNdOp(const Setup& setup) : rule_(setup) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering scatter_nd_op(const Setup& setup) {
+  const ScatterRule rule(setup);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Operand& data = in[0];
     const Operand& indices = in[1];
     require_indices(indices);
     require(indices.rank() > 0 && indices.shape().back() <= data.rank(), "indices ",
             indices.shape(), " do not name axes of data ", data.shape());
     const Operand result = allocate_like(planner, data, data.shape());
-    if (rule_.replaces() && replace_box(planner, data, indices, in[2], result)) return result;
+    if (rule.replaces() && replace_box(planner, data, indices, in[2], result)) return result;
     copy(planner, data, result);
     const Operand offsets = locate(planner, indices, result, 0);
-    rule_.apply(planner, slices_at(result, offsets, 0, indices.shape().back(), 0), in[2]);
+    rule.apply(planner, slices_at(result, offsets, 0, indices.shape().back(), 0), in[2]);
     return result;
-  }
-
- private:
-  /// Exporters write an assignment to a slice as constant indices that fill a box. Plain copies do
-  /// that, and write each element once. Returns false if the indices are of another kind.
-  static bool replace_box(Planner& planner, const Operand& data, const Operand& indices,
-                          const Operand& updates, const Operand& result) {
-    const Index own = indices.rank() - 1;
-    const Index depth = indices.shape().back();
-    const Shape shape = spliced(data.shape(), 0, depth, indices.shape().slice(0, own));
-    if (updates.type() != data.type() || updates.shape() != shape) return false;
-    Shape corner = Shape::filled(data.rank(), 0);
-    Shape box = data.shape();
-    Shape strides = spliced(result.strides(), 0, depth, Shape::filled(own, 0));
-    for (Index axis = 0; axis < depth; ++axis) {
-      const auto even = as_even_indices(indices, axis, data.shape()[axis]);
-      if (!even) return false;
-      corner[axis] = even->first;
-      box[axis] = 1;
-      for (Index i = 0; i < own; ++i) {
-        if (even->steps[i] == 0) continue;
-        if (even->steps[i] != 1 || box[axis] != 1 || strides[i] != 0) return false;
-        box[axis] = shape[i];
-        strides[i] = result.strides()[axis];
-      }
-    }
-    if (box.elements() != shape.elements()) return false;
-    CopyStep step(planner);
-    step.add(updates, copy_around(step, data, result, corner, box).restrided(shape, strides));
-    step.finish();
-    return true;
-  }
-
-  ScatterRule rule_;
-};
+  };
+}
 
 }  // namespace weft::detail

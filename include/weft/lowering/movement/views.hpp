@@ -11,21 +11,16 @@
 
 namespace weft::detail {
 
-class TransposeOp {
- public:
-  explicit TransposeOp(const Setup& setup) : axes_(setup.attributes().get<Ints>("perm", {})) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    Shape axes = distinct_axes(axes_, in[0].rank());
-    for (Index axis = in[0].rank() - 1; axes_.empty() && axis >= 0; --axis) axes.push_back(axis);
+inline Lowering transpose_op(const Setup& setup) {
+  const auto perm = setup.attributes().get<Ints>("perm", {});
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    Shape axes = distinct_axes(perm, in[0].rank());
+    for (Index axis = in[0].rank() - 1; perm.empty() && axis >= 0; --axis) axes.push_back(axis);
     require(axes.rank() == in[0].rank(), "perm has ", axes.rank(), " axes, but the input is ",
             in[0]);
     return in[0].transposed(axes);
-  }
-
- private:
-  Ints axes_;
-};
+  };
+}
 
 struct ExpandOp {
   static Lowered plan(Planner& /*planner*/, const Operands& in) {
@@ -33,25 +28,27 @@ struct ExpandOp {
   }
 };
 
-class SplitOp {
- public:
-  explicit SplitOp(const Setup& setup)
-      : sizes_(setup, "split", 1, 13),
-        axis_(setup.attributes().get<Index>("axis", 0)),
-        parts_(std::ssize(setup.node().outputs)),
-        may_be_uneven_(setup.opset() >= 18) {
-    if (const auto* stated = setup.attributes().find<Index>("num_outputs")) {
-      require(!setup.has_input(1), "num_outputs and split cannot both be given");
-      require(*stated == parts_, "num_outputs is ", *stated, ", but it has ", parts_, " outputs");
-    }
+inline Lowering split_op(const Setup& setup) {
+  const ListArgument split(setup, "split", 1, 13);
+  const auto given_axis = setup.attributes().get<Index>("axis", 0);
+  const Index count = std::ssize(setup.node().outputs);
+  const bool may_be_uneven = setup.opset() >= 18;
+  if (const auto* stated = setup.attributes().find<Index>("num_outputs")) {
+    require(!setup.has_input(1), "num_outputs and split cannot both be given");
+    require(*stated == count, "num_outputs is ", *stated, ", but it has ", count, " outputs");
   }
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    const Index axis = resolve_axis(axis_, in[0].rank());
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    const Index axis = resolve_axis(given_axis, in[0].rank());
     const Index length = in[0].shape()[axis];
-    Ints sizes = sizes_.is_given(in) ? sizes_.get(in) : Ints();
-    if (sizes.empty()) sizes = equal_sizes(length);
-    require(std::ssize(sizes) == parts_, "split has ", sizes.size(), " sizes for ", parts_,
+    Ints sizes = split.is_given(in) ? split.get(in) : Ints();
+    if (sizes.empty()) {
+      require(may_be_uneven || length % count == 0, "size ", length, " cannot be split into ",
+              count, " equal parts");
+      const Index each = count_steps(0, length, count);
+      for (Index i = 0; i < count; ++i)
+        sizes.push_back(std::clamp<Index>(length - i * each, 0, each));
+    }
+    require(std::ssize(sizes) == count, "split has ", sizes.size(), " sizes for ", count,
             " outputs");
     Index total = 0;
     for (const Index size : sizes) {
@@ -66,23 +63,8 @@ class SplitOp {
       first += size;
     }
     return parts;
-  }
-
- private:
-  [[nodiscard]] Ints equal_sizes(Index length) const {
-    require(may_be_uneven_ || length % parts_ == 0, "size ", length, " cannot be split into ",
-            parts_, " equal parts");
-    const Index each = count_steps(0, length, parts_);
-    Ints sizes(to_size(parts_));
-    for (Index& size : sizes) length -= size = std::min(each, length);
-    return sizes;
-  }
-
-  ListArgument sizes_;
-  Index axis_;
-  Index parts_;
-  bool may_be_uneven_;
-};
+  };
+}
 
 /// `data[start:end:step]` along `axis`. Bounds may count from the back, and are clamped: a backward
 /// slice starts no lower than `lowest_start`, which is 0 in ONNX and -1 in NumPy.
@@ -99,22 +81,19 @@ class SplitOp {
   return data.sliced(axis, first, count_steps(first, place(end, -1), step), step);
 }
 
-class SliceOp {
- public:
-  explicit SliceOp(const Setup& setup)
-      : starts_(setup, "starts", 1, 10),
-        ends_(setup, "ends", 2, 10),
-        axes_(setup, "axes", 3, 10),
-        steps_(setup, "steps", 4, 10) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    const Ints starts = starts_.get(in);
-    const Ints ends = ends_.get(in);
-    const Ints steps = steps_.is_given(in) ? steps_.get(in) : Ints(starts.size(), 1);
+inline Lowering slice_op(const Setup& setup) {
+  const ListArgument given_starts(setup, "starts", 1, 10);
+  const ListArgument given_ends(setup, "ends", 2, 10);
+  const ListArgument given_axes(setup, "axes", 3, 10);
+  const ListArgument given_steps(setup, "steps", 4, 10);
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    const Ints starts = given_starts.get(in);
+    const Ints ends = given_ends.get(in);
+    const Ints steps = given_steps.is_given(in) ? given_steps.get(in) : Ints(starts.size(), 1);
     const Index count = std::ssize(starts);
     require(count <= in[0].rank(), "there are ", count, " starts, but the input is ", in[0]);
-    const Shape axes =
-        axes_.is_given(in) ? distinct_axes(axes_.get(in), in[0].rank()) : natural_order(count);
+    const Shape axes = given_axes.is_given(in) ? distinct_axes(given_axes.get(in), in[0].rank())
+                                               : natural_order(count);
     require(std::ssize(ends) == count && std::ssize(steps) == count && axes.rank() == count,
             "starts, ends, axes and steps have different lengths: ", count, ", ", ends.size(), ", ",
             axes.rank(), " and ", steps.size());
@@ -124,76 +103,55 @@ class SliceOp {
       ++i;
     }
     return result;
-  }
-
- private:
-  ListArgument starts_;
-  ListArgument ends_;
-  ListArgument axes_;
-  ListArgument steps_;
-};
+  };
+}
 
 /// Where masks disagree about an entry, the ellipsis wins, then the new axis, then shrinking.
-class StridedSliceOp {
- public:
-  explicit StridedSliceOp(const Setup& setup)
-      : begin_(setup.attributes().get<Ints>("begin")),
-        end_(setup.attributes().get<Ints>("end")),
-        strides_(setup.attributes().get<Ints>("strides", Ints(begin_.size(), 1))),
-        begin_mask_(mask(setup, "begin_mask")),
-        end_mask_(mask(setup, "end_mask")),
-        ellipsis_(mask(setup, "ellipsis_mask")),
-        new_axes_(mask(setup, "new_axis_mask") & ~ellipsis_),
-        shrunk_(mask(setup, "shrink_axis_mask")) {
-    require(end_.size() == begin_.size() && strides_.size() == begin_.size(),
-            "begin, end and strides have different lengths: ", begin_.size(), ", ", end_.size(),
-            " and ", strides_.size());
-    require(std::popcount(ellipsis_) <= 1, "ellipsis_mask has more than one bit set");
-  }
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    const Index sliced = std::ssize(begin_) - std::popcount(ellipsis_ | new_axes_);
+inline Lowering strided_slice_op(const Setup& setup) {
+  const auto& begin = setup.attributes().get<Ints>("begin");
+  const auto& end = setup.attributes().get<Ints>("end");
+  const auto strides = setup.attributes().get<Ints>("strides", Ints(begin.size(), 1));
+  require(begin.size() < 64, "begin has ", begin.size(), " entries, but masks have 63 bits");
+  // Bit i of a mask belongs to entry i. Those past the last entry are dropped.
+  const auto mask = [&](const char* name) {
+    return static_cast<std::uint64_t>(setup.attributes().get<Index>(name, 0)) &
+           ((std::uint64_t{1} << begin.size()) - 1);
+  };
+  const std::uint64_t begin_mask = mask("begin_mask");
+  const std::uint64_t end_mask = mask("end_mask");
+  const std::uint64_t ellipsis = mask("ellipsis_mask");
+  const std::uint64_t new_axes = mask("new_axis_mask") & ~ellipsis;
+  const std::uint64_t shrunk = mask("shrink_axis_mask");
+  require(end.size() == begin.size() && strides.size() == begin.size(),
+          "begin, end and strides have different lengths: ", begin.size(), ", ", end.size(),
+          " and ", strides.size());
+  require(std::popcount(ellipsis) <= 1, "ellipsis_mask has more than one bit set");
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    const Index sliced = std::ssize(begin) - std::popcount(ellipsis | new_axes);
     require(sliced <= in[0].rank(), "it slices ", sliced, " axes, but the input is ", in[0]);
     Operand result = in[0];
     Index axis = 0;
-    for (std::size_t i = 0; i < begin_.size(); ++i) {
+    for (std::size_t i = 0; i < begin.size(); ++i) {
       const auto is_in = [&](std::uint64_t bits) { return (bits >> i & 1U) != 0; };
-      const bool is_forward = strides_[i] > 0;
-      if (is_in(ellipsis_)) {
+      const bool is_forward = strides[i] > 0;
+      if (is_in(ellipsis)) {
         axis += in[0].rank() - sliced;
-      } else if (is_in(new_axes_)) {
+      } else if (is_in(new_axes)) {
         result = result.unsqueezed(axis++);
-      } else if (is_in(shrunk_)) {
+      } else if (is_in(shrunk)) {
         const Index size = result.shape()[axis];
         require(is_forward, "entry ", i, " shrinks an axis, so its stride must be positive");
-        require(begin_[i] >= -size && begin_[i] < size, "begin ", begin_[i], " of entry ", i,
+        require(begin[i] >= -size && begin[i] < size, "begin ", begin[i], " of entry ", i,
                 " is out of range for size ", size);
-        result = result.selected(axis, begin_[i] < 0 ? begin_[i] + size : begin_[i]);
+        result = result.selected(axis, begin[i] < 0 ? begin[i] + size : begin[i]);
       } else {
-        const Index start = is_in(begin_mask_) ? (is_forward ? 0 : INT64_MAX) : begin_[i];
-        const Index end = is_in(end_mask_) ? (is_forward ? INT64_MAX : INT64_MIN) : end_[i];
-        result = slice_between(result, axis++, start, end, strides_[i], -1);
+        const Index start = is_in(begin_mask) ? (is_forward ? 0 : INT64_MAX) : begin[i];
+        const Index stop = is_in(end_mask) ? (is_forward ? INT64_MAX : INT64_MIN) : end[i];
+        result = slice_between(result, axis++, start, stop, strides[i], -1);
       }
     }
     return result;
-  }
-
- private:
-  /// Without the bits that speak of no entry.
-  [[nodiscard]] std::uint64_t mask(const Setup& setup, const char* name) const {
-    require(begin_.size() < 64, "begin has ", begin_.size(), " entries, but masks have 63 bits");
-    return static_cast<std::uint64_t>(setup.attributes().get<Index>(name, 0)) &
-           ((std::uint64_t{1} << begin_.size()) - 1);
-  }
-
-  Ints begin_;
-  Ints end_;
-  Ints strides_;
-  std::uint64_t begin_mask_;
-  std::uint64_t end_mask_;
-  std::uint64_t ellipsis_;
-  std::uint64_t new_axes_;
-  std::uint64_t shrunk_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "weft/kernels/normalize.hpp"
+#include "weft/lowering/function_op.hpp"
 #include "weft/lowering/reduction/reduce.hpp"
-#include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 
@@ -62,7 +62,7 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
   return y;
 }
 
-inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic = false) {
+inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic) {
   require_floats(x.type());
   if (x.elements() == 0) return x;
   if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
@@ -76,23 +76,14 @@ inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool lo
 }
 
 /// Before opset 13, a line covers `axis` and all the axes after it.
-class Softmax {
- public:
-  Softmax(Setup& setup, bool logarithmic)
-      : flattens_(setup.opset() < 13),
-        logarithmic_(logarithmic),
-        axis_(setup.attributes().get<Index>("axis", flattens_ ? 1 : -1)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Index axis = resolve_axis(axis_, in[0].rank());
-    return softmax(planner, in[0], AxisSet::range(axis, flattens_ ? in[0].rank() : axis + 1),
-                   logarithmic_);
-  }
-
- private:
-  bool flattens_;
-  bool logarithmic_;
-  Index axis_;
-};
+inline Lowering softmax_op(const Setup& setup, bool logarithmic) {
+  const bool flattens = setup.opset() < 13;
+  const auto given_axis = setup.attributes().get<Index>("axis", flattens ? 1 : -1);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Index axis = resolve_axis(given_axis, in[0].rank());
+    return softmax(planner, in[0], AxisSet::range(axis, flattens ? in[0].rank() : axis + 1),
+                   logarithmic);
+  };
+}
 
 }  // namespace weft::detail

@@ -104,18 +104,14 @@ inline float epsilon_of(const Attributes& attributes) {
 }
 
 /// LayerNormalization, and without centering RMSNormalization.
-class LayerNormalization {
- public:
-  LayerNormalization(Setup& setup, bool centered)
-      : axis_(setup.attributes().get<Index>("axis", -1)),
-        epsilon_(epsilon_of(setup.attributes())),
-        centered_(centered),
-        wants_moments_(setup.wants_output(1) || setup.wants_output(2)) {
-    if (wants_moments_)
-      stash_ = from_onnx_type_number(setup.attributes().get<Index>("stash_type", 1));
-  }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering layer_normalization_op(const Setup& setup, bool centered) {
+  const auto given_axis = setup.attributes().get<Index>("axis", -1);
+  const float epsilon = epsilon_of(setup.attributes());
+  const bool wants_moments = setup.wants_output(1) || setup.wants_output(2);
+  const DataType stash = wants_moments
+                             ? from_onnx_type_number(setup.attributes().get<Index>("stash_type", 1))
+                             : DataType::f32;
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Term x(planner, in[0]);
     require_floats(x.type());
     for (const Index position : {1, 2}) {
@@ -127,41 +123,26 @@ class LayerNormalization {
     }
     const Term scale = cast(Term(planner, in[1]), x.type());
     const Term bias(planner, in[2]);
-    const Standardization how{AxisSet::range(resolve_axis(axis_, x.rank()), x.rank()), epsilon_,
-                              centered_};
-    if (!wants_moments_) return cast(standardize(x, how, scale, bias), in[1].type()).operand();
+    const Standardization how{AxisSet::range(resolve_axis(given_axis, x.rank()), x.rank()), epsilon,
+                              centered};
+    if (!wants_moments) return cast(standardize(x, how, scale, bias), in[1].type()).operand();
     const Moments moments(x, how);
     return {moments.standardized(scale, bias).operand(),
-            cast(planner, moments.mean.operand(), stash_),
-            cast(planner, moments.inverse_spread.operand(), stash_)};
-  }
-
- private:
-  Index axis_;
-  float epsilon_;
-  bool centered_;
-  bool wants_moments_;
-  DataType stash_ = DataType::f32;
-};
+            cast(planner, moments.mean.operand(), stash),
+            cast(planner, moments.inverse_spread.operand(), stash)};
+  };
+}
 
 /// What a spelled-out normalization becomes: any axes, and an optional scale and bias.
-class Standardize {
- public:
-  explicit Standardize(Setup& setup)
-      : axes_(setup.attributes().get<Ints>("axes")),
-        epsilon_(epsilon_of(setup.attributes())),
-        centered_(setup.attributes().flag("centered")) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Standardization how{AxisSet::of(axes_, in[0].rank()), epsilon_, centered_};
+inline Lowering standardize_op(const Setup& setup) {
+  const auto& axes = setup.attributes().get<Ints>("axes");
+  const float epsilon = epsilon_of(setup.attributes());
+  const bool centered = setup.attributes().flag("centered");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Standardization how{AxisSet::of(axes, in[0].rank()), epsilon, centered};
     return standardize({planner, in[0]}, how, {planner, in[1]}, {planner, in[2]}).operand();
-  }
-
- private:
-  Ints axes_;
-  float epsilon_;
-  bool centered_;
-};
+  };
+}
 
 /// `values`, which must be of the shape `expected`, viewed so that it broadcasts along axis 1 of
 /// `x` and with its type.
@@ -176,20 +157,17 @@ inline Term per_channel(const Term& x, const Term& values, const Shape& expected
 }
 
 /// GroupNormalization, and with a group for each channel InstanceNormalization.
-class GroupNormalization {
- public:
-  GroupNormalization(Setup& setup, bool grouped)
-      : groups_(grouped ? setup.attributes().get<Index>("num_groups") : 0),
-        epsilon_(epsilon_of(setup.attributes())),
-        scales_groups_(grouped && setup.opset() < 21) {
-    require(!grouped || groups_ > 0, "num_groups must be positive, not ", groups_);
-  }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering group_normalization_op(const Setup& setup, bool grouped) {
+  const Index given_groups = grouped ? setup.attributes().get<Index>("num_groups") : 0;
+  const float epsilon = epsilon_of(setup.attributes());
+  // Before opset 21, the scale and the bias have one value for each group.
+  const bool scales_groups = grouped && setup.opset() < 21;
+  require(!grouped || given_groups > 0, "num_groups must be positive, not ", given_groups);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Term x(planner, in[0]);
     require(x.rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
     const Index channels = x.shape()[1];
-    const Index groups = groups_ > 0 ? groups_ : std::max<Index>(channels, 1);
+    const Index groups = grouped ? given_groups : std::max<Index>(channels, 1);
     require(channels % groups == 0, channels, " channels do not divide into ", groups, " groups");
     // The input is viewed as [batch, groups, channels of a group, ...], so a group is a line.
     Shape split = x.shape();
@@ -197,19 +175,14 @@ class GroupNormalization {
     split.insert(1, groups);
     Shape factors = Shape::filled(x.rank(), 1);
     factors[0] = groups;
-    factors[1] = scales_groups_ ? 1 : split[2];
+    factors[1] = scales_groups ? 1 : split[2];
     const Shape expected{factors.elements()};
     const Term scale = per_channel(x, {planner, in[1]}, expected, "the scale").reshaped(factors);
     const Term bias = per_channel(x, {planner, in[2]}, expected, "the bias").reshaped(factors);
-    const Standardization how{AxisSet::range(2, split.rank()), epsilon_};
+    const Standardization how{AxisSet::range(2, split.rank()), epsilon};
     return standardize(x.reshaped(split), how, scale, bias).reshaped(x.shape()).operand();
-  }
-
- private:
-  Index groups_;  ///< 0 means one for each channel.
-  float epsilon_;
-  bool scales_groups_;  ///< Before opset 21, the scale and the bias have one value for each group.
-};
+  };
+}
 
 /// Input `position` of a BatchNormalization, ready to broadcast.
 inline Term batch_parameter(const Use& use, std::size_t position) {
@@ -232,25 +205,21 @@ inline Term batch_normalized(const Use& use) {
   return use[0] * factor + offset;
 }
 
-class BatchNormalization {
- public:
-  explicit BatchNormalization(Setup& setup)
-      : node_(setup.node()), trains_(setup.attributes().flag("training_mode")) {
-    for (Index output = 1; output < 5; ++output) {
-      if (!setup.wants_output(output)) continue;
-      if (setup.opset() < 14) fail_unsupported("training before opset 14 is not supported");
-      require(trains_, "only training_mode gives more than one output");
-    }
+inline Lowering batch_normalization_op(const Setup& setup) {
+  const Node& node = setup.node();
+  const bool trains = node.attributes.flag("training_mode");
+  for (Index output = 1; output < 5; ++output) {
+    if (!setup.wants_output(output)) continue;
+    if (setup.opset() < 14) fail_unsupported("training before opset 14 is not supported");
+    require(trains, "only training_mode gives more than one output");
   }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    Use use{node_};
-    for (const Operand& input : in) use.inputs.emplace_back(planner, input);
-    if (!trains_) return batch_normalized(use).operand();
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Use use{node, terms_of(planner, in)};
+    if (!trains) return batch_normalized(use).operand();
     const Term scale = batch_parameter(use, 1);
     AxisSet axes = AxisSet::range(2, use[0].rank());
     axes.insert(0);
-    const Moments moments(use[0], {axes, epsilon_of(node_.attributes)});
+    const Moments moments(use[0], {axes, epsilon_of(node.attributes)});
     const double momentum = use.number("momentum", 0.9F);
     const auto running = [&](std::size_t position, const Term& current) {
       const Term kept = batch_parameter(use, position) * momentum;
@@ -259,11 +228,7 @@ class BatchNormalization {
     };
     return {moments.standardized(scale, batch_parameter(use, 2)).operand(),
             running(3, moments.mean), running(4, moments.variance)};
-  }
-
- private:
-  Node node_;
-  bool trains_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -27,7 +27,7 @@ class RecurrentOp {
     require(in[0].type() == weights.type && in[0].rank() == 3 && in[0].shape()[2] == features,
             "X must be ", weights.type, " with 3 axes and ", features, " features, but it is ",
             in[0]);
-    const Operand x = batch_second(with_number_type(planner, in[0], DataType::f32));
+    const Operand x = batch_second(cast(planner, in[0], DataType::f32));
     const Index time = x.shape()[0];
     const Shape state_shape{settings_.directions, x.shape()[1], weights.units};
     const bool is_lstm = settings_.kind == CellKind::lstm;
@@ -56,7 +56,7 @@ class RecurrentOp {
     for (Operand& output : outputs) {
       if (settings_.is_batch_first)
         output = output.rank() == 4 ? output.transposed({2, 0, 1, 3}) : batch_second(output);
-      output = with_number_type(planner, output, weights.type);
+      output = cast(planner, output, weights.type);
     }
     return outputs;
   }
@@ -84,8 +84,7 @@ class RecurrentOp {
     const Shape expected = settings_.is_batch_first ? permuted(shape, {1, 0, 2}) : shape;
     require(given.type() == type && given.shape() == expected, name, " must be ", type, " ",
             expected, ", but it is ", given);
-    return with_unit_stride(planner, batch_second(with_number_type(planner, given, DataType::f32)),
-                            2);
+    return with_unit_stride(planner, batch_second(cast(planner, given, DataType::f32)), 2);
   }
 
   /// Absent if every sequence is known to have the full length.
@@ -116,20 +115,19 @@ class RecurrentOp {
     const auto from = planner.read<float>(states);
     const auto limits = planner.read<std::int32_t>(lengths);
     const auto to = planner.write<float>(result);
-    planner.add_step("mask", {.items = time * batch, .scalars = 20, .bytes = 8 * row_size},
-                     [=](const Tile& tile) {
-                       for (Index i = tile.begin; i < tile.end; ++i) {
-                         const Index length = tile[limits][i % batch];
-                         if (length < 0 || length > time)
-                           return tile.fail("a sequence length is out of range");
-                         const Index at = i / batch * strides[0] + i % batch * strides[2];
-                         if (i / batch < length) {
-                           std::copy_n(tile[from] + at, row_size, tile[to] + at);
-                         } else {
-                           std::fill_n(tile[to] + at, row_size, 0.0F);
-                         }
-                       }
-                     });
+    const Work work{.items = time * batch, .scalars = 20, .bytes = 8 * row_size};
+    planner.add_step("mask", work, [=](const Tile& tile) {
+      for (Index i = tile.begin; i < tile.end; ++i) {
+        const Index length = tile[limits][i % batch];
+        if (length < 0 || length > time) return tile.fail("a sequence length is out of range");
+        const Index at = i / batch * strides[0] + i % batch * strides[2];
+        if (i / batch < length) {
+          std::copy_n(tile[from] + at, row_size, tile[to] + at);
+        } else {
+          std::fill_n(tile[to] + at, row_size, 0.0F);
+        }
+      }
+    });
     return result;
   }
 

@@ -10,6 +10,28 @@
 
 namespace weft::detail {
 
+struct NamedGateFunction {
+  std::string_view name;
+  int parameters = 0;  ///< How many of alpha and beta it takes.
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// In the order of `GateFunction::Kind`, with the defaults of the operators of those names.
+inline constexpr std::array<NamedGateFunction, 11> gate_functions = {{
+    {"sigmoid"},
+    {"tanh"},
+    {"relu"},
+    {"affine", 2, 1, 0},
+    {"leakyrelu", 1, 0.01F},
+    {"thresholdedrelu", 1, 1},
+    {"scaledtanh", 2, 1, 1},
+    {"hardsigmoid", 2, 0.2F, 0.5F},
+    {"elu", 1, 1},
+    {"softsign"},
+    {"softplus"},
+}};
+
 class RecurrentSettings {
  public:
   /// `cell` is rnn, lstm or gru.
@@ -46,38 +68,12 @@ class RecurrentSettings {
  private:
   using Kind = GateFunction::Kind;
 
-  struct NamedFunction {
-    std::string_view name;
-    int parameters = 0;
-    float alpha = 0;
-    float beta = 0;
-  };
-
-  /// In the order of `GateFunction::Kind`, with the defaults of the operators of those names.
-  static constexpr std::size_t function_count = 11;
-  static NamedFunction named_function(std::size_t number) {
-    static constexpr std::array<NamedFunction, function_count> all = {{
-        {"sigmoid"},
-        {"tanh"},
-        {"relu"},
-        {"affine", 2, 1, 0},
-        {"leakyrelu", 1, 0.01F},
-        {"thresholdedrelu", 1, 1},
-        {"scaledtanh", 2, 1, 1},
-        {"hardsigmoid", 2, 0.2F, 0.5F},
-        {"elu", 1, 1},
-        {"softsign"},
-        {"softplus"},
-    }};
-    return all[number];
-  }
-
   static Kind kind_named(const std::string& name) {
     std::string lower = name;
     for (char& letter : lower)
       letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    for (std::size_t number = 0; number < function_count; ++number) {
-      if (named_function(number).name == lower) return static_cast<Kind>(number);
+    for (std::size_t number = 0; number < gate_functions.size(); ++number) {
+      if (gate_functions[number].name == lower) return static_cast<Kind>(number);
     }
     fail_invalid("activation ", quote(name), " is unknown");
   }
@@ -97,7 +93,7 @@ class RecurrentSettings {
       const Kind usual = i % each == 0 && each > 1 ? Kind::sigmoid : Kind::tanh;
       GateFunction& function = functions[i / each][i % each];
       function.kind = names != nullptr ? kind_named((*names)[i]) : usual;
-      const NamedFunction named = named_function(static_cast<std::size_t>(function.kind));
+      const NamedGateFunction& named = gate_functions[static_cast<std::size_t>(function.kind)];
       function.alpha =
           named.parameters > 0 && alpha < alphas.size() ? alphas[alpha++] : named.alpha;
       function.beta = named.parameters > 1 && beta < betas.size() ? betas[beta++] : named.beta;

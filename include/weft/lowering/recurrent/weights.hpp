@@ -4,9 +4,9 @@
 // [direction, block, gate, unit]. So one tile has all the gates of its units.
 #pragma once
 
+#include "weft/lowering/elementwise/cast.hpp"
 #include "weft/lowering/linear/matrix_product.hpp"
 #include "weft/lowering/movement/assemble.hpp"
-#include "weft/lowering/movement/numbers.hpp"
 #include "weft/lowering/recurrent/settings.hpp"
 
 namespace weft::detail {
@@ -101,8 +101,8 @@ class RecurrentWeights {
 
   /// From [directions, gates * units, depth] to [directions, blocks, gates, width, depth].
   [[nodiscard, gnu::noinline]] Operand in_blocks(Planner& planner, const Operand& given) const {
-    const Operand by_gate = split_axis(with_number_type(planner, given, DataType::f32), 1,
-                                       given.shape()[1] / units, units);
+    const Operand by_gate =
+        split_axis(cast(planner, given, DataType::f32), 1, given.shape()[1] / units, units);
     Shape shape = by_gate.shape();
     shape[2] = blocks * width;
     const Operand padded = framed(planner, by_gate, zero(), {0, 0, 0, 0}, shape);

@@ -3,8 +3,8 @@
 
 #include <limits>
 
+#include "weft/lowering/function_op.hpp"
 #include "weft/lowering/reduction/reduce.hpp"
-#include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 
@@ -46,31 +46,20 @@ Term in_floats(const Term& x, AxisSet axes) {
 }  // namespace formula
 
 /// The axes are an attribute in early versions, and an input in later ones.
-class Reduce {
- public:
-  Reduce(Setup& setup, ReduceFormula function)
-      : function_(function),
-        axes_(setup.attributes().get<Ints>("axes", {})),
-        keeps_axes_(setup.attributes().flag("keepdims", true)),
-        none_means_all_(!setup.attributes().flag("noop_with_empty_axes")) {
-    require(axes_.empty() || !setup.has_input(1),
-            "the axes are given both as an attribute and as an input");
-  }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Ints listed = in[1] ? in[1].ints() : axes_;
-    const AxisSet axes = listed.empty() && none_means_all_ ? AxisSet::range(0, in[0].rank())
-                                                           : AxisSet::of(listed, in[0].rank());
-    const Operand result = function_(Term(planner, in[0]), axes).operand();
-    return keeps_axes_ ? result : axes.squeezed(result);
-  }
-
- private:
-  ReduceFormula function_;
-  Ints axes_;
-  bool keeps_axes_;
-  bool none_means_all_;
-};
+inline Lowering reduce_op(const Setup& setup, ReduceFormula function) {
+  const auto given_axes = setup.attributes().get<Ints>("axes", {});
+  const bool keeps_axes = setup.attributes().flag("keepdims", true);
+  const bool none_means_all = !setup.attributes().flag("noop_with_empty_axes");
+  require(given_axes.empty() || !setup.has_input(1),
+          "the axes are given both as an attribute and as an input");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Ints listed = in[1] ? in[1].ints() : given_axes;
+    const AxisSet axes = listed.empty() && none_means_all ? AxisSet::range(0, in[0].rank())
+                                                          : AxisSet::of(listed, in[0].rank());
+    const Operand result = function(Term(planner, in[0]), axes).operand();
+    return keeps_axes ? result : axes.squeezed(result);
+  };
+}
 
 struct GlobalPool {
   Lowered plan(Planner& planner, const Operands& in) const {

@@ -11,9 +11,9 @@
 #include <cstdint>
 #include <memory>
 
+#include "weft/lowering/function_op.hpp"
 #include "weft/lowering/open_ended_job.hpp"
 #include "weft/lowering/reduction/reduce.hpp"
-#include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 
@@ -138,21 +138,17 @@ inline void add_selection(Planner& planner, const Selection& task, bool may_fold
 }
 
 /// The results are always sorted, and equal elements keep their order.
-class TopK {
- public:
-  explicit TopK(Setup& setup)
-      : axis_(setup.attributes().get<Index>("axis", -1)),
-        largest_(setup.attributes().flag("largest", true)),
-        k_(setup.opset() < 10 ? setup.attributes().get<Index>("k") : 0) {
-    require(setup.has_input(1) == (setup.opset() >= 10),
-            "k is an attribute before opset 10, and the second input from then on");
-  }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering top_k_op(const Setup& setup) {
+  const auto given_axis = setup.attributes().get<Index>("axis", -1);
+  const bool largest = setup.attributes().flag("largest", true);
+  const Index old_k = setup.opset() < 10 ? setup.attributes().get<Index>("k") : 0;
+  require(setup.has_input(1) == (setup.opset() >= 10),
+          "k is an attribute before opset 10, and the second input from then on");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     require_numbers(in[0].type());
-    const Index axis = resolve_axis(axis_, in[0].rank());
+    const Index axis = resolve_axis(given_axis, in[0].rank());
     if (in[1]) require(in[1].elements() == 1, "k must be one number, but it is ", in[1]);
-    const Index k = in[1] ? in[1].ints().front() : k_;
+    const Index k = in[1] ? in[1].ints().front() : old_k;
     Shape shape = in[0].shape();
     require(k >= 0 && k <= shape[axis], "k is ", k, ", but the axis has ", shape[axis],
             " elements");
@@ -169,17 +165,12 @@ class TopK {
                             walk_selection<std::int64_t>, walk_selection<std::uint64_t>);
       add_selection(
           planner,
-          {walk, lines.count(), lines.length, k, largest_, planner.read<void>(lines.data),
+          {walk, lines.count(), lines.length, k, largest, planner.read<void>(lines.data),
            planner.write<void>(values), planner.write<Index>(indices), planner.write<void>(heaps)},
           in[0].is_constant());
     }
     return {cast(planner, values, in[0].type()), indices};
-  }
-
- private:
-  Index axis_;
-  bool largest_;
-  Index k_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "weft/plan/operator.hpp"
+#include "weft/lowering/function_op.hpp"
 
 namespace weft::detail {
 
@@ -87,11 +87,6 @@ inline Shape shape_from(const Operand& input, const char* name) {
     all.append(place++ == 0 ? "" : ", ").append(choice);
   }
   fail_invalid("attribute ", quote(name), " is ", quote(*given), ", but must be one of ", all);
-}
-
-/// A constant list of int64.
-inline Operand constant_list(const Ints& values) {
-  return Operand(Tensor({std::ssize(values)}, values));
 }
 
 }  // namespace weft::detail

@@ -9,52 +9,33 @@
 
 namespace weft::detail {
 
-class ConstantOp {
- public:
-  explicit ConstantOp(const Setup& setup) : value_(value_of_constant(setup.attributes())) {
-    require(setup.attributes().end() - setup.attributes().begin() == 1,
-            "it needs exactly one attribute");
-  }
+inline Lowering constant_op(const Setup& setup) {
+  const Operand value(value_of_constant(setup.attributes()));
+  require(setup.attributes().end() - setup.attributes().begin() == 1,
+          "it needs exactly one attribute");
+  return [=](Planner& /*planner*/, const Operands& /*in*/) -> Lowered { return value; };
+}
 
-  Lowered plan(Planner& /*planner*/, const Operands& /*in*/) const { return value_; }
+inline Lowering constant_of_shape_op(const Setup& setup) {
+  const Operand given(setup.attributes().get<Tensor>("value", Tensor::scalar(0.0F)));
+  const Operand value = single_element(given, "value");
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    return value.broadcast_to(shape_from(in[0], "shape"));
+  };
+}
 
- private:
-  Operand value_;
-};
-
-class ConstantOfShapeOp {
- public:
-  explicit ConstantOfShapeOp(const Setup& setup)
-      : value_(single_element(
-            Operand(setup.attributes().get<Tensor>("value", Tensor::scalar(0.0F))), "value")) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    return value_.broadcast_to(shape_from(in[0], "shape"));
-  }
-
- private:
-  Operand value_;
-};
-
-class ShapeOp {
- public:
-  explicit ShapeOp(const Setup& setup)
-      : start_(setup.attributes().get<Index>("start", 0)),
-        end_(setup.attributes().get<Index>("end", INT64_MAX)) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
+inline Lowering shape_op(const Setup& setup) {
+  const auto start = setup.attributes().get<Index>("start", 0);
+  const auto end = setup.attributes().get<Index>("end", INT64_MAX);
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
     const Shape& shape = in[0].shape();
     const auto place = [&](Index axis) {
       return shape.begin() +
              std::clamp<Index>(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
     };
-    return constant_list(Ints(place(start_), std::max(place(start_), place(end_))));
-  }
-
- private:
-  Index start_;
-  Index end_;
-};
+    return constant_list(Ints(place(start), std::max(place(start), place(end))));
+  };
+}
 
 struct SizeOp {
   static Lowered plan(Planner& /*planner*/, const Operands& in) {
@@ -75,8 +56,22 @@ inline Index count_steps(Index first, Index limit, Index step) {
   return count;
 }
 
-class RangeOp {
- public:
+/// start, start + delta, ... in row-major order. They are computed as Wide, and stored as T.
+template <class T, class Wide>
+Operand progression(Planner& planner, const Shape& shape, Wide start, Wide delta) {
+  Operand result = planner.allocate(data_type_of<T>, shape);
+  const auto to = planner.write<T>(result);
+  const Work work{.items = result.elements(), .scalars = 6, .bytes = 8};
+  planner.add_step("range", work, [=](const Tile& tile) {
+    T* out = tile[to];
+    for (Index i = tile.begin; i < tile.end; ++i) {
+      out[i] = static_cast<T>(start + static_cast<Wide>(i) * delta);
+    }
+  });
+  return result;
+}
+
+struct RangeOp {
   static Lowered plan(Planner& planner, const Operands& in) {
     const DataType type = in[0].type();
     require(in[1].type() == type && in[2].type() == type,
@@ -90,32 +85,19 @@ class RangeOp {
       const double steps = std::max(std::ceil((limit - start) / delta), 0.0);
       require(steps < 0x1p62, "the range from ", start, " to ", limit, " by ", delta,
               " has no usable length");
-      const Operand result = planner.allocate(type, {static_cast<Index>(steps)});
-      return type == DataType::f32 ? count<float>(planner, result, start, delta)
-                                   : count<double>(planner, result, start, delta);
+      const Shape shape{static_cast<Index>(steps)};
+      return type == DataType::f32 ? progression<float>(planner, shape, start, delta)
+                                   : progression<double>(planner, shape, start, delta);
     }
     const Index first = in[0].ints()[0];
     const Index step = in[2].ints()[0];
-    const Operand result = planner.allocate(type, {count_steps(first, in[1].ints()[0], step)});
+    const Shape shape{count_steps(first, in[1].ints()[0], step)};
     const auto from = static_cast<std::uint64_t>(first);
     const auto by = static_cast<std::uint64_t>(step);
-    if (type == DataType::s16) return count<std::int16_t>(planner, result, from, by);
-    if (type == DataType::s32) return count<std::int32_t>(planner, result, from, by);
-    return count<Index>(planner, result, from, by);
-  }
-
- private:
-  template <class T, class Wide>
-  static Operand count(Planner& planner, const Operand& result, Wide start, Wide delta) {
-    const auto to = planner.write<T>(result);
-    planner.add_step("range", {.items = result.elements(), .scalars = 6, .bytes = 8},
-                     [=](const Tile& tile) {
-                       T* out = tile[to];
-                       for (Index i = tile.begin; i < tile.end; ++i) {
-                         out[i] = static_cast<T>(start + static_cast<Wide>(i) * delta);
-                       }
-                     });
-    return result;
+    if (type == DataType::s16) return progression<std::int16_t>(planner, shape, from, by);
+    if (type == DataType::s32) return progression<std::int32_t>(planner, shape, from, by);
+    require(type == DataType::s64, "int64 is expected, not ", type);
+    return progression<Index>(planner, shape, from, by);
   }
 };
 

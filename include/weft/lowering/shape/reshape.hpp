@@ -12,30 +12,23 @@ struct IdentityOp {
   static Lowered plan(Planner& /*planner*/, const Operands& in) { return in[0]; }
 };
 
-class DropoutOp {
- public:
-  explicit DropoutOp(const Setup& setup) : has_boolean_mask_(setup.opset() >= 10) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
+inline Lowering dropout_op(const Setup& setup) {
+  const bool has_boolean_mask = setup.opset() >= 10;
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
     const bool trains = in[2] && single_element(in[2], "training_mode").ints()[0] != 0;
     if (trains && (!in[1] || single_element(in[1], "ratio").doubles()[0] != 0)) {
       fail_unsupported("dropping elements at random, as in training, is not supported");
     }
-    const Tensor kept = has_boolean_mask_               ? Tensor::scalar(true)
+    const Tensor kept = has_boolean_mask                ? Tensor::scalar(true)
                         : in[0].type() == DataType::f64 ? Tensor::scalar(1.0)
                                                         : Tensor::scalar(1.0F);
     return {in[0], Operand(kept).broadcast_to(in[0].shape())};
-  }
+  };
+}
 
- private:
-  bool has_boolean_mask_;
-};
-
-class ReshapeOp {
- public:
-  explicit ReshapeOp(const Setup& setup) : allows_zero_(setup.attributes().flag("allowzero")) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering reshape_op(const Setup& setup) {
+  const bool allows_zero = setup.attributes().flag("allowzero");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Shape& old = in[0].shape();
     const Shape asked(ListArgument::list_from(in[1], "shape"));
     const auto check = [&](bool condition, const char* cause) {
@@ -49,7 +42,7 @@ class ReshapeOp {
         check(open_axis < 0, "more than one size is -1");
         open_axis = axis;
         shape[axis] = 1;
-      } else if (shape[axis] == 0 && !allows_zero_) {
+      } else if (shape[axis] == 0 && !allows_zero) {
         check(axis < old.rank(), "a 0 stands for an axis that the input lacks");
         shape[axis] = old[axis];
       }
@@ -60,34 +53,26 @@ class ReshapeOp {
     }
     check(shape.elements() == old.elements(), "the numbers of elements differ");
     return reshape(planner, in[0], shape);
-  }
+  };
+}
 
- private:
-  bool allows_zero_;
-};
-
-class FlattenOp {
- public:
-  explicit FlattenOp(const Setup& setup) : axis_(setup.attributes().get<Index>("axis", 1)) {}
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering flatten_op(const Setup& setup) {
+  const auto given_axis = setup.attributes().get<Index>("axis", 1);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     const Shape& shape = in[0].shape();
-    const Index axis = axis_ == shape.rank() ? axis_ : resolve_axis(axis_, shape.rank());
+    const Index axis =
+        given_axis == shape.rank() ? given_axis : resolve_axis(given_axis, shape.rank());
     return reshape(planner, in[0],
                    {shape.slice(0, axis).elements(), shape.slice(axis, shape.rank()).elements()});
-  }
+  };
+}
 
- private:
-  Index axis_;
-};
-
-class SqueezeOp {
- public:
-  explicit SqueezeOp(const Setup& setup) : axes_(setup, "axes", 1, 13) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
+inline Lowering squeeze_op(const Setup& setup) {
+  const ListArgument given_axes(setup, "axes", 1, 13);
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
     const Shape& shape = in[0].shape();
-    const Shape axes = axes_.is_given(in) ? distinct_axes(axes_.get(in), shape.rank()) : Shape();
+    const Shape axes =
+        given_axes.is_given(in) ? distinct_axes(given_axes.get(in), shape.rank()) : Shape();
     for (const Index axis : axes) {
       require(shape[axis] == 1, "axis ", axis, " of ", shape, " does not have size 1");
     }
@@ -99,18 +84,13 @@ class SqueezeOp {
     Lowered lowered(result);
     state_of(lowered).rank_depends_on_sizes = axes.rank() == 0;
     return lowered;
-  }
+  };
+}
 
- private:
-  ListArgument axes_;
-};
-
-class UnsqueezeOp {
- public:
-  explicit UnsqueezeOp(const Setup& setup) : axes_(setup, "axes", 1, 13) {}
-
-  Lowered plan(Planner& /*planner*/, const Operands& in) const {
-    const Ints given = axes_.get(in);
+inline Lowering unsqueeze_op(const Setup& setup) {
+  const ListArgument given_axes(setup, "axes", 1, 13);
+  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    const Ints given = given_axes.get(in);
     const Index rank = in[0].rank() + std::ssize(given);
     const Shape axes = distinct_axes(given, rank);
     Operand result = in[0];
@@ -118,10 +98,7 @@ class UnsqueezeOp {
       if (std::count(axes.begin(), axes.end(), axis) > 0) result = result.unsqueezed(axis);
     }
     return result;
-  }
-
- private:
-  ListArgument axes_;
-};
+  };
+}
 
 }  // namespace weft::detail

@@ -7,21 +7,11 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "weft/lowering/quantized/coding.hpp"
 #include "weft/passes/rewriter.hpp"
 
 namespace weft::detail {
-
-inline bool is_one_of(std::string_view op, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), op) != names.end();
-}
-
-/// The name of an input, which is empty if it is left out.
-inline std::string input_name(const Node& node, std::size_t position) {
-  return position < node.inputs.size() ? node.inputs[position] : std::string();
-}
 
 /// The 8-bit side of a QuantizeLinear or a DequantizeLinear: the names of its integers, its scale
 /// and its zero point.
