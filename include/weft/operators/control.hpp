@@ -9,14 +9,14 @@ namespace weft {
 
 /// Adds If and Loop.
 inline void add_control_operators(OperatorRegistry& registry) {
-  registry.add<detail::FunctionOp>("If",
-                                   {.outputs = {1, Arity::any},
-                                    .value_inputs = {0},
-                                    .half = HalfRule::convert,
-                                    .has_subgraphs = true},
-                                   detail::if_op);
-  registry.add<detail::LoopOp>(
-      "Loop", {.inputs = {0, Arity::any}, .outputs = {1, Arity::any}, .has_subgraphs = true});
+  using namespace detail;
+  constexpr Arity several{1, Arity::any};
+  registry.add<FunctionOp>(
+      "If",
+      {.outputs = several, .value_inputs = {0}, .half = HalfRule::convert, .has_subgraphs = true},
+      if_op);
+  registry.add<FunctionOp>(
+      "Loop", {.inputs = {0, Arity::any}, .outputs = several, .has_subgraphs = true}, loop_op);
 }
 
 }  // namespace weft

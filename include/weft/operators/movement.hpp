@@ -26,7 +26,7 @@ inline void add_movement_operators(OperatorRegistry& registry) {
       split_op);
   registry.add<FunctionOp>("Slice", moves({1, 5}, {1, 2, 3, 4}), slice_op);
   registry.add<FunctionOp>("weft.StridedSlice", moves({1}), strided_slice_op);
-  registry.add<PadOp>("Pad", moves({1, 4}, {1, 3}));
+  registry.add<FunctionOp>("Pad", moves({1, 4}, {1, 3}), pad_op);
   registry.add<ExpandOp>("Expand", moves({2}, {1}));
   registry.add<TileOp>("Tile", moves({2}, {1}));
   registry.add<FunctionOp>("Trilu", moves({1, 2}), trilu_op);

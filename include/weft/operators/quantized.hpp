@@ -55,7 +55,7 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
                                            false);
   registry.add<detail::QLinearAveragePool>("com.microsoft.QLinearGlobalAveragePool",
                                            {.inputs = {2, 5}}, true);
-  ProductInputs bias_first = linear;
+  ProductInputs bias_first = linear;  // QGemm has its bias before the inputs for the output.
   bias_first.bias = 6;
   bias_first.y_scale = 7;
   bias_first.y_zero = 8;

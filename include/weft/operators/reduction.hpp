@@ -32,13 +32,10 @@ inline void add_reduction_operators(OperatorRegistry& registry) {
   registry.add<GlobalPool>("GlobalMaxPool", {}, Reduction::max);
   registry.add<FunctionOp>("ArgMax", {}, arg_extreme_op, Reduction::max);
   registry.add<FunctionOp>("ArgMin", {}, arg_extreme_op, Reduction::min);
-  registry.add<FunctionOp>("TopK",
-                           {.inputs = {1, 2},
-                            .outputs = {1, 2},
-                            .value_inputs = {1},
-                            .note = "Always sorted. NaN counts as the greatest."},
-                           top_k_op);
-  registry.add<CumSum>("CumSum", {.inputs = {2}, .value_inputs = {1}});
+  const char* const note = "Always sorted. NaN counts as the greatest.";
+  registry.add<FunctionOp>(
+      "TopK", {.inputs = {1, 2}, .outputs = {1, 2}, .value_inputs = {1}, .note = note}, top_k_op);
+  registry.add<FunctionOp>("CumSum", {.inputs = {2}, .value_inputs = {1}}, cum_sum_op);
 }
 
 }  // namespace weft

@@ -18,11 +18,10 @@ inline void add_shape_operators(OperatorRegistry& registry) {
   registry.add<SizeOp>("Size", {.half = move});
   registry.add<RangeOp>("Range", {.inputs = {3}, .value_inputs = {0, 1, 2}});
   registry.add<IdentityOp>("Identity", {.half = move});
-  const OperatorTraits dropout{.inputs = {1, 3},
-                               .outputs = {1, 2},
-                               .value_inputs = {1, 2},
-                               .note = "In training mode, only with a ratio of 0."};
-  registry.add<FunctionOp>("Dropout", dropout, dropout_op);
+  const char* const note = "In training mode, only with a ratio of 0.";
+  registry.add<FunctionOp>(
+      "Dropout", {.inputs = {1, 3}, .outputs = {1, 2}, .value_inputs = {1, 2}, .note = note},
+      dropout_op);
   registry.add<FunctionOp>("Reshape", {.inputs = {2}, .value_inputs = {1}, .half = move},
                            reshape_op);
   registry.add<FunctionOp>("Flatten", {.half = move}, flatten_op);

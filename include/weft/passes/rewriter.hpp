@@ -33,7 +33,6 @@
 #include <string_view>
 #include <unordered_map>
 #include <utility>
-#include <vector>
 
 #include "weft/core/detail/checks.hpp"
 #include "weft/graph/graph.hpp"

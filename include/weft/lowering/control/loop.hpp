@@ -12,43 +12,59 @@
 
 namespace weft::detail {
 
-class LoopOp {
- public:
-  explicit LoopOp(Setup& setup) {
-    const Graph& body = *setup.attributes().get<Subgraph>("body");
-    const Index carried = std::max<Index>(std::ssize(setup.node().inputs) - 2, 0);
-    require(std::ssize(body.inputs) == 2 + carried, "the body has ", body.inputs.size(),
-            " inputs, but needs ", 2 + carried);
-    const Index needed = 1 + std::max<Index>(carried, std::ssize(setup.node().outputs));
-    require(std::ssize(body.outputs) >= needed, "the body has ", body.outputs.size(),
-            " outputs, but needs ", needed);
-    for (Index i = 2; i < 2 + carried; ++i)
-      require(setup.has_input(i), "input ", i, " cannot be left out");
-    for (std::size_t i = to_size(1 + carried); i < body.outputs.size(); ++i) {
-      const DataType type = body.outputs[i].type.value_or(DataType::f32);
-      Shape shape = body.outputs[i].shape.value_or(Shape());
-      for (Index& size : shape) size = std::max<Index>(size, 0);
-      shape.insert(0, 0);
-      task_.empty_scans.push_back({type == DataType::f16 ? DataType::f32 : type, shape});
-    }
-    task_.carried = carried;
-    task_.body = compile_subgraph(setup, "body");
-    has_controls_ = {setup.has_input(0), setup.has_input(1)};
-  }
+/// Adds the step that copies one result from the address that the job has written down.
+inline Operand fetch_loop_result(Planner& planner, const Ints& description,
+                                 const Operand& address) {
+  const Shape shape(std::span(description.data() + 2, to_size(description[1])));
+  Operand result = planner.allocate(static_cast<DataType>(description[0]), shape);
+  const auto pointer = planner.read<std::byte>(address);
+  const auto to = planner.write<std::byte>(result);
+  planner.add_step(
+      "copy", {.items = size_of(result.type(), shape), .bytes = 2}, [=](const Tile& tile) {
+        const void* from = nullptr;
+        std::memcpy(&from, tile[pointer], sizeof from);
+        std::memcpy(tile[to] + tile.begin, static_cast<const std::byte*>(from) + tile.begin,
+                    to_size(tile.end - tile.begin));
+      });
+  return result;
+}
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+inline Lowering loop_op(Setup& setup) {
+  const Graph& body = *setup.attributes().get<Subgraph>("body");
+  const Index carried = std::max<Index>(std::ssize(setup.node().inputs) - 2, 0);
+  require(std::ssize(body.inputs) == 2 + carried, "the body has ", body.inputs.size(),
+          " inputs, but needs ", 2 + carried);
+  const Index needed = 1 + std::max<Index>(carried, std::ssize(setup.node().outputs));
+  require(std::ssize(body.outputs) >= needed, "the body has ", body.outputs.size(),
+          " outputs, but needs ", needed);
+  for (Index i = 2; i < 2 + carried; ++i)
+    require(setup.has_input(i), "input ", i, " cannot be left out");
+  std::vector<BoundTensor> empty_scans;
+  for (std::size_t i = to_size(1 + carried); i < body.outputs.size(); ++i) {
+    const DataType type = body.outputs[i].type.value_or(DataType::f32);
+    Shape shape = body.outputs[i].shape.value_or(Shape());
+    for (Index& size : shape) size = std::max<Index>(size, 0);
+    shape.insert(0, 0);
+    empty_scans.push_back({type == DataType::f16 ? DataType::f32 : type, shape});
+  }
+  const auto compiled = compile_subgraph(setup, "body");
+  // The Operands cannot tell these, because captures take the first two positions in a node with
+  // fewer inputs.
+  const bool has_trip_count = setup.has_input(0);
+  const bool has_condition = setup.has_input(1);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     std::vector<Operand> inputs;
-    for (Index i = 0; i < task_.carried; ++i) inputs.push_back(dense(planner, in[2 + i]));
-    for (const Index position : task_.body->captures())
+    for (Index i = 0; i < carried; ++i) inputs.push_back(dense(planner, in[2 + i]));
+    for (const Index position : compiled->captures())
       inputs.push_back(dense(planner, in[position]));
-    const Index results = task_.carried + std::ssize(task_.empty_scans);
+    const Index results = carried + std::ssize(empty_scans);
     const Operand descriptions =
         planner.allocate(DataType::s64, {results, LoopTask::description_length});
     const Operand addresses = planner.allocate(DataType::u8, {results, sizeof(void*)});
 
-    LoopTask task = task_;
-    if (has_controls_[0]) task.trip_count = planner.read<Index>(single_element(in[0], "M"));
-    if (has_controls_[1]) task.condition = planner.read<bool>(single_element(in[1], "cond"));
+    LoopTask task{compiled, carried, empty_scans};
+    if (has_trip_count) task.trip_count = planner.read<Index>(single_element(in[0], "M"));
+    if (has_condition) task.condition = planner.read<bool>(single_element(in[1], "cond"));
     for (const Operand& input : inputs) {
       task.inputs.push_back({input.type(), input.shape(), planner.read<void>(input)});
     }
@@ -59,39 +75,18 @@ class LoopOp {
 
     // If there is no iteration, the results are the initial values themselves. The continuation
     // therefore captures those and declares that it reads them, which keeps their slots alive.
-    inputs.resize(to_size(task_.carried));
+    inputs.resize(to_size(carried));
     return Lowered::when_known(
         descriptions, [addresses, inputs](Planner& later, const Operand& known) {
           std::vector<Operand> outputs;
           for (Index i = 0; i < known.shape()[0]; ++i) {
             if (i < std::ssize(inputs)) later.read<void>(inputs[to_size(i)]);
-            outputs.push_back(fetch(later, known.selected(0, i).ints(), addresses.selected(0, i)));
+            outputs.push_back(
+                fetch_loop_result(later, known.selected(0, i).ints(), addresses.selected(0, i)));
           }
           return Lowered(std::move(outputs));
         });
-  }
-
- private:
-  /// Adds the step that copies one result from the address that the job has written down.
-  static Operand fetch(Planner& planner, const Ints& description, const Operand& address) {
-    const Shape shape(std::span(description.data() + 2, to_size(description[1])));
-    Operand result = planner.allocate(static_cast<DataType>(description[0]), shape);
-    const auto pointer = planner.read<std::byte>(address);
-    const auto to = planner.write<std::byte>(result);
-    planner.add_step(
-        "copy", {.items = size_of(result.type(), shape), .bytes = 2}, [=](const Tile& tile) {
-          const void* from = nullptr;
-          std::memcpy(&from, tile[pointer], sizeof from);
-          std::memcpy(tile[to] + tile.begin, static_cast<const std::byte*>(from) + tile.begin,
-                      to_size(tile.end - tile.begin));
-        });
-    return result;
-  }
-
-  LoopTask task_;  ///< Without its Refs.
-  /// Whether the node has a trip count, and a condition. The Operands cannot tell, because captures
-  /// take those positions in a node with fewer than two inputs.
-  std::array<bool, 2> has_controls_{};
-};
+  };
+}
 
 }  // namespace weft::detail

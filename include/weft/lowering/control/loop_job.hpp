@@ -6,7 +6,7 @@
 //
 // The sizes of both are known only as the loop runs, so they lie outside the arena, in buffers from
 // the request's pool. At the end the job writes a description and the address of each result into
-// two operands, from which LoopOp plans the rest.
+// two operands, from which `loop_op` plans the rest.
 #pragma once
 
 #include <algorithm>

@@ -31,30 +31,33 @@ inline const Rule* rule_of(const Node& node) {
 }
 
 /// Its attribute "body" is a graph with the node's inputs, whose last node gives the result.
-class ElementwiseChain {
- public:
-  explicit ElementwiseChain(Setup& setup) : body_(setup.attributes().get<Subgraph>("body")) {
-    require(!body_->nodes.empty() && body_->inputs.size() == setup.node().inputs.size(),
-            "the body does not fit the node");
-    Strings names{""};
-    for (const ValueInfo& input : body_->inputs) names.push_back(input.name);
-    for (const Node& node : body_->nodes) {
-      Link link{&node, rule_of(node), {}};
-      require(link.rule != nullptr, node, " is not element-wise");
-      for (const std::string& name : node.inputs) {
-        link.inputs.push_back(to_size(std::find(names.begin(), names.end(), name) - names.begin()));
-        require(link.inputs.back() < names.size(), node, " reads an unknown value");
-      }
-      links_.push_back(std::move(link));
-      names.push_back(node.outputs.front());
+inline Lowering elementwise_chain_op(const Setup& setup) {
+  struct Link {
+    Node node;
+    const Rule* rule;
+    /// Numbers of values. 0 is an absent input, then come the chain's inputs, and then the results.
+    std::vector<std::size_t> inputs{};
+  };
+  const Graph& body = *setup.attributes().get<Subgraph>("body");
+  require(!body.nodes.empty() && body.inputs.size() == setup.node().inputs.size(),
+          "the body does not fit the node");
+  Strings names{""};
+  for (const ValueInfo& input : body.inputs) names.push_back(input.name);
+  std::vector<Link> links;
+  for (const Node& node : body.nodes) {
+    Link& link = links.emplace_back(Link{node, rule_of(node)});
+    require(link.rule != nullptr, node, " is not element-wise");
+    for (const std::string& name : node.inputs) {
+      link.inputs.push_back(to_size(std::ranges::find(names, name) - names.begin()));
+      require(link.inputs.back() < names.size(), node, " reads an unknown value");
     }
+    names.push_back(node.outputs.front());
   }
-
-  Lowered plan(Planner& planner, const Operands& in) const {
+  return [links = std::move(links)](Planner& planner, const Operands& in) -> Lowered {
     std::vector<Term> values(1);
     for (const Operand& input : in) values.emplace_back(planner, input);
-    for (const Link& link : links_) {
-      Use use{*link.node};
+    for (const Link& link : links) {
+      Use use{link.node};
       for (const std::size_t value : link.inputs) use.inputs.push_back(values[value]);
       try {
         for (Index i = 0; i < link.rule->inputs.least; ++i) {
@@ -62,22 +65,11 @@ class ElementwiseChain {
         }
         values.push_back(link.rule->formula(use));
       } catch (const Error& error) {
-        throw error.within(to_string(*link.node));
+        throw error.within(to_string(link.node));
       }
     }
     return values.back().operand();
-  }
-
- private:
-  struct Link {
-    const Node* node;
-    const Rule* rule;
-    /// Numbers of values. 0 is an absent input, then come the chain's inputs, and then the results.
-    std::vector<std::size_t> inputs;
   };
-
-  Subgraph body_;
-  std::vector<Link> links_;
-};
+}
 
 }  // namespace weft::detail

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "weft/lowering/function_op.hpp"
+#include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 

@@ -11,7 +11,6 @@
 
 #include <cstring>
 #include <optional>
-#include <vector>
 
 #include "weft/lowering/shape/arguments.hpp"
 

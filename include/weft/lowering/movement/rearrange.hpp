@@ -1,8 +1,6 @@
 // The operators that are one strided copy or a few: Concat, Tile, DepthToSpace and SpaceToDepth.
 #pragma once
 
-#include <vector>
-
 #include "weft/lowering/movement/assemble.hpp"
 #include "weft/lowering/shape/arguments.hpp"
 

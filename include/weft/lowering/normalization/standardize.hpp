@@ -6,8 +6,6 @@
 // lines. All other cases are spelled out by `Moments`, as reductions and element-wise formulas.
 #pragma once
 
-#include <vector>
-
 #include "weft/lowering/elementwise/rules.hpp"
 #include "weft/lowering/normalization/softmax.hpp"
 

@@ -78,9 +78,7 @@ class RecurrentOp {
 
   Operand initial(Planner& planner, const Operand& given, const char* name, const Shape& shape,
                   DataType type) const {
-    if (!given) {
-      return dense(planner, RecurrentWeights::zero().broadcast_to({shape[2]})).broadcast_to(shape);
-    }
+    if (!given) return zero_filled(planner, DataType::f32, {shape[2]}).broadcast_to(shape);
     const Shape expected = settings_.is_batch_first ? permuted(shape, {1, 0, 2}) : shape;
     require(given.type() == type && given.shape() == expected, name, " must be ", type, " ",
             expected, ", but it is ", given);

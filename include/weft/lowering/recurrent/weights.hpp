@@ -38,8 +38,6 @@ class RecurrentWeights {
     if (p) peepholes = as_list(planner, p);
   }
 
-  static Operand zero() { return Operand(Tensor::scalar(0.0F)); }
-
   /// What one unit of the depth costs, in one block's product with so many sequences.
   [[nodiscard]] Work work_per_depth(const RecurrentSettings& settings, Index rows) const {
     const Index phase_columns = columns / settings.phases();
@@ -69,6 +67,8 @@ class RecurrentWeights {
  private:
   /// Up to this, a call of the microkernel would cost more than the product itself.
   static constexpr Index most_unpacked_units = 16;
+
+  static Operand zero() { return Operand(Tensor::scalar(0.0F)); }
 
   static Index checked_units(const RecurrentSettings& settings, const Operand& w, const Operand& r,
                              const Operand& b, const Operand& p) {

@@ -5,98 +5,90 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "weft/lowering/function_op.hpp"
 #include "weft/lowering/reduction/reduce.hpp"
-#include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 
-class CumSum {
- public:
-  explicit CumSum(Setup& setup)
-      : exclusive_(setup.attributes().flag("exclusive")),
-        reverse_(setup.attributes().flag("reverse")) {}
+/// One call's work: the positions from `first` up to `last` of `count` adjacent lines. Position 0
+/// of the first line is element `start`, and a negative stride runs backwards. `lag` is 1 for an
+/// exclusive sum, which leaves out the element at its own position, and otherwise 0.
+struct ScanStretch {
+  Index start;
+  Index stride;
+  Index count;
+  Index first;
+  Index last;
+  Index lag;
+};
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+template <class T>
+void cumulate(const void* in, void* out, ScanStretch part) noexcept {
+  const auto [start, stride, count, first, last, lag] = part;
+  const T* x = static_cast<const T*>(in) + start;
+  T* y = static_cast<T*>(out) + start;
+  if (count == 1) {  // The sum then stays in a register.
+    T sum = first == 0 ? 0 : y[(first - 1) * stride];
+    for (Index i = first; i < last; ++i) {
+      if (i >= lag) sum += x[(i - lag) * stride];
+      y[i * stride] = sum;
+    }
+    return;
+  }
+  for (Index i = first; i < last; ++i) {
+    for (Index at = i * stride; at < i * stride + count; ++at) {
+      y[at] = (i > 0 ? y[at - stride] : 0) + (i >= lag ? x[at - lag * stride] : 0);
+    }
+  }
+}
+
+inline void add_cumulative_sums(Planner& planner, const Lines& lines, const Operand& sums,
+                                bool exclusive, bool reverse) {
+  const auto kernel = for_ordering_type(sums.type(), cumulate<float>, cumulate<double>,
+                                        cumulate<std::uint64_t>, cumulate<std::uint64_t>);
+  constexpr Index widest = 256;  // The lines of an item, so each row is many whole cache lines.
+  const Index length = lines.length;
+  const Index inner = lines.inner;
+  const Index width = std::min(inner, widest);
+  const Index strips = ceil_div(inner, width);
+  const Work row{.scalars = 2 * width + 1,
+                 .bytes = 2 * (width * size_of(sums.type()) +
+                               (strips > 1 ? bytes_per_jump(span_bytes(sums)) : 0))};
+  // Rounds change no sum here, so they may follow the speed of the core.
+  const Index rows = std::min({length, count_in_item(row), count_in_tile(row)});
+  const Work work{.items = lines.outer * strips,
+                  .rounds = ceil_div(length, rows),
+                  .scalars = rows * row.scalars + 16,
+                  .bytes = rows * row.bytes};
+  const auto from = planner.read<void>(lines.data);
+  const auto to = planner.write<void>(sums);
+  planner.add_step("cumulative sum", work, [=](const Tile& tile) {
+    const Index first = tile.round * rows;
+    for (Index item = tile.begin; item < tile.end; ++item) {
+      const Index column = item % strips * width;
+      const Index start = (item / strips * length + (reverse ? length - 1 : 0)) * inner + column;
+      kernel(tile[from], tile[to],
+             {start, reverse ? -inner : inner, std::min(width, inner - column), first,
+              std::min(first + rows, length), exclusive ? 1 : 0});
+    }
+  });
+}
+
+inline Lowering cum_sum_op(const Setup& setup) {
+  const bool exclusive = setup.attributes().flag("exclusive");
+  const bool reverse = setup.attributes().flag("reverse");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
     require_numbers(in[0].type());
     require(in[1].elements() == 1, "the axis must be one number, but it is ", in[1]);
     const Index axis = resolve_axis(in[1].ints().front(), in[0].rank());
-    const DataType type = is_floating(in[0].type()) ? in[0].type() : DataType::u64;
-    const bool keeps_type = size_of(in[0].type()) == size_of(type);
+    // Integers are summed in 64 bits.
+    const bool keeps_type = is_floating(in[0].type()) || size_of(in[0].type()) == 8;
     const Lines lines(planner, keeps_type ? in[0] : cast(planner, in[0], DataType::s64),
                       AxisSet::only(axis));
     const Operand sums = planner.allocate(lines.data.type(), in[0].shape(), lines.order);
-    const auto kernel = for_ordering_type(type, accumulate<float>, accumulate<double>,
-                                          accumulate<std::uint64_t>, accumulate<std::uint64_t>);
-    if (sums.elements() > 0) add_sums(planner, lines, kernel, sums);
+    if (sums.elements() > 0) add_cumulative_sums(planner, lines, sums, exclusive, reverse);
     return cast(planner, sums, in[0].type());
-  }
-
- private:
-  /// One call's work: the positions from `first` up to `last` of `count` adjacent lines. Position 0
-  /// of the first line is element `start`, and a negative stride runs backwards. `lag` is 1 for an
-  /// exclusive sum, which leaves out the element at its own position, and otherwise 0.
-  struct Stretch {
-    Index start;
-    Index stride;
-    Index count;
-    Index first;
-    Index last;
-    Index lag;
   };
-
-  using Kernel = void (*)(const void* in, void* out, Stretch part) noexcept;
-
-  void add_sums(Planner& planner, const Lines& lines, Kernel kernel, const Operand& sums) const {
-    constexpr Index widest = 256;  // The lines of an item, so each row is many whole cache lines.
-    const Index length = lines.length;
-    const Index inner = lines.inner;
-    const Index width = std::min(inner, widest);
-    const Index strips = ceil_div(inner, width);
-    const Work row{.scalars = 2 * width + 1,
-                   .bytes = 2 * (width * size_of(sums.type()) +
-                                 (strips > 1 ? bytes_per_jump(span_bytes(sums)) : 0))};
-    // Rounds change no sum here, so they may follow the speed of the core.
-    const Index rows = std::min({length, count_in_item(row), count_in_tile(row)});
-    const Work work{.items = lines.outer * strips,
-                    .rounds = ceil_div(length, rows),
-                    .scalars = rows * row.scalars + 16,
-                    .bytes = rows * row.bytes};
-    const auto from = planner.read<void>(lines.data);
-    const auto to = planner.write<void>(sums);
-    planner.add_step("cumulative sum", work, [=, *this](const Tile& tile) {
-      const Index first = tile.round * rows;
-      for (Index item = tile.begin; item < tile.end; ++item) {
-        const Index column = item % strips * width;
-        const Index start = (item / strips * length + (reverse_ ? length - 1 : 0)) * inner + column;
-        kernel(tile[from], tile[to],
-               {start, reverse_ ? -inner : inner, std::min(width, inner - column), first,
-                std::min(first + rows, length), exclusive_ ? 1 : 0});
-      }
-    });
-  }
-
-  template <class T>
-  static void accumulate(const void* in, void* out, Stretch part) noexcept {
-    const auto [start, stride, count, first, last, lag] = part;
-    const T* x = static_cast<const T*>(in) + start;
-    T* y = static_cast<T*>(out) + start;
-    if (count == 1) {  // The sum then stays in a register.
-      T sum = first == 0 ? 0 : y[(first - 1) * stride];
-      for (Index i = first; i < last; ++i) {
-        if (i >= lag) sum += x[(i - lag) * stride];
-        y[i * stride] = sum;
-      }
-      return;
-    }
-    for (Index i = first; i < last; ++i) {
-      for (Index at = i * stride; at < i * stride + count; ++at) {
-        y[at] = (i > 0 ? y[at - stride] : 0) + (i >= lag ? x[at - lag * stride] : 0);
-      }
-    }
-  }
-
-  bool exclusive_;
-  bool reverse_;
-};
+}
 
 }  // namespace weft::detail

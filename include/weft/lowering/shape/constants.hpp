@@ -33,7 +33,8 @@ inline Lowering shape_op(const Setup& setup) {
       return shape.begin() +
              std::clamp<Index>(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
     };
-    return constant_list(Ints(place(start), std::max(place(start), place(end))));
+    const Ints sizes(place(start), std::max(place(start), place(end)));
+    return Operand(Tensor({std::ssize(sizes)}, sizes));
   };
 }
 
