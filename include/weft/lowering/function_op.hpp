@@ -1,7 +1,7 @@
-// The short way to write an operator, for one that needs no helper methods.
+// How most of the built-in operators are written. Those with much state are classes instead.
 //
-// It is a function that reads the node once, when the model is loaded, and returns a lambda that
-// does what `plan` does in plan/operator.hpp:
+// Such an operator is a function that reads the node once, when the model is loaded, and returns a
+// lambda that does what `plan` does in plan/operator.hpp:
 //
 //     inline Lowering transpose_op(const Setup& setup) {
 //       const Shape axes(setup.attributes().get<Ints>("perm"));
@@ -25,6 +25,9 @@ struct FunctionOp {
   template <class Function, class... Arguments>
   FunctionOp(Setup& setup, Function function, const Arguments&... arguments)
       : plan(function(setup, arguments...)) {}
+
+  /// An operator that reads nothing from its node is just the function that plans it.
+  FunctionOp(Setup& /*setup*/, Lowered (*function)(Planner&, const Operands&)) : plan(function) {}
 
   Lowering plan;
 };

@@ -27,8 +27,8 @@ inline void add_movement_operators(OperatorRegistry& registry) {
   registry.add<FunctionOp>("Slice", moves({1, 5}, {1, 2, 3, 4}), slice_op);
   registry.add<FunctionOp>("weft.StridedSlice", moves({1}), strided_slice_op);
   registry.add<FunctionOp>("Pad", moves({1, 4}, {1, 3}), pad_op);
-  registry.add<ExpandOp>("Expand", moves({2}, {1}));
-  registry.add<TileOp>("Tile", moves({2}, {1}));
+  registry.add<FunctionOp>("Expand", moves({2}, {1}), expand_op);
+  registry.add<FunctionOp>("Tile", moves({2}, {1}), tile_op);
   registry.add<FunctionOp>("Trilu", moves({1, 2}), trilu_op);
   registry.add<FunctionOp>("Gather", moves({2}), gather_op);
   registry.add<FunctionOp>("GatherElements", moves({2}), gather_elements_op);

@@ -28,8 +28,8 @@ inline void add_reduction_operators(OperatorRegistry& registry) {
   for (const auto& [name, function] : reductions) {
     registry.add<FunctionOp>(name, {.inputs = {1, 2}, .value_inputs = {1}}, reduce_op, function);
   }
-  registry.add<GlobalPool>("GlobalAveragePool", {}, Reduction::mean);
-  registry.add<GlobalPool>("GlobalMaxPool", {}, Reduction::max);
+  registry.add<FunctionOp>("GlobalAveragePool", {}, global_pool_op<Reduction::mean>);
+  registry.add<FunctionOp>("GlobalMaxPool", {}, global_pool_op<Reduction::max>);
   registry.add<FunctionOp>("ArgMax", {}, arg_extreme_op, Reduction::max);
   registry.add<FunctionOp>("ArgMin", {}, arg_extreme_op, Reduction::min);
   const char* const note = "Always sorted. NaN counts as the greatest.";

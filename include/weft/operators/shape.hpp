@@ -15,9 +15,9 @@ inline void add_shape_operators(OperatorRegistry& registry) {
   registry.add<FunctionOp>("Constant", {.inputs = {0}, .note = "No sparse tensors."}, constant_op);
   registry.add<FunctionOp>("ConstantOfShape", {.value_inputs = {0}}, constant_of_shape_op);
   registry.add<FunctionOp>("Shape", {.half = move}, shape_op);
-  registry.add<SizeOp>("Size", {.half = move});
-  registry.add<RangeOp>("Range", {.inputs = {3}, .value_inputs = {0, 1, 2}});
-  registry.add<IdentityOp>("Identity", {.half = move});
+  registry.add<FunctionOp>("Size", {.half = move}, size_op);
+  registry.add<FunctionOp>("Range", {.inputs = {3}, .value_inputs = {0, 1, 2}}, range_op);
+  registry.add<FunctionOp>("Identity", {.half = move}, identity_op);
   const char* const note = "In training mode, only with a ratio of 0.";
   registry.add<FunctionOp>(
       "Dropout", {.inputs = {1, 3}, .outputs = {1, 2}, .value_inputs = {1, 2}, .note = note},

@@ -12,8 +12,8 @@ inline void add_unary_operators(OperatorRegistry& registry) {
   const std::string note = "A float beyond an integer type's range saturates, and NaN gives 0.";
   registry.add<detail::FunctionOp>("Cast", {.half = HalfRule::convert, .note = note},
                                    detail::cast_op);
-  registry.add<detail::CastLike>("CastLike",
-                                 {.inputs = {2}, .half = HalfRule::convert, .note = note});
+  registry.add<detail::FunctionOp>(
+      "CastLike", {.inputs = {2}, .half = HalfRule::convert, .note = note}, detail::cast_like_op);
 }
 
 }  // namespace weft

@@ -38,6 +38,7 @@ inline bool absorb(const Rewriter& graph, const Node& node, std::size_t position
   const std::string_view kind = linear_kind(fused);
   const bool is_product = kind == "Gemm" || kind == "MatMul";
   if (node.op == "Add") {
+    // The first addend of a product becomes its bias, and any other the residual.
     const bool is_first =
         is_product && fused.inputs[2].empty() && fused.attributes.get<float>("beta", 1) == 1;
     std::string& addend = fused.inputs[is_first ? 2 : 3];

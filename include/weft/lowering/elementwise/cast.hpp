@@ -86,10 +86,8 @@ inline Lowering cast_op(const Setup& setup) {
   return [=](Planner& planner, const Operands& in) -> Lowered { return cast(planner, in[0], to); };
 }
 
-struct CastLike {
-  static Lowered plan(Planner& planner, const Operands& in) {
-    return cast(planner, in[0], in[1].stands_for_f16() ? DataType::f16 : in[1].type());
-  }
-};
+inline Lowered cast_like_op(Planner& planner, const Operands& in) {
+  return cast(planner, in[0], in[1].stands_for_f16() ? DataType::f16 : in[1].type());
+}
 
 }  // namespace weft::detail

@@ -205,9 +205,10 @@ class ResizeOp {
       const int sign = x < 0 ? -1 : static_cast<int>(x > static_cast<double>(sampling.from - 1));
       return rises ? sign : -sign;
     };
-    const auto inside =
-        std::ranges::equal_range(std::views::iota(Index{0}, sampling.to), 0, {}, side);
-    return {sampling, axis, *inside.begin(), *inside.end() - *inside.begin()};
+    const auto positions = std::views::iota(Index{0}, sampling.to);
+    const auto [first, last] = std::ranges::equal_range(positions, 0, {}, side);
+    return {sampling, axis, static_cast<Index>(first - positions.begin()),
+            static_cast<Index>(last - first)};
   }
 
   /// `passes` are outermost first. Inner axes cost the most per element, so they get the data while

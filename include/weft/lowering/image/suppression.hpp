@@ -132,7 +132,7 @@ inline Operand list_chosen_boxes(Planner& planner, const Operand& order, const O
   const auto from = planner.read<std::int32_t>(order);
   const auto places = planner.read<Index>(starts);
   const auto to = planner.write<Index>(result);
-  planner.add_step("list_chosen_boxes", {.items = total, .scalars = 40}, [=](const Tile& tile) {
+  planner.add_step("list", {.items = total, .scalars = 40}, [=](const Tile& tile) {
     const Index* first = tile[places];
     for (Index i = tile.begin; i < tile.end; ++i) {
       const Index owner = std::upper_bound(first, first + lists, i) - first - 1;

@@ -48,6 +48,8 @@ struct EvenIndices {
   };
   EvenIndices even{at(0), shape};
   if (even.first < 0) return {};
+  // From the innermost axis outwards: the first `slice` indices are known to be even, and each of
+  // the others must be one step more than the index that is a slice before it.
   Index checked = 1;
   for (Index axis = shape.rank() - 1; axis >= 0; --axis) {
     const Index step = even.steps[axis] = shape[axis] > 1 ? at(checked) - even.first : 0;

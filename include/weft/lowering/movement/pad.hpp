@@ -12,7 +12,7 @@ namespace weft::detail {
 
 enum class PadMode : std::uint8_t { constant, reflect, edge, wrap };
 
-/// `old_value` is the attribute that gives it before opset 11.
+/// The scalar that the constant mode pads with. Before opset 11 it is an attribute, `old_value`.
 inline Operand padding_value(const Operands& in, float old_value) {
   const DataType type = in[0].type();
   if (in[2] && in[2].elements() > 0) {
@@ -111,8 +111,9 @@ inline Lowering pad_op(const Setup& setup) {
       data = data.sliced(axis, first, end - first);
       corner[axis] = std::clamp<Index>(before, 0, shape[axis]);
     }
-    if (mode == PadMode::constant)
+    if (mode == PadMode::constant) {
       return framed(planner, data, padding_value(in, old_value), corner, shape);
+    }
     if (shape.elements() == 0) return planner.allocate(data.type(), shape);
     require(data.elements() > 0, "only the constant mode can pad the empty shape ", data.shape());
     return pad_with_data(planner, mode, data, corner, shape);

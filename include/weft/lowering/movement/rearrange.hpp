@@ -21,17 +21,14 @@ inline Lowering concat_op(const Setup& setup) {
   };
 }
 
-struct TileOp {
-  static Lowered plan(Planner& planner, const Operands& in) {
-    const Shape times = shape_from(in[1], "repeats");
-    require(times.rank() == in[0].rank(), "repeats is ", times, ", but the input is ", in[0]);
-    return repeated(planner, in[0], times, Repetition::whole);
-  }
-};
+inline Lowered tile_op(Planner& planner, const Operands& in) {
+  const Shape times = shape_from(in[1], "repeats");
+  require(times.rank() == in[0].rank(), "repeats is ", times, ", but the input is ", in[0]);
+  return repeated(planner, in[0], times, Repetition::whole);
+}
 
 // These two view an image, before or after its blocks move between channels and space, in one
-// common
-// shape: [image, channel, row, row in block, column, column in block].
+// common shape: [image, channel, row, row in block, column, column in block].
 inline Operand wide_blocks(const Operand& image, Index block) {
   const Operand columns = split_axis(image, 3, image.shape()[3] / block, block);
   return split_axis(columns, 2, image.shape()[2] / block, block);

@@ -22,11 +22,9 @@ inline Lowering transpose_op(const Setup& setup) {
   };
 }
 
-struct ExpandOp {
-  static Lowered plan(Planner& /*planner*/, const Operands& in) {
-    return in[0].broadcast_to(broadcast_shape(in[0].shape(), shape_from(in[1], "shape")));
-  }
-};
+inline Lowered expand_op(Planner& /*planner*/, const Operands& in) {
+  return in[0].broadcast_to(broadcast_shape(in[0].shape(), shape_from(in[1], "shape")));
+}
 
 inline Lowering split_op(const Setup& setup) {
   const ListArgument split(setup, "split", 1, 13);

@@ -62,27 +62,24 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
   return y;
 }
 
-inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic) {
-  require_floats(x.type());
-  if (x.elements() == 0) return x;
-  if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
-    return softmax_in_one_step(planner, x, axes, logarithmic);
-  }
-  const Term input(planner, x);
-  const Term shifted = input - reduce(Reduction::max, input, axes);
-  const Term powers = real::exp(shifted);
-  const Term sum = reduce(Reduction::sum, powers, axes);
-  return (logarithmic ? shifted - real::log(sum) : powers / sum).operand();
-}
-
 /// Before opset 13, a line covers `axis` and all the axes after it.
 inline Lowering softmax_op(const Setup& setup, bool logarithmic) {
   const bool flattens = setup.opset() < 13;
   const auto given_axis = setup.attributes().get<Index>("axis", flattens ? 1 : -1);
   return [=](Planner& planner, const Operands& in) -> Lowered {
-    const Index axis = resolve_axis(given_axis, in[0].rank());
-    return softmax(planner, in[0], AxisSet::range(axis, flattens ? in[0].rank() : axis + 1),
-                   logarithmic);
+    const Operand& x = in[0];
+    const Index axis = resolve_axis(given_axis, x.rank());
+    const AxisSet axes = AxisSet::range(axis, flattens ? x.rank() : axis + 1);
+    require_floats(x.type());
+    if (x.elements() == 0) return x;
+    if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
+      return softmax_in_one_step(planner, x, axes, logarithmic);
+    }
+    const Term input(planner, x);
+    const Term shifted = input - reduce(Reduction::max, input, axes);
+    const Term powers = real::exp(shifted);
+    const Term sum = reduce(Reduction::sum, powers, axes);
+    return (logarithmic ? shifted - real::log(sum) : powers / sum).operand();
   };
 }
 

@@ -37,7 +37,8 @@ class RecurrentOp {
     all.first_state = initial(planner, in[initial_h], "initial_h", state_shape, weights.type);
     if (is_lstm)
       all.first_memory = initial(planner, in[initial_c], "initial_c", state_shape, weights.type);
-    // Exporters go on to join the directions of each time step, in the order that X had.
+    // Exporters usually concatenate the directions next. That is a mere view if the directions lie
+    // beside the units in memory. Time and batch keep the order that they have in X.
     const Shape order = x.order()[0] == 1 ? Shape{2, 0, 1, 3} : Shape{0, 2, 1, 3};
     all.states = planner.allocate(DataType::f32,
                                   {time, state_shape[0], state_shape[1], state_shape[2]}, order);

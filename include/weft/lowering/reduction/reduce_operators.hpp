@@ -61,14 +61,11 @@ inline Lowering reduce_op(const Setup& setup, ReduceFormula function) {
   };
 }
 
-struct GlobalPool {
-  Lowered plan(Planner& planner, const Operands& in) const {
-    require_floats(in[0].type());
-    require(in[0].rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
-    return reduce(kind, Term(planner, in[0]), AxisSet::range(2, in[0].rank())).operand();
-  }
-
-  Reduction kind;
-};
+template <Reduction kind>
+Lowered global_pool_op(Planner& planner, const Operands& in) {
+  require_floats(in[0].type());
+  require(in[0].rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
+  return reduce(kind, Term(planner, in[0]), AxisSet::range(2, in[0].rank())).operand();
+}
 
 }  // namespace weft::detail

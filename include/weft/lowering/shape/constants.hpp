@@ -38,11 +38,9 @@ inline Lowering shape_op(const Setup& setup) {
   };
 }
 
-struct SizeOp {
-  static Lowered plan(Planner& /*planner*/, const Operands& in) {
-    return Operand(Tensor::scalar(in[0].elements()));
-  }
-};
+inline Lowered size_op(Planner& /*planner*/, const Operands& in) {
+  return Operand(Tensor::scalar(in[0].elements()));
+}
 
 /// How many of first, first + step, ... come before `limit`. `step` is not 0.
 inline Index count_steps(Index first, Index limit, Index step) {
@@ -72,34 +70,32 @@ Operand progression(Planner& planner, const Shape& shape, Wide start, Wide delta
   return result;
 }
 
-struct RangeOp {
-  static Lowered plan(Planner& planner, const Operands& in) {
-    const DataType type = in[0].type();
-    require(in[1].type() == type && in[2].type() == type,
-            "start, limit and delta must have one type, but they are ", type, ", ", in[1].type(),
-            " and ", in[2].type());
-    const double start = single_element(in[0], "start").doubles()[0];
-    const double limit = single_element(in[1], "limit").doubles()[0];
-    const double delta = single_element(in[2], "delta").doubles()[0];
-    require(delta != 0, "delta is 0");
-    if (is_floating(type)) {
-      const double steps = std::max(std::ceil((limit - start) / delta), 0.0);
-      require(steps < 0x1p62, "the range from ", start, " to ", limit, " by ", delta,
-              " has no usable length");
-      const Shape shape{static_cast<Index>(steps)};
-      return type == DataType::f32 ? progression<float>(planner, shape, start, delta)
-                                   : progression<double>(planner, shape, start, delta);
-    }
-    const Index first = in[0].ints()[0];
-    const Index step = in[2].ints()[0];
-    const Shape shape{count_steps(first, in[1].ints()[0], step)};
-    const auto from = static_cast<std::uint64_t>(first);
-    const auto by = static_cast<std::uint64_t>(step);
-    if (type == DataType::s16) return progression<std::int16_t>(planner, shape, from, by);
-    if (type == DataType::s32) return progression<std::int32_t>(planner, shape, from, by);
-    require(type == DataType::s64, "int64 is expected, not ", type);
-    return progression<Index>(planner, shape, from, by);
+inline Lowered range_op(Planner& planner, const Operands& in) {
+  const DataType type = in[0].type();
+  require(in[1].type() == type && in[2].type() == type,
+          "start, limit and delta must have one type, but they are ", type, ", ", in[1].type(),
+          " and ", in[2].type());
+  const double start = single_element(in[0], "start").doubles()[0];
+  const double limit = single_element(in[1], "limit").doubles()[0];
+  const double delta = single_element(in[2], "delta").doubles()[0];
+  require(delta != 0, "delta is 0");
+  if (is_floating(type)) {
+    const double steps = std::max(std::ceil((limit - start) / delta), 0.0);
+    require(steps < 0x1p62, "the range from ", start, " to ", limit, " by ", delta,
+            " has no usable length");
+    const Shape shape{static_cast<Index>(steps)};
+    return type == DataType::f32 ? progression<float>(planner, shape, start, delta)
+                                 : progression<double>(planner, shape, start, delta);
   }
-};
+  const Index first = in[0].ints()[0];
+  const Index step = in[2].ints()[0];
+  const Shape shape{count_steps(first, in[1].ints()[0], step)};
+  const auto from = static_cast<std::uint64_t>(first);
+  const auto by = static_cast<std::uint64_t>(step);
+  if (type == DataType::s16) return progression<std::int16_t>(planner, shape, from, by);
+  if (type == DataType::s32) return progression<std::int32_t>(planner, shape, from, by);
+  require(type == DataType::s64, "int64 is expected, not ", type);
+  return progression<Index>(planner, shape, from, by);
+}
 
 }  // namespace weft::detail

@@ -8,9 +8,7 @@
 
 namespace weft::detail {
 
-struct IdentityOp {
-  static Lowered plan(Planner& /*planner*/, const Operands& in) { return in[0]; }
-};
+inline Lowered identity_op(Planner& /*planner*/, const Operands& in) { return in[0]; }
 
 inline Lowering dropout_op(const Setup& setup) {
   const bool has_boolean_mask = setup.opset() >= 10;

@@ -159,6 +159,7 @@ inline void fuse_dynamic_product(Rewriter& graph, Node& node) {
   for (std::string factor; !(factor = fusion.other_input("Mul")).empty(); fusion.advance()) {
     const Node* product = graph.producer(factor, "Mul");
     Strings scaled = inputs;
+    // Makes a factor the scale of A or else of B. Returns false if it can be neither.
     const auto place = [&](const std::string& name) {
       const bool is_a = scaled[a_scale_slot].empty() &&
                         (is_scale_of(graph, name, node.inputs[0]) ||
@@ -168,9 +169,9 @@ inline void fuse_dynamic_product(Rewriter& graph, Node& node) {
       slot = is_a ? name : as_channel_vector(graph, name, is_conv, node.inputs[1]);
       return !slot.empty();
     };
-    if (product != nullptr ? !place(product->inputs[0]) || !place(product->inputs[1])
-                           : !place(factor))
-      break;
+    const bool fits =
+        product != nullptr ? place(product->inputs[0]) && place(product->inputs[1]) : place(factor);
+    if (!fits) break;
     inputs = std::move(scaled);
   }
   if (inputs[a_scale_slot].empty() && inputs[b_scale_slot].empty()) return;
