@@ -12,7 +12,7 @@ namespace weft {
 inline void add_shape_operators(OperatorRegistry& registry) {
   using namespace detail;
   constexpr HalfRule move = HalfRule::move;
-  registry.add<FunctionOp>("Constant", {.inputs = {0}, .note = "No sparse tensors."}, constant_op);
+  registry.add<FunctionOp>("Constant", {.inputs = {0}}, constant_op);
   registry.add<FunctionOp>("ConstantOfShape", {.value_inputs = {0}}, constant_of_shape_op);
   registry.add<FunctionOp>("Shape", {.half = move}, shape_op);
   registry.add<FunctionOp>("Size", {.half = move}, size_op);
