@@ -9,8 +9,11 @@ WEFT_BEGIN_AVX512
 namespace weft::detail::avx512 {
 
 struct MyKernel {
-  static constexpr GemmKernelTraits traits = {
-      .name = "f32 12x32", .isa = Isa::avx512, .a = {.width = 12}, .b = {.width = 32}, .speed = 32};
+  static constexpr GemmKernelTraits traits = {.name = "f32 12x32",
+                                              .isa = Isa::avx512,
+                                              .a = {.width = 12},
+                                              .b = {.width = 32, .is_plain = true},
+                                              .speed = 32};
   static void pack_a(const Strided& a, Index rows, Index depth, void* out) noexcept;
   static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept;
   static void multiply(const GemmCall& call) noexcept;

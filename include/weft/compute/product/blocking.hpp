@@ -52,8 +52,8 @@ inline Index deepest_block(const GemmKernel& kernel, Index columns, Index bytes 
 /// With one or two rows, a kernel needs four panels at once to have enough independent sums.
 constexpr Index panels_per_call(Index rows) noexcept { return rows <= 2 ? 4 : 1; }
 
-/// The width of equal strips of at most `widest` columns. If they `may_exceed` that, they are at
-/// least as wide as the kernel wants them.
+/// The width of equal strips of at most `widest` columns. With `may_exceed`, a strip has at least
+/// `panels_per_call` panels even if that is wider, and otherwise at least one.
 inline Index even_strips(const GemmKernel& kernel, const ProductShape& shape, Index widest,
                          bool may_exceed) {
   // A staged block of a column-major C is written in runs as long as the block is high, so it is
@@ -116,7 +116,8 @@ inline GemmSource choose_source(const GemmKernel& kernel, Index rows, Index colu
                                                       : most_rows_from_memory;
     if (rows <= most_rows) return GemmSource::in_place;
   }
-  if (rows <= kernel.dot_rows && b.strides.row_stride == 1 && b.depth > 0 && has_contiguous_a) {
+  if (rows <= kernel.dot_rows && kernel.in_place_columns != 0 && b.strides.row_stride == 1 &&
+      b.depth > 0 && has_contiguous_a) {
     return GemmSource::in_place;
   }
   // In the ring all workers are in the same strip, so it takes many rows to keep them busy.

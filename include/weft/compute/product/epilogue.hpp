@@ -96,7 +96,7 @@ inline Strided contiguous_part(const Strided& matrix, const ProductBlock& block,
       call.c_stride = block.sums_stride;
       return;
     }
-    // The earlier sums come in as the residual, whose own values are among them by now.
+    // The earlier sums take the place of the residual. The first block has added the caller's own.
     epilogue.beta = output.beta;
     epilogue.residual = sums;
     epilogue.residual_stride = block.sums_stride;

@@ -144,7 +144,7 @@ class ProductGrid {
     const Index width = largest_block().columns;
     const Index outputs = height * round_up(width, vector_lanes());
     // A wide dot product of bytes does at least two multiplications in the time of one of floats.
-    const Index flops_per_term = kernel.b.element_bytes == 1 && kernel.speed >= 64 ? 1 : 2;
+    const Index flops_per_term = kernel.a.element_bytes == 1 && kernel.speed >= 64 ? 1 : 2;
     const Index row_bytes = width * 4 + depth * kernel.a.element_bytes + costs.bytes_per_row;
     // The rows of a strip share the setting up of a microkernel's call, and the reading of B.
     constexpr Index scalars_per_call = 300;

@@ -34,7 +34,8 @@ class PackedWeights {
     bytes_ = checked_product(last.segment + 1, segment_bytes_);
   }
 
-  /// The one that packs. Any other with the same format of B may multiply.
+  /// The one that packs. Another may multiply if it lays out its panels in the same way, as the
+  /// 8-bit kernels for signed and for unsigned A do.
   [[nodiscard]] const GemmKernel& kernel() const noexcept { return *kernel_; }
   [[nodiscard]] const DepthBlocks& blocks() const noexcept { return blocks_; }
   [[nodiscard]] Index columns() const noexcept { return columns_; }

@@ -107,7 +107,8 @@ struct RightOperand {
     return {.data = data, .panel_bytes = panel_bytes};
   }
 
-  /// The same for panels of that format and depth. Even empty ones must count as packed.
+  /// The same for panels of that format and depth. A `panel_bytes` of 0 would mean that B is
+  /// not packed, so empty panels get 1.
   static RightOperand packed(const void* data, const PanelFormat& format, Index depth) noexcept {
     return packed(data, std::max<Index>(format.panel_bytes(depth), 1));
   }
@@ -117,7 +118,8 @@ struct RightOperand {
     return {.data = data, .row_stride = row_stride};
   }
 
-  /// Each column is contiguous, and A is in place. The sums then have an order of their own.
+  /// Each column is contiguous, and A is in place. These are dot products, which add in
+  /// another order and so round differently.
   static RightOperand by_columns(const void* data, Index column_stride) noexcept {
     return {.data = data, .row_stride = 1, .column_stride = column_stride};
   }

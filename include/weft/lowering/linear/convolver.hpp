@@ -88,20 +88,24 @@ class Convolver {
     if (shape.elements() == 0) return planner.allocate(type(), shape);
     // A convolution of constants should fold, which the steps of Winograd's method cannot.
     const bool may_fold = input.is_constant();
-    epilogue.bias = dense(planner, epilogue.bias);
-    if (epilogue.residual) epilogue.residual = dense(planner, epilogue.residual, channels_last());
+    // Depthwise convolution and Winograd's method apply the epilogue with kernels of their own.
+    // Naming all its members stops a new one from compiling until it is handled for them here.
+    auto& [alpha, bias, residual, activation] = epilogue;
+    WEFT_ASSERT(alpha == 1 && (!residual || adds_residual()));
+    bias = dense(planner, bias);
+    if (residual) residual = dense(planner, residual, channels_last());
     input = arranged_for_convolution(planner, window, input, groups_,
                                      is_depthwise_ ? outputs_ / groups_ : 1,
                                      Operand(Tensor(type(), {})));
     Operand output = planner.allocate(type(), shape, channels_last());
     if (type() == DataType::f64) {
-      add_conv_f64(planner, window, input, weights_, epilogue.bias, output);
+      add_conv_f64(planner, window, input, weights_, bias, output);
     } else if (is_depthwise_) {
-      if (!epilogue.bias) epilogue.bias = zero_filled(planner, DataType::f32, {outputs_});
-      add_depthwise(planner, window, input, weights_, epilogue.bias, epilogue.activation, output);
+      if (!bias) bias = zero_filled(planner, DataType::f32, {outputs_});
+      add_depthwise(planner, window, input, weights_, bias, activation, output);
     } else if (!winograd_ || may_fold ||
                !winograd_->add_steps(planner, window, input, *packed_, epilogue, output)) {
-      epilogue.residual = as_pixel_matrix(epilogue.residual);
+      residual = as_pixel_matrix(residual);
       add_convolution(planner, {"pointwise f32", "indirect f32"}, f32_kernel(), window, input,
                       *packed_, FloatOutput(planner, epilogue, as_pixel_matrix(output)));
     }

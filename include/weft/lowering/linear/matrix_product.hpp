@@ -19,9 +19,9 @@ inline Operand batched_f32_product(Planner& planner, Operand a, RightMatrix b,
     const UnpackedMatrix unpacked = b.unpacked();
     const GemmSource source =
         choose_source(kernel, shape[shape.rank() - 2], shape.back(), unpacked, true, true);
-    const bool is_ragged =
-        unpacked.strides.column_stride == 1 && shape.back() % kernel.in_place_columns != 0;
-    if (source != GemmSource::in_place || is_ragged) b.pack(planner, kernel);
+    // The kernel reads contiguous rows of B in place only as whole vectors.
+    const Index unit = unpacked.strides.column_stride == 1 ? kernel.in_place_columns : 1;
+    if (source != GemmSource::in_place || shape.back() % unit != 0) b.pack(planner, kernel);
   }
   add_matrix_product(planner, "gemm f32", kernel, a, b, FloatOutput(planner, epilogue, c));
   return c;
