@@ -170,7 +170,7 @@ TEST_CASE("the float32 window loops are right on any bands") {
 }
 
 TEST_CASE("the 8-bit pooling loops are right on any bands") {
-  const BytePoolKernels& kernels = best_byte_pool_kernels();
+  const BytePoolKernels& kernels = WEFT_FOR_ISA(best_isa(), byte_pool_kernels);
   for (const Window& window : windows()) {
     CAPTURE(window.taps());
     const WindowLayout layout = dense_layout(WindowParts(window), 1);
@@ -205,7 +205,7 @@ TEST_CASE("the 8-bit depthwise loop is right on any bands") {
     const auto loop = [&](const BandCall<std::uint8_t, std::int32_t>& call) {
       const Index at = call.band.offset(layout.output);
       byte_depthwise_band(
-          best_byte_depthwise(),
+          WEFT_FOR_ISA(best_isa(), byte_depthwise),
           {layout, call.band, call.input, reinterpret_cast<std::byte*>(call.output), call.scratch,
            call.part},
           {{.zero = 100}, weights.data(), {.bias = bias.data()}, {&even[at], &odd[at]}});

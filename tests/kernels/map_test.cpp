@@ -157,18 +157,20 @@ Index check_lines(Isa isa, Index count, Index length, bool side_by_side) {
   };
   const auto softmax = [&](bool logarithmic) {
     GuardedFloats out(x.size());
-    normalize_kernels(isa).softmax({x.data(), out.data(), count, length, stride, logarithmic});
+    WEFT_FOR_ISA(isa, normalizing::kernels)
+        .softmax({x.data(), out.data(), count, length, stride, logarithmic});
     return out;
   };
-  const ReduceKernels& kernels = reduce_kernels(isa);
+  const ReduceKernels& kernels = WEFT_FOR_ISA(isa, reducing::kernels);
   const GuardedFloats totals[] = {reduced(kernels.sum), reduced(kernels.sum_abs),
                                   reduced(kernels.sum_square), reduced(kernels.max),
                                   reduced(kernels.min)};
   const GuardedFloats shares = softmax(false);
   const GuardedFloats logarithms = softmax(true);
   const GuardedFloats standard(x.size());
-  normalize_kernels(isa).standardize(
-      {x.data(), standard.data(), count, length, scale.data(), scale.data(), 0.5F, true});
+  WEFT_FOR_ISA(isa, normalizing::kernels)
+      .standardize(
+          {x.data(), standard.data(), count, length, scale.data(), scale.data(), 0.5F, true});
 
   Index wrong = 0;
   for (Index line = 0; line < count; ++line) {
@@ -218,8 +220,9 @@ TEST_CASE("standardization without centering, and with a scale and a bias for ea
         const GuardedFloats scale = varied(per_line ? count : length, 1);
         const GuardedFloats bias = varied(scale.size(), 2);
         test::CheckedOutput out(x.size());
-        normalize_kernels(isa).standardize({x.data(), out.data(), count, length, scale.data(),
-                                            bias.data(), 0.5F, centered, per_line});
+        WEFT_FOR_ISA(isa, normalizing::kernels)
+            .standardize({x.data(), out.data(), count, length, scale.data(), bias.data(), 0.5F,
+                          centered, per_line});
         for (Index line = 0; line < count; ++line) {
           const float* values = &x[line * length];
           const auto size = static_cast<double>(length);

@@ -4,7 +4,7 @@
 // changes the order of a sum must not depend on it, or results would differ from run to run.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>

@@ -44,11 +44,3 @@ struct NormalizeKernels {
 
 #define WEFT_ISA_BODY "weft/kernels/normalize.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
-
-namespace weft::detail {
-
-inline const NormalizeKernels& normalize_kernels(Isa isa = best_isa()) {
-  return WEFT_FOR_ISA(isa, normalizing::kernels);
-}
-
-}  // namespace weft::detail

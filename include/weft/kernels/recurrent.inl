@@ -105,15 +105,14 @@ struct Cell {
   }
 };
 
-/// Entry 0 is for any gate functions, and entry 1 for the default ones without a clip. Only LSTM
-/// and the one-cell GRU are compiled for that case, because the other cells are rare.
-inline constexpr std::array<CellKernels, 2> cell_kernels = {{
-    {lanes,
-     {Cell<CellKind::rnn, false>::run, Cell<CellKind::lstm, false>::run,
-      Cell<CellKind::gru, false>::run, Cell<CellKind::gru_gates, false>::run,
-      Cell<CellKind::gru_update, false>::run}},
-    {lanes,
-     {Cell<CellKind::rnn, false>::run, Cell<CellKind::lstm, true>::run,
-      Cell<CellKind::gru, true>::run, Cell<CellKind::gru_gates, false>::run,
-      Cell<CellKind::gru_update, false>::run}},
-}};
+/// Only LSTM and the one-cell GRU are compiled for the usual case, because the other cells are
+/// rare.
+template <bool IsUsual>
+inline constexpr std::array<CellKernel, 5> cells_by_kind = {
+    Cell<CellKind::rnn, false>::run, Cell<CellKind::lstm, IsUsual>::run,
+    Cell<CellKind::gru, IsUsual>::run, Cell<CellKind::gru_gates, false>::run,
+    Cell<CellKind::gru_update, false>::run};
+
+/// Entry 0 is for any gate functions, and entry 1 for the default ones without a clip.
+inline constexpr std::array<CellKernels, 2> cell_kernels = {
+    {{lanes, cells_by_kind<false>}, {lanes, cells_by_kind<true>}}};

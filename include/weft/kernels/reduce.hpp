@@ -38,11 +38,3 @@ struct ReduceKernels {
 
 #define WEFT_ISA_BODY "weft/kernels/reduce.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
-
-namespace weft::detail {
-
-inline const ReduceKernels& reduce_kernels(Isa isa = best_isa()) {
-  return WEFT_FOR_ISA(isa, reducing::kernels);
-}
-
-}  // namespace weft::detail

@@ -8,8 +8,7 @@
 //   number of its `lanes`, and the operations on it.
 // - A *target region* is a stretch of source in which the compiler may use an instruction set.
 // - A *body* is an .inl file, which for_each_isa.inl includes once for each vector type, inside
-// that
-//   type's namespace and target region.
+//   that type's namespace and target region.
 // - A *table* is a constant struct of function pointers that a body exports. No vector appears in
 //   its signatures, so code outside the regions can call through it.
 //

@@ -21,15 +21,12 @@ inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, 
       row_bands(window_layout(WindowParts(window), input, output), {.flops_per_output = 16});
   const WindowKernels* kernels = &best_window_kernels();
   const bool averages = kind == PoolKind::average;
-  const auto x = planner.read<float>(input);
-  const auto y = planner.write<float>(output);
-  planner.add_step(averages ? "average pool f32" : "max pool f32", grid.work(),
-                   [=](const Tile& tile) {
-                     for_each_band<float>(tile, grid, tile[x], tile[y], [&](const auto& call) {
-                       return averages ? average_pool_band(*kernels, call, counts_padding)
-                                       : max_pool_band(*kernels, call);
-                     });
-                   });
+  const auto loop = [=](const Tile&, const auto& call) {
+    return averages ? average_pool_band(*kernels, call, counts_padding)
+                    : max_pool_band(*kernels, call);
+  };
+  add_band_step<float>(planner, averages ? "average pool f32" : "max pool f32", grid, input, output,
+                       loop);
 }
 
 class Pool {
@@ -73,15 +70,12 @@ class Pool {
   static void add_byte_step(Planner& planner, const Window& window, const Operand& input,
                             const Operand& output) {
     const BandGrid grid = row_bands(window_layout(WindowParts(window), input, output), {});
-    const BytePoolKernels* kernels = &best_byte_pool_kernels();
+    const BytePoolKernels* kernels = &WEFT_FOR_ISA(best_isa(), byte_pool_kernels);
     const bool is_signed = input.type() == DataType::s8;
-    const auto x = planner.read<void>(input);
-    const auto y = planner.write<void>(output);
-    planner.add_step("max pool int8", grid.work(), [=](const Tile& tile) {
-      for_each_band<std::uint8_t>(tile, grid, tile[x], tile[y], [&](const auto& call) {
-        max_pool_band(*kernels, call, is_signed);
-      });
-    });
+    const auto loop = [=](const Tile&, const auto& call) {
+      max_pool_band(*kernels, call, is_signed);
+    };
+    add_band_step<std::uint8_t>(planner, "max pool int8", grid, input, output, loop);
   }
 
   /// Computes one output at a time. Between the rounds of a large window, the output holds the best

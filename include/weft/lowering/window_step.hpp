@@ -2,6 +2,8 @@
 // and its rounds are the parts of the window.
 #pragma once
 
+#include <type_traits>
+
 #include "weft/compute/window/band.hpp"
 #include "weft/lowering/window.hpp"
 
@@ -23,18 +25,25 @@ inline WindowLayout window_layout(const WindowParts& parts, const Operand& input
           strides_of(output)};
 }
 
-/// Calls `loop(call)` for each band of the tile. `input` and `output` are the whole tensors, and an
-/// element of the output is `out_size` values of `Out` long.
+/// Adds a step that calls `loop(tile, call)` for each band of the grid. `call` is a `BandCall`,
+/// whose `Out` is std::byte if the output may have several types.
 template <class In, class Out = In, class Loop>
-void for_each_band(const Tile& tile, const BandGrid& grid, const void* input, void* output,
-                   const Loop& loop, Index out_size = 1) noexcept {
-  void* const scratch = tile.scratch<std::byte>(grid.scratch_bytes());
-  for (Index item = tile.begin; item < tile.end; ++item) {
-    const OutputBand band = grid[item];
-    Out* const first = static_cast<Out*>(output) + band.offset(grid.layout().output) * out_size;
-    loop(BandCall<In, Out>{grid.layout(), band, static_cast<const In*>(input), first, scratch,
-                           tile.round});
-  }
+void add_band_step(Planner& planner, const char* name, const BandGrid& grid, const Operand& input,
+                   const Operand& output, const Loop& loop) {
+  const Index out_size = size_of(output.type()) / Index{sizeof(Out)};
+  // The planner checks the type of floats. Bytes may be signed or not.
+  using Checked = std::conditional_t<std::is_same_v<In, float>, float, void>;
+  const auto x = planner.read<Checked>(input);
+  const auto y = planner.write<Checked>(output);
+  planner.add_step(name, grid.work(), [=](const Tile& tile) {
+    const auto* const in = static_cast<const In*>(tile[x]);
+    void* const scratch = tile.scratch<std::byte>(grid.scratch_bytes());
+    for (Index item = tile.begin; item < tile.end; ++item) {
+      const OutputBand band = grid[item];
+      Out* const out = static_cast<Out*>(tile[y]) + band.offset(grid.layout().output) * out_size;
+      loop(tile, BandCall<In, Out>{grid.layout(), band, in, out, scratch, tile.round});
+    }
+  });
 }
 
 }  // namespace weft::detail

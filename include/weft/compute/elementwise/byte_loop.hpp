@@ -1,5 +1,4 @@
-// The loop that runs one 8-bit element kernel (kernels/quantized/elements.hpp) over strided
-// tensors.
+// The loop that runs one 8-bit kernel of kernels/quantized/elements.hpp over strided tensors.
 //
 // It needs no scratch, and knows nothing of plans or operands. To run it on a band of rows, make it
 // for the shape of the largest band, and give `run` pointers to the band's first elements and the

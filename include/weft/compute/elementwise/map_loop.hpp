@@ -71,8 +71,7 @@ class MapLoop {
   struct Instruction {
     MapKernel kernel;
     Activation activation;
-    bool flat;  ///< Whether all its sources are flat, so that the kernel can take a piece as one
-                ///< row.
+    bool flat;          ///< All its sources are flat (see `is_flat`), so a piece is one row.
     std::size_t count;  ///< Of its sources.
     Sources sources;    ///< Inputs, and from `max_map_inputs` on buffers.
     std::size_t buffer = 0;

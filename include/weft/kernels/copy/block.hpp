@@ -1,8 +1,8 @@
 // The contract of the kernels that copy a two-dimensional block, and the scalar ones among them.
 //
-// This folder is Weft's one copy engine. The block kernels are here and in shuffle.hpp, wide.inl
-// and half.hpp. Two front ends choose among them: strided_copy.hpp prepares a copy of any rank
-// ahead of time, and matrix.hpp copies one small matrix on the spot.
+// This folder is Weft's one copy engine. The block kernels are here and in shuffle.hpp and
+// wide.inl. Two front ends choose among them: strided_copy.hpp prepares a copy of any rank ahead of
+// time, and matrix.hpp copies one small matrix on the spot.
 //
 // A kernel sees bytes and touches memory through `memcpy` alone, so it serves all types of one
 // size. It may write an element twice, and may read the gaps between its source's elements.

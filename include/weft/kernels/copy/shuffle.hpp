@@ -1,8 +1,8 @@
 // Copy kernels that rearrange elements within vectors of 16 bytes, which every target has.
 //
 // All are built from one permutation, the perfect shuffle ("riffle") of an array of vectors (a
-// "deck"): it interleaves the first half with the second, and so moves element p of n to position 2
-// p mod (n - 1). Hence k riffles transpose a matrix of 2^k rows, whatever its number of columns,
+// "deck"): it interleaves the first half with the second, and so moves element p of n to position
+// 2p mod (n - 1). Hence k riffles transpose a matrix of 2^k rows, whatever its number of columns,
 // and k inverse riffles transpose one of 2^k columns.
 //
 // Where a size is no multiple of the vector width, the last vector overlaps the one before it. A
@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <utility>
 
 #include "weft/kernels/copy/block.hpp"
@@ -30,6 +29,11 @@ class Shuffles {
   static constexpr Index bytes = 16;
   static constexpr Index size = sizeof(T);
   static constexpr Index width = bytes / size;  ///< The elements in a vector.
+
+  using Vector = typename SixteenBytesOf<T>::Type;
+
+  template <Index Count>
+  using Deck = std::array<Vector, to_size(Count)>;
 
   /// A transposition: the target is contiguous along a row, and the source along a column.
   static void transpose(std::byte* to, const std::byte* from, Index rows, Index columns,
@@ -139,13 +143,21 @@ class Shuffles {
     }
   }
 
+  /// Riffles log2(Rows) times. If the deck is `Rows` rows, it then holds the first element of each,
+  /// then the second of each, and so on.
+  template <Index Rows, std::size_t Count>
+  WEFT_INLINE static void riffle(std::array<Vector, Count>& deck) {
+    const auto old = deck;
+    WEFT_UNROLL
+    for (std::size_t i = 0; i < Count / 2; ++i) {
+      deck[2 * i] = zip<0>(old[i], old[i + Count / 2], lanes);
+      deck[2 * i + 1] = zip<1>(old[i], old[i + Count / 2], lanes);
+    }
+    if constexpr (Rows > 2) riffle<Rows / 2>(deck);
+  }
+
  private:
   static constexpr std::make_integer_sequence<int, width> lanes{};
-
-  using Vector = typename SixteenBytesOf<T>::Type;
-
-  template <Index Count>
-  using Deck = std::array<Vector, to_size(Count)>;
 
   /// A deck needs an even number of vectors.
   static constexpr Index vectors_per_way(Index ways) { return ways % 2 + 1; }
@@ -189,18 +201,6 @@ class Shuffles {
     } else {
       return __builtin_shufflevector(a, b, (2 * Lane + 2 * Lane / width)...);
     }
-  }
-
-  /// Riffles log2(Rows) times.
-  template <Index Rows, std::size_t Count>
-  WEFT_INLINE static void riffle(std::array<Vector, Count>& deck) {
-    const auto old = deck;
-    WEFT_UNROLL
-    for (std::size_t i = 0; i < Count / 2; ++i) {
-      deck[2 * i] = zip<0>(old[i], old[i + Count / 2], lanes);
-      deck[2 * i + 1] = zip<1>(old[i], old[i + Count / 2], lanes);
-    }
-    if constexpr (Rows > 2) riffle<Rows / 2>(deck);
   }
 
   template <Index Columns, std::size_t Count>

@@ -14,7 +14,6 @@
 #include <array>
 
 #include "weft/core/detail/checks.hpp"
-#include "weft/kernels/copy/half.hpp"
 #include "weft/kernels/copy/loop_nest.hpp"
 #include "weft/kernels/copy/memory_cost.hpp"
 #include "weft/kernels/copy/tables.hpp"
@@ -37,16 +36,17 @@ class StridedCopy {
     }
     to_jump_ = bytes_per_jump(to_span);
     from_jump_ = bytes_per_jump(from_span);
+    const WideCopyKernels& wide = WEFT_FOR_ISA(isa, wide_copy_kernels);
     if (to_bytes != from_bytes) {
-      kernel_ = half_copy_kernel(isa, to_bytes > from_bytes);
+      kernel_ = to_bytes > from_bytes ? wide.widen_halves : wide.narrow_to_halves;
       cut(0, nearest_rows(0), to_bytes, false);
     } else {
-      choose_kernel(to_bytes, WEFT_FOR_ISA(isa, wide_copy_kernels));
+      choose_kernel(to_bytes, wide);
     }
   }
 
   /// The number of blocks. They are independent, and each has at most about `block_bytes`.
-  [[nodiscard]] Index blocks() const noexcept { return blocks_; }
+  [[nodiscard]] Index blocks() const noexcept { return blocks_.elements(); }
 
   /// Whether it moves one element at a time.
   [[nodiscard]] bool is_scalar() const noexcept { return is_scalar_; }
@@ -56,9 +56,9 @@ class StridedCopy {
 
   /// Copies the blocks from `begin` up to `end`. The pointers are those of the first element.
   void run(std::byte* to, const std::byte* from, Index begin, Index end) const noexcept {
-    WEFT_ASSERT(0 <= begin && begin <= end && end <= blocks_);
+    WEFT_ASSERT(0 <= begin && begin <= end && end <= blocks());
     if (begin == end) return;
-    if (blocks_ == 1) return kernel_(to, from, rows_.total, columns_.total, strides_);
+    if (blocks() == 1) return kernel_(to, from, rows_.total, columns_.total, strides_);
     walk(to, from, begin, end);
   }
 
@@ -83,11 +83,10 @@ class StridedCopy {
     Index from = 0;
   };
 
-  /// One of the kernel's loops, and the level that steps through its pieces.
+  /// One of the kernel's loops, and the length of the pieces that it is cut into.
   struct Side {
     Index total = 1;
     Index piece = 1;
-    std::size_t level = no_level;
   };
 
   void choose_kernel(Index size, const WideCopyKernels& wide) {
@@ -99,7 +98,9 @@ class StridedCopy {
         first = {size, 1, 1};
         return cut(0, nearest_rows(0), 1, false);
       }
-      remove(0);  // Such a run is one larger element.
+      // Such a run is one larger element, so its level goes.
+      std::shift_left(levels_.begin(), levels_.end(), 1);
+      --depth_;
     }
     const ShuffleKernels& kernels = shuffle_kernels(size);
     if (first.to == size) {
@@ -146,8 +147,8 @@ class StridedCopy {
     return best;
   }
 
-  /// Gives two levels to the kernel, cuts them into pieces, and rebuilds `levels_` as the loops
-  /// over blocks. A kernel that transposes wants `squarish` blocks, which use whole cache lines in
+  /// Gives two levels to the kernel, cuts them into pieces, and makes the loops over
+  /// blocks. A kernel that transposes wants `squarish` blocks, which use whole cache lines in
   /// both source and target.
   void cut(std::size_t columns, std::size_t rows, Index size, bool squarish) {
     const Level across = levels_[columns];
@@ -174,22 +175,17 @@ class StridedCopy {
     const auto [to_jumps, from_jumps] = jumps(columns_.piece, rows_.piece);
     jump_bytes_ = to_jumps * to_jump_ + from_jumps * from_jump_;
 
-    std::array<Level, no_level + 1> loops = std::exchange(levels_, {});
-    loops[columns] = pieces_of(across, columns_.piece);
-    loops[rows] = pieces_of(down, rows_.piece);
-    // The walk follows the target's memory.
-    for (depth_ = 0;; ++depth_) {
-      std::size_t next = no_level;
-      for (std::size_t i = 0; i < no_level; ++i) {
-        const bool is_nearer = next == no_level || std::abs(loops[i].to) < std::abs(loops[next].to);
-        if (loops[i].size > 1 && is_nearer) next = i;
-      }
-      if (next == no_level) return;
-      if (next == columns) columns_.level = depth_;
-      if (next == rows) rows_.level = depth_;
-      levels_[depth_] = std::exchange(loops[next], {});
-      blocks_ *= levels_[depth_].size;
+    Shape counts;
+    std::array<Shape, 4> steps;
+    for (std::size_t level = depth_; level-- > 0;) {
+      const Index piece = level == columns ? columns_.piece : level == rows ? rows_.piece : 1;
+      counts.push_back(ceil_div(levels_[level].size, piece));
+      steps[0].push_back(levels_[level].to * piece);
+      steps[1].push_back(levels_[level].from * piece);
+      steps[2].push_back(level == rows ? piece : 0);
+      steps[3].push_back(level == columns ? piece : 0);
     }
+    blocks_ = LoopNest<4>(counts, steps);
   }
 
   /// How many separate runs of cache lines a block has on one side. Strides are in bytes.
@@ -209,43 +205,25 @@ class StridedCopy {
     return std::min(total, round_up(piece, unit));
   }
 
-  static Level pieces_of(const Level& level, Index piece) noexcept {
-    if (piece == level.size) return {};
-    return {ceil_div(level.size, piece), level.to * piece, level.from * piece};
-  }
-
-  void remove(std::size_t level) noexcept {
-    for (--depth_; level <= depth_; ++level) levels_[level] = levels_[level + 1];
-  }
-
   [[gnu::noinline]] void walk(std::byte* to, const std::byte* from, Index begin,
                               Index end) const noexcept {
-    std::array<Index, no_level + 1> at{};
-    Index rest = begin;
-    for (std::size_t level = 0; rest != 0; rest /= levels_[level++].size) {
-      at[level] = rest % levels_[level].size;
-      to += at[level] * levels_[level].to;
-      from += at[level] * levels_[level].from;
-    }
-    const auto length = [&](const Side& side) {
-      return std::min(side.piece, side.total - at[side.level] * side.piece);
-    };
-    for (;;) {
-      kernel_(to, from, length(rows_), length(columns_), strides_);
-      if (++begin == end) return;
-      std::size_t level = 0;
-      for (; at[level] + 1 == levels_[level].size; at[level++] = 0) {
-        to -= at[level] * levels_[level].to;
-        from -= at[level] * levels_[level].from;
+    const auto& inner = blocks_.loop(0).strides;
+    const auto& outer = blocks_.loop(1).strides;
+    blocks_.for_each_block(begin, end, [&](const auto& first, Index outers, Index inners) {
+      for (Index i = 0; i < outers; ++i) {
+        for (Index j = 0; j < inners; ++j) {
+          const auto at = [&](std::size_t k) { return first[k] + i * outer[k] + j * inner[k]; };
+          kernel_(to + at(0), from + at(1), std::min(rows_.piece, rows_.total - at(2)),
+                  std::min(columns_.piece, columns_.total - at(3)), strides_);
+        }
       }
-      ++at[level];
-      to += levels_[level].to;
-      from += levels_[level].from;
-    }
+    });
   }
 
   CopyKernel kernel_ = nullptr;
-  Index blocks_ = 1;
+  /// An element of this nest is a block. Its four offsets are the bytes into the target and into
+  /// the source, and its first row and first column in the two levels that were cut.
+  LoopNest<4> blocks_{Shape(), {}};
   CopyStrides strides_;
   Side rows_;
   Side columns_;

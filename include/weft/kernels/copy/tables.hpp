@@ -3,8 +3,10 @@
 // them.
 #pragma once
 
+#include <type_traits>
+
 #include "weft/kernels/copy/shuffle.hpp"
-#include "weft/kernels/simd.hpp"
+#include "weft/kernels/simd/narrow.hpp"
 
 namespace weft::detail {
 
@@ -50,6 +52,8 @@ inline const ShuffleKernels& shuffle_kernels(Index element_size) noexcept {
 struct WideCopyKernels {
   CopyKernel runs;             ///< Rows are contiguous on both sides, and `columns` counts bytes.
   CopyKernel transpose_words;  ///< `ShuffleKernels::transpose` for 4 bytes.
+  CopyKernel widen_halves;     ///< From float16 to float32, with any strides.
+  CopyKernel narrow_to_halves;
 };
 
 }  // namespace weft::detail

@@ -2,14 +2,6 @@
 
 inline constexpr Index vector_bytes = sizeof(Vec);
 
-WEFT_INLINE Vec load_bytes(const std::byte* from) {
-  Vec v;
-  std::memcpy(&v, from, sizeof v);
-  return v;
-}
-
-WEFT_INLINE void store_bytes(std::byte* to, Vec v) { std::memcpy(to, &v, sizeof v); }
-
 inline void copy_runs(std::byte* to, const std::byte* from, Index rows, Index bytes,
                       const CopyStrides& strides) noexcept {
   if (bytes <= longest_short_run) return copy_short_runs(to, from, rows, bytes, strides);
@@ -21,13 +13,13 @@ inline void copy_runs(std::byte* to, const std::byte* from, Index rows, Index by
     const std::byte* in = from + row * from_row;
     Index at = 0;
     for (; at + vector_bytes < last; at += 2 * vector_bytes) {
-      const Vec first = load_bytes(in + at);
-      const Vec second = load_bytes(in + at + vector_bytes);
-      store_bytes(out + at, first);
-      store_bytes(out + at + vector_bytes, second);
+      const Vec first = load_as<Vec>(in + at);
+      const Vec second = load_as<Vec>(in + at + vector_bytes);
+      store_as(out + at, first);
+      store_as(out + at + vector_bytes, second);
     }
-    if (at < last) store_bytes(out + at, load_bytes(in + at));
-    store_bytes(out + last, load_bytes(in + last));
+    if (at < last) store_as(out + at, load_as<Vec>(in + at));
+    store_as(out + last, load_as<Vec>(in + last));
   }
 }
 
@@ -46,12 +38,38 @@ inline void transpose_words(std::byte* to, const std::byte* from, Index rows, In
       std::byte* out = to + row * to_row + column * 4;
       std::array<Vec, lanes> square;
       WEFT_UNROLL
-      for (Index i = 0; i < lanes; ++i) square[to_size(i)] = load_bytes(in + i * from_column);
+      for (Index i = 0; i < lanes; ++i) square[to_size(i)] = load_as<Vec>(in + i * from_column);
       transpose(square);
       WEFT_UNROLL
-      for (Index i = 0; i < lanes; ++i) store_bytes(out + i * to_row, square[to_size(i)]);
+      for (Index i = 0; i < lanes; ++i) store_as(out + i * to_row, square[to_size(i)]);
     }
   }
 }
 
-inline constexpr WideCopyKernels wide_copy_kernels = {copy_runs, transpose_words};
+/// Converts float16 to float32 or back. Rows that are contiguous on both sides run on vectors.
+template <class To, class From>
+void convert_halves(std::byte* to, const std::byte* from, Index rows, Index columns,
+                    const CopyStrides& strides) noexcept {
+  const auto [to_row, to_column, from_row, from_column] = strides;
+  const bool on_vectors =
+      to_column == sizeof(To) && from_column == sizeof(From) && columns >= lanes;
+  for (Index row = 0; row < rows; ++row) {
+    std::byte* out = to + row * to_row;
+    const std::byte* in = from + row * from_row;
+    if (!on_vectors) {
+      for (Index i = 0; i < columns; ++i)
+        store_as(out + i * to_column, static_cast<To>(load_as<From>(in + i * from_column)));
+    } else if constexpr (std::is_same_v<To, float>) {
+      for_each_vector(columns, [&](Index i, Index) __attribute__((always_inline)) {
+        store_as(out + 4 * i, load_f16(in + 2 * i));
+      });
+    } else {
+      for_each_vector(columns, [&](Index i, Index) __attribute__((always_inline)) {
+        store_f16(out + 2 * i, load_as<Vec>(in + 4 * i));
+      });
+    }
+  }
+}
+
+inline constexpr WideCopyKernels wide_copy_kernels = {
+    copy_runs, transpose_words, convert_halves<float, Float16>, convert_halves<Float16, float>};

@@ -77,11 +77,3 @@ using ByteDepthwiseKernel = void (*)(const ByteDepthwiseCall&) noexcept;
 
 #define WEFT_ISA_BODY "weft/kernels/quantized/depthwise.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
-
-namespace weft::detail {
-
-inline ByteDepthwiseKernel best_byte_depthwise() {
-  return WEFT_FOR_ISA(best_isa(), byte_depthwise);
-}
-
-}  // namespace weft::detail

@@ -49,16 +49,13 @@ struct ElementKernels {
   ValueRange (*range)(const float* values, Index count) noexcept;
 };
 
-}  // namespace weft::detail
-
-// Table look-up has no common vector form, so each instruction set has its own `look_up_vectors`.
-// It does as many of the `count` bytes as fill whole vectors, and returns how many that was.
-
-namespace weft::detail::portable {
+/// Table look-up has no common vector form, so an instruction set that has one hides this function
+/// with its own. It does as many of the `count` bytes as fill whole vectors, and returns how many.
 inline Index look_up_vectors(const std::uint8_t*, const std::uint8_t*, std::uint8_t*, Index) {
   return 0;
 }
-}  // namespace weft::detail::portable
+
+}  // namespace weft::detail
 
 #if WEFT_X86
 WEFT_BEGIN_AVX2
@@ -113,10 +110,6 @@ inline Index look_up_vectors(const std::uint8_t* table, const std::uint8_t* from
 
 }  // namespace weft::detail::neon
 WEFT_END_TARGET
-#elif WEFT_NEON
-namespace weft::detail::neon {
-using portable::look_up_vectors;
-}
 #endif
 
 #define WEFT_ISA_BODY "weft/kernels/quantized/elements.inl"

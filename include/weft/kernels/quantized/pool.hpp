@@ -36,11 +36,3 @@ struct TapOffsets {
 
 #define WEFT_ISA_BODY "weft/kernels/quantized/pool.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
-
-namespace weft::detail {
-
-inline const BytePoolKernels& best_byte_pool_kernels() {
-  return WEFT_FOR_ISA(best_isa(), byte_pool_kernels);
-}
-
-}  // namespace weft::detail

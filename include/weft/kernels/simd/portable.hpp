@@ -7,7 +7,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "weft/core/arithmetic.hpp"
 #include "weft/kernels/simd/target.hpp"

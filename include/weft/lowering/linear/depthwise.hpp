@@ -14,15 +14,12 @@ inline void add_depthwise(Planner& planner, const Window& window, const Operand&
   const BandGrid grid =
       depthwise_bands(window_layout(WindowParts(window), input, output), activation);
   const WindowKernels* kernels = &best_window_kernels();
-  const auto x = planner.read<float>(input);
   const auto w = planner.read<float>(weights);
   const auto bias = planner.read<float>(biases);
-  const auto y = planner.write<float>(output);
-  planner.add_step("depthwise f32", grid.work(), [=](const Tile& tile) {
-    for_each_band<float>(tile, grid, tile[x], tile[y], [&](const auto& call) {
-      depthwise_band(*kernels, call, tile[w], tile[bias], activation);
-    });
-  });
+  const auto loop = [=](const Tile& tile, const auto& call) {
+    depthwise_band(*kernels, call, tile[w], tile[bias], activation);
+  };
+  add_band_step<float>(planner, "depthwise f32", grid, input, output, loop);
 }
 
 }  // namespace weft::detail

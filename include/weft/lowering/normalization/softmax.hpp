@@ -39,7 +39,7 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
   const Index inner = lines.inner;
   const Index strips = ceil_div(inner, strip);
   const Index each = length * std::min(inner, strip);
-  const auto kernel = normalize_kernels().softmax;
+  const auto kernel = WEFT_FOR_ISA(best_isa(), normalizing::kernels).softmax;
   const auto from = planner.read<float>(lines.data);
   const auto to = planner.write<float>(y);
   const Work work{.items = lines.outer * strips,

@@ -56,7 +56,7 @@ inline Operand standardize_in_one_step(const Term& x, const Standardization& how
   const Operand scale_line = as_line(scale, 1);
   const Operand bias_line = as_line(bias, 0);
   Operand y = planner.allocate(DataType::f32, x.shape(), lines.order);
-  const auto kernel = normalize_kernels().standardize;
+  const auto kernel = WEFT_FOR_ISA(best_isa(), normalizing::kernels).standardize;
   const auto from = planner.read<float>(lines.data);
   const auto scales = planner.read<float>(scale_line);
   const auto biases = planner.read<float>(bias_line);

@@ -3,8 +3,7 @@
 //
 // In ONNX the scale and the zero point are inputs like any other, and may be known only when a
 // request runs. So operators carry them as operands (`Quantized`), and a step reads them in each
-// tile
-// (`CodingRef`).
+// tile (`CodingRef`).
 #pragma once
 
 #include <cmath>

@@ -18,27 +18,22 @@ inline void add_byte_depthwise(Planner& planner, const Window& window, const Ope
     fail(ErrorKind::limit, "the kernel is too large: a tile would need ", grid.scratch_bytes(),
          " bytes, but has ", Scratch::capacity);
   }
-  const ByteDepthwiseKernel kernel = best_byte_depthwise();
-  const Index out_size = size_of(output.type());
+  const ByteDepthwiseKernel kernel = WEFT_FOR_ISA(best_isa(), byte_depthwise);
   const SumRefs sums(planner, recipe);
-  const auto x = planner.read<void>(input);
   const auto w = planner.read<std::int32_t>(weights);
-  const auto y = planner.write<void>(output);
   std::array<Ref<std::int32_t>, 2> carried{};
   const auto carried_count = to_size(std::min<Index>(grid.work().rounds - 1, 2));
   for (std::size_t i = 0; i < carried_count; ++i) {
     carried[i] = planner.write<std::int32_t>(planner.allocate(DataType::s32, {output.elements()}));
   }
-  planner.add_step("depthwise int8", grid.work(), [=](const Tile& tile) {
+  const auto loop = [=](const Tile& tile, const auto& call) {
     ByteDepthwiseOperands operands{sums.left_coding(tile), tile[w], sums(tile, 0)};
-    const auto loop = [&](const auto& call) {
-      for (std::size_t i = 0; i < carried_count; ++i) {
-        operands.sums[i] = tile[carried[i]] + call.band.offset(call.layout.output);
-      }
-      byte_depthwise_band(kernel, call, operands);
-    };
-    for_each_band<std::uint8_t, std::byte>(tile, grid, tile[x], tile[y], loop, out_size);
-  });
+    for (std::size_t i = 0; i < carried_count; ++i) {
+      operands.sums[i] = tile[carried[i]] + call.band.offset(call.layout.output);
+    }
+    byte_depthwise_band(kernel, call, operands);
+  };
+  add_band_step<std::uint8_t, std::byte>(planner, "depthwise int8", grid, input, output, loop);
 }
 
 }  // namespace weft::detail

@@ -21,16 +21,14 @@ inline void add_byte_average(Planner& planner, const Window& window, bool counts
   const bool is_narrow = input.values.shape()[1] < vector_lanes();
   const BandGrid grid = row_bands(window_layout(WindowParts(window), input.values, output.values),
                                   {.scalars_per_tap = is_narrow ? 12 : 3, .flops_per_output = 64});
-  const BytePoolKernels* kernels = &best_byte_pool_kernels();
+  const BytePoolKernels* kernels = &WEFT_FOR_ISA(best_isa(), byte_pool_kernels);
   const CodingRef from(planner, input);
   const CodingRef to(planner, output);
-  const auto x = planner.read<void>(input.values);
-  const auto y = planner.write<void>(output.values);
-  planner.add_step("average pool int8", grid.work(), [=](const Tile& tile) {
-    for_each_band<std::uint8_t>(tile, grid, tile[x], tile[y], [&](const auto& call) {
-      average_pool_band(*kernels, call, counts_padding, from(tile), to(tile));
-    });
-  });
+  const auto loop = [=](const Tile& tile, const auto& call) {
+    average_pool_band(*kernels, call, counts_padding, from(tile), to(tile));
+  };
+  add_band_step<std::uint8_t>(planner, "average pool int8", grid, input.values, output.values,
+                              loop);
 }
 
 /// The means of [batch, pixels, channels], with contiguous channels, as float32 [batch, channels].

@@ -43,42 +43,35 @@ void add_varying_conversion(Planner& planner, const Operand& real, const Quantiz
   const Work work{.items = nest.elements(),
                   .scalars = (has_runs ? 0 : 4) + loop_scalars(nest, 100, 0),
                   .bytes = 8};
-  planner.add_step(
-      quantizes ? "quantize by parts" : "dequantize by parts", work, [=](const Tile& tile) {
-        for (Index next = tile.begin; next < tile.end;) {
-          const Index count =
-              std::min(nest.loop(0).size - next % nest.loop(0).size, tile.end - next);
-          const auto [real_at, code_at, part] = nest.offsets(next);
-          next += count;
-          const float* const scale = tile[scales] + part;
-          const T* const zero = tile[zeros] + part;
-          if (quantizes) {
-            const float* const x = static_cast<const float*>(tile[from]) + real_at;
-            T* const y = static_cast<T*>(tile[to]) + code_at;
-            if (has_runs)
-              kernel({.columns = count,
-                      .a = {x},
-                      .out = y,
-                      .coding = {*scale, *zero, std::is_signed_v<T>}});
-            for (Index i = 0; i < count && !has_runs && sizeof(T) <= 2; ++i) {
-              y[i * step[1]] = static_cast<T>(
-                  saturate(x[i * step[0]] / scale[i * step[2]], zero[i * step[2]],
-                           std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
-            }
-          } else {
-            const T* const x = static_cast<const T*>(tile[from]) + code_at;
-            float* const y = static_cast<float*>(tile[to]) + real_at;
-            if (has_runs)
-              kernel({.columns = count,
-                      .a = {x, 0, false, {*scale, *zero, std::is_signed_v<T>}},
-                      .out = y});
-            for (Index i = 0; i < count && !has_runs; ++i) {
-              y[i * step[0]] = static_cast<float>(Index{x[i * step[1]]} - zero[i * step[2]]) *
-                               scale[i * step[2]];
-            }
-          }
+  const char* const name = quantizes ? "quantize by parts" : "dequantize by parts";
+  planner.add_step(name, work, [=](const Tile& tile) {
+    for (Index next = tile.begin; next < tile.end;) {
+      const Index count = std::min(nest.loop(0).size - next % nest.loop(0).size, tile.end - next);
+      const auto [real_at, code_at, part] = nest.offsets(next);
+      next += count;
+      const float* const scale = tile[scales] + part;
+      const T* const zero = tile[zeros] + part;
+      const Coding coding{*scale, *zero, std::is_signed_v<T>};
+      if (quantizes) {
+        const float* const x = static_cast<const float*>(tile[from]) + real_at;
+        T* const y = static_cast<T*>(tile[to]) + code_at;
+        if (has_runs) kernel({.columns = count, .a = {x}, .out = y, .coding = coding});
+        for (Index i = 0; i < count && !has_runs && sizeof(T) <= 2; ++i) {
+          y[i * step[1]] = static_cast<T>(saturate(x[i * step[0]] / scale[i * step[2]],
+                                                   zero[i * step[2]], std::numeric_limits<T>::min(),
+                                                   std::numeric_limits<T>::max()));
         }
-      });
+      } else {
+        const T* const x = static_cast<const T*>(tile[from]) + code_at;
+        float* const y = static_cast<float*>(tile[to]) + real_at;
+        if (has_runs) kernel({.columns = count, .a = {.data = x, .coding = coding}, .out = y});
+        for (Index i = 0; i < count && !has_runs; ++i) {
+          y[i * step[0]] =
+              static_cast<float>(Index{x[i * step[1]]} - zero[i * step[2]]) * scale[i * step[2]];
+        }
+      }
+    }
+  });
 }
 
 /// Which scale and zero point belong to an element: one for all, one for each position along an

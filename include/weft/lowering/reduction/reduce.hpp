@@ -162,7 +162,7 @@ inline Term reduce(Reduction kind, const Term& x, AxisSet axes) {
     return source.viewed_as(add_reduction(x.planner(), source.operand(), axes, stages));
   };
   if (type == DataType::f32) {
-    const ReduceKernels& kernels = reduce_kernels();
+    const ReduceKernels& kernels = WEFT_FOR_ISA(best_isa(), reducing::kernels);
     ReduceStages stages{kernels.sum, kernels.sum};
     if (kind == Reduction::mean) stages.divisor = static_cast<float>(length);
     if (kind == Reduction::sum_abs) stages.first = kernels.sum_abs;

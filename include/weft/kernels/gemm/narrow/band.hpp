@@ -1,8 +1,8 @@
 // How products of 8-bit and 16-bit operands are cut up, and the buffers between their stages.
 //
-// These *narrow* types have many multiplying instructions, and each wants its
-// operands in another form. A `Dot` (tile.inl) describes one instruction, and a `BandScheme` is a
-// Dot with its types erased, so that everything around the inner loop is compiled only once.
+// These *narrow* types have many multiplying instructions, and each wants its operands in another
+// form. A `Dot` (tile.inl) describes one instruction, and a `BandScheme` is a Dot with its types
+// erased, so that everything around the inner loop is compiled only once.
 //
 // A *band* is up to mr rows of C by up to `band_columns`, and a *chunk* is a range of the depth
 // whose rows of A fit the buffers on the stack. For each band, and each chunk of the depth:
@@ -35,8 +35,8 @@ namespace weft::detail {
 
 inline constexpr Index band_rows = 8;       ///< The largest mr of any tile.
 inline constexpr Index band_columns = 192;  ///< A multiple of every tile's width.
-inline constexpr Index chunk_bytes =
-    2048;  ///< Of one staged row at most, so a band's rows take 16 KiB.
+/// The most bytes of one staged row, so that a band's rows take 16 KiB.
+inline constexpr Index chunk_bytes = 2048;
 inline constexpr Index chunk_multiple = 16;  ///< Rows are padded with zeros to as many elements.
 
 /// Bytes between rows of A in a buffer: room for the padding, and no two rows in one cache set.
@@ -225,8 +225,8 @@ class BandMultiplier {
   /// Whether the tiles read just one 16-bit float beyond each row, and all of those are finite. A
   /// value with all the bits of `exponent` set carries into the top bit when 0x400 is added.
   WEFT_INLINE bool ends_before_finite(ByteRows rows, Index count, Index depth) const noexcept {
-    constexpr unsigned exponent =
-        0x7c00;  // All of f16's exponent, and the top five bits of bf16's.
+    // All of f16's exponent, and the top five bits of bf16's.
+    constexpr unsigned exponent = 0x7c00;
     if (ends_ != RowEnds::finite || overrun_ != 2) return false;
     unsigned overflow = 0;
     for (const std::byte* next = rows.data + 2 * depth; count > 0; --count, next += rows.stride) {

@@ -1,14 +1,13 @@
 // The parts that the 8-bit and the 16-bit kernels share. band.hpp has the overview.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstring>
+#include <limits>
 
+#include "weft/kernels/copy/matrix.hpp"
 #include "weft/kernels/gemm/narrow/band.hpp"
-#include "weft/kernels/gemm/narrow/bytes.hpp"
 #include "weft/kernels/gemm/narrow/pack.hpp"
 #include "weft/kernels/simd/extensions.hpp"
+#include "weft/kernels/simd/narrow.hpp"
 
 #define WEFT_ISA_BODY "weft/kernels/gemm/narrow/gather.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
@@ -40,7 +39,8 @@ struct NarrowKernel {
       .pack_a_from_columns = std::numeric_limits<Index>::max()};
 
   static void pack_a(const Strided& a, Index rows, Index depth, void* out) noexcept {
-    pack_narrow_rows<Format.element_bytes>(a, rows, depth, out);
+    copy_matrix(a.data, a.row_stride, a.column_stride, out, depth, 1, rows, depth,
+                Format.element_bytes);
   }
 };
 

@@ -6,6 +6,7 @@
 template <class SumVec, Index Rows, Index Vectors, Index Group, Index Size, Index StagedSize>
 struct RowDot {
   using Sum = SumVec;
+  static constexpr Isa base_isa = vector_isa;  ///< Its vector type, which runs the other stages.
   static constexpr Index rows = Rows;
   static constexpr Index vectors = Vectors;
   static constexpr Index mr = Rows;
@@ -18,6 +19,13 @@ struct RowDot {
   static constexpr auto gather = gather_band;
   static constexpr std::nullptr_t stage = nullptr;
 
+  /// Every lane takes the same four bytes of a row of A, and four bytes of its own column of B.
+  WEFT_INLINE static WordVec left(const std::byte* a, Index r, Index /*part*/) {
+    return WordVec{} + load_as<std::uint32_t>(a + r * staged_stride);
+  }
+  WEFT_INLINE static WordVec right(const std::byte* b, Index v, Index /*part*/) {
+    return load_as<WordVec>(b + v * Index{sizeof(Vec)});
+  }
   WEFT_INLINE static void write(std::byte* sums, Index r, Index v, Sum sum) {
     store_as(sums + r * sums_stride + v * Index{sizeof(Sum)}, sum);
   }

@@ -96,21 +96,22 @@ void stage_rows(ByteRows from, Index rows, Index depth, std::byte* to) noexcept 
   }
 }
 
-/// The same for Arm's instructions that multiply by one lane of a register. It stores `Unit` bytes
+/// The same for Arm's instructions that multiply by one lane of a register. It stores one `Unit`
 /// of each of 8 rows in turn, so that one load serves several rows. Missing rows repeat the last.
-template <auto Convert, Index From, Index To, std::size_t Unit>
+template <auto Convert, Index From, Index To, class Unit>
 void stage_interleaved(ByteRows from, Index rows, Index depth, std::byte* to) noexcept {
+  using Units = typename Shuffles<Unit>::Vector;
   std::array<const std::byte*, band_rows> starts{};
   WEFT_UNROLL
   for (Index r = 0; r < band_rows; ++r)
     starts[to_size(r)] = from.data + std::min(r, rows - 1) * from.stride;
   for (Index k = 0; k < depth; k += 16 / To) {
-    std::array<Bytes16, band_rows> block;
+    std::array<Units, band_rows> block;
     WEFT_UNROLL
     for (std::size_t r = 0; r < block.size(); ++r) {
-      block[r] = __builtin_bit_cast(Bytes16, Convert(starts[r] + k * From));
+      block[r] = __builtin_bit_cast(Units, Convert(starts[r] + k * From));
     }
-    interleave_units<Unit>(block);
+    Shuffles<Unit>::template riffle<band_rows>(block);
     WEFT_UNROLL
     for (std::size_t r = 0; r < block.size(); ++r, to += 16) store_as(to, block[r]);
   }

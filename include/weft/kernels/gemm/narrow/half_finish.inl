@@ -85,7 +85,6 @@ struct Dot : RowDot<Vec, vector_registers == 32 ? 8 : 6, 2, 1, 2, 4> {
       std::is_same_v<T, Float16> ? "f16 widened" : "bf16 widened";
   static constexpr Isa isa = vector_isa;
   static constexpr Index speed = isa == Isa::portable ? 2 : 2 * lanes;
-  static constexpr auto run = multiply_halves;
   static constexpr auto stage = stage_rows<load_widened<T>, 2, 4>;
 
   WEFT_INLINE static Vec left(const std::byte* a, Index r, Index /*part*/) {

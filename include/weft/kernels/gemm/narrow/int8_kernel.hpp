@@ -4,7 +4,6 @@
 // So B is always packed as signed, and A is gathered as whichever the instruction takes.
 #pragma once
 
-#include <algorithm>
 #include <type_traits>
 
 #include "weft/kernels/gemm/narrow/common.hpp"
@@ -13,6 +12,21 @@
 namespace weft::detail {
 
 inline constexpr Conversion plain_sums = {};
+
+/// The sum of `count` unsigned bytes, each xor-ed with `flip`. `count` is a multiple of 16, and at
+/// most 2048, so that the 16-bit partial sums cannot overflow.
+inline std::uint32_t sum_bytes(const std::byte* from, Index count, std::uint8_t flip) noexcept {
+  using Words = std::uint16_t __attribute__((vector_size(16)));
+  Words sums{};
+  for (Index i = 0; i < count; i += 16) {
+    const auto pairs = Words(portable::load_as<Bytes16>(from + i) ^ flip);
+    sums += (pairs & 0xff) + (pairs >> 8);
+  }
+  std::uint32_t sum = 0;
+  WEFT_UNROLL
+  for (int i = 0; i < 8; ++i) sum += sums[i];
+  return sum;
+}
 
 /// Which of the operands are signed.
 struct Signs {
@@ -70,6 +84,13 @@ struct ByteCall {
   std::uint8_t staged_sign;
 };
 
+}  // namespace weft::detail
+
+#define WEFT_ISA_BODY "weft/kernels/gemm/narrow/int8_finish.inl"
+#include "weft/kernels/simd/for_each_isa.inl"
+
+namespace weft::detail {
+
 /// A Dot may name a `FastPath`: a faster Dot with the same tile, which is exact only for some
 /// weights. Packing asks its `is_exact_for(steps, bytes)`, and packs for it if that holds for all
 /// panels.
@@ -84,8 +105,7 @@ template <HasFastPath Dot>
 inline constexpr PanelFormat byte_format<Dot> = {Dot::nr, 1, Dot::FastPath::group,
                                                  cache_line + 4 * Dot::nr};
 
-/// Besides what tile.inl needs, `Dot` has `takes_signed_a`, and `run`, which is the
-/// `multiply_bytes` of its vector type.
+/// Besides what tile.inl needs, `Dot` has `takes_signed_a`.
 template <class A, class B, class Dot>
 struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
   static constexpr PanelFormat format = byte_format<Dot>;
@@ -113,11 +133,9 @@ struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
       bytes.fast_path = &scheme_of<typename Dot::FastPath, 1>;
       bytes.flag_offset = call.b.panel_bytes - format.extra_bytes;
     }
-    Dot::run(bytes);
+    constexpr auto* run = WEFT_FOR_ISA(Dot::base_isa, multiply_bytes);
+    run(bytes);
   }
 };
 
 }  // namespace weft::detail
-
-#define WEFT_ISA_BODY "weft/kernels/gemm/narrow/int8_finish.inl"
-#include "weft/kernels/simd/for_each_isa.inl"

@@ -7,14 +7,6 @@ using UnsignedShorts = std::uint16_t __attribute__((vector_size(sizeof(Vec))));
 template <Index Group>
 struct ByteDot : RowDot<WordVec, vector_registers == 32 ? 8 : 6, 2, Group, 1, 4 / Group> {
   static constexpr bool takes_signed_a = false;
-  static constexpr auto run = multiply_bytes;
-
-  WEFT_INLINE static WordVec left(const std::byte* a, Index r, Index /*part*/) {
-    return WordVec{} + load_as<std::uint32_t>(a + r * staged_stride);
-  }
-  WEFT_INLINE static WordVec right(const std::byte* b, Index v, Index /*part*/) {
-    return load_as<WordVec>(b + v * Index{sizeof(Vec)});
-  }
 };
 
 /// Three instructions for four products. It adds two of them in 16 bits, so it is exact only where

@@ -1,5 +1,5 @@
-// What the `Dot`s of AArch64 share. They read A with its 8 rows interleaved, and multiply by a
-// lane.
+// What the `Dot`s of AArch64 share. They read A with its 8 rows interleaved, and multiply
+// by a lane.
 #pragma once
 
 #include "weft/kernels/gemm/narrow/common.hpp"
@@ -19,23 +19,29 @@
 WEFT_BEGIN_NEON
 namespace weft::detail::neon {
 
-template <class SumVec, Index Rows, Index Vectors, Index Group, Index Size, Index StagedSize>
-struct LaneDot : RowDot<SumVec, Rows, Vectors, Group, Size, StagedSize> {
+/// `Operand` is the register that the instruction multiplies. One of A holds several rows.
+template <class SumVec, class Operand, Index Vectors, Index Group, Index Size, Index StagedSize>
+struct LaneDot : RowDot<SumVec, band_rows, Vectors, Group, Size, StagedSize> {
   static constexpr Index a_step = band_rows * Group * StagedSize;
+  static constexpr Index rows_per_register = 16 / (Group * StagedSize);
+
+  WEFT_INLINE static Operand left(const std::byte* a, Index r, Index /*part*/) {
+    return load_as<Operand>(a + r / rows_per_register * 16);
+  }
+  WEFT_INLINE static Operand right(const std::byte* b, Index v, Index /*part*/) {
+    return load_as<Operand>(b + 16 * v);
+  }
 };
 
 /// For smmla and bfmmla: a register holds 8 bytes of 2 rows or columns, or 2 x 2 sums.
 template <class SumVec, Index Size>
-struct MatrixDot : LaneDot<SumVec, 8, 3, 8 / Size, Size, Size> {
+struct MatrixDot : LaneDot<SumVec, Bytes16, 3, 8 / Size, Size, Size> {
   static constexpr Index rows = 4;
   static constexpr Index vectors = 6;
-  static constexpr auto stage = stage_interleaved<load_as<Bytes16>, Size, Size, 8>;
+  static constexpr auto stage = stage_interleaved<load_as<Bytes16>, Size, Size, std::uint64_t>;
 
   WEFT_INLINE static Bytes16 left(const std::byte* a, Index r, Index /*part*/) {
     return load_as<Bytes16>(a + 16 * r);
-  }
-  WEFT_INLINE static Bytes16 right(const std::byte* b, Index v, Index /*part*/) {
-    return load_as<Bytes16>(b + 16 * v);
   }
   WEFT_INLINE static void write(std::byte* sums, Index r, Index v, SumVec sum) {
     const auto pairs = __builtin_bit_cast(uint64x2_t, sum);

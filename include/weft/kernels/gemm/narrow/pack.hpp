@@ -7,22 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <type_traits>
 
+#include "weft/kernels/copy/shuffle.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
-#include "weft/kernels/gemm/narrow/bytes.hpp"
+#include "weft/kernels/simd.hpp"
 
 namespace weft::detail {
-
-template <Index Size>
-void pack_narrow_rows(const Strided& a, Index rows, Index depth, void* out) noexcept {
-  auto* to = static_cast<std::byte*>(out);
-  for (Index row = 0; row < rows; ++row) {
-    const std::byte* from = static_cast<const std::byte*>(a.data) + row * a.row_stride * Size;
-    for (Index k = 0; k < depth; ++k, to += Size) {
-      std::memcpy(to, from + k * a.column_stride * Size, Size);
-    }
-  }
-}
 
 /// Panels of bytes end with the sum of each column, as a 32-bit integer.
 template <PanelFormat Format, Index Group>
@@ -54,6 +45,8 @@ class NarrowPacker {
   static constexpr Index strip = 16 / size;  // Columns in a vector.
   static constexpr Index unit = Group * size;
   static constexpr Index step_bytes = width * unit;
+  using Shuffle = Shuffles<std::conditional_t<size == 1, std::uint8_t, std::uint16_t>>;
+  using Vector = typename Shuffle::Vector;
 
   NarrowPacker(const Strided& b, Index depth, Index columns, std::uint8_t flip, void* out) noexcept
       : b_(b), depth_(depth), columns_(columns), out_(static_cast<std::byte*>(out)), flip_(flip) {}
@@ -82,11 +75,11 @@ class NarrowPacker {
         for (Index i = 0; i < pieces; ++i) to[to_size(i)] = target(column + i * piece / unit);
         const std::byte* from = source(0, column);
         for (Index k = first; k < last; k += Group) {
-          std::array<Bytes16, to_size(Group)> rows{};
+          std::array<Vector, to_size(Group)> rows{};
           WEFT_UNROLL
           for (Index i = 0; i < Group; ++i)
-            rows[to_size(i)] = portable::load_as<Bytes16>(from + (k + i) * stride);
-          interleave_units<to_size(size)>(rows);
+            rows[to_size(i)] = portable::load_as<Vector>(from + (k + i) * stride);
+          if constexpr (Group > 1) Shuffle::template riffle<Group>(rows);
           const auto* bytes = static_cast<const std::byte*>(static_cast<const void*>(rows.data()));
           WEFT_UNROLL
           for (Index i = 0; i < pieces; ++i) {
