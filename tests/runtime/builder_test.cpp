@@ -37,6 +37,16 @@ TEST_CASE("the builder knows shapes, open sizes included, and refuses a wrong ca
   CHECK_THROWS_WITH(model.prepare({{1, 5, 10, 3}}), ContainsSubstring("looks channels-last"));
 }
 
+TEST_CASE("a refused call on quantized inputs leaves nothing in the graph") {
+  GraphBuilder net(linked_operators());
+  const Value x = net.input("x", DataType::u8, {2}, {{0.5F, 3}});
+  const Value y = net.constant(Tensor(DataType::u8, {3}), {{0.5F, 3}});
+  CHECK_THROWS_WITH(net.add("Add", {x, y}), ContainsSubstring("do not broadcast"));
+  CHECK(net.graph().nodes.empty());
+  CHECK(net.graph().constants.size() == 1);
+  CHECK(net.graph().constants.contains(y.name));
+}
+
 TEST_CASE("1,000 slices at random priorities each get their own output") {
   const DataType type = GENERATE(DataType::f32, DataType::f16, DataType::u8, DataType::s8);
   const bool is_quantized = size_of(type) == 1;

@@ -19,12 +19,11 @@ namespace weft::burst {
 template <boost::asio::completion_token_for<void(Result)> Token>
 auto async_run(Client& client, const Model& model, const Inputs& inputs,
                const OutputBuffers& buffers, const RequestOptions& options, Token&& token) {
-  using detail::ipc::ClientAccess;
   return detail::async_request<Result>(
-      [connection = ClientAccess::connection(client), model,
+      [connection = *detail::state_of(client), model,
        tensors = detail::KeptTensors(inputs, buffers), options](Callback callback) {
-        return ClientAccess::submit(connection, model, tensors.inputs(), tensors.buffers(), options,
-                                    std::move(callback));
+        return detail::Access::make<Request>(connection, model, tensors.inputs(), tensors.buffers(),
+                                             options, std::move(callback));
       },
       std::forward<Token>(token));
 }

@@ -17,10 +17,7 @@
 #include <vector>
 
 #include "weft/burst/detail/connection.hpp"
-
-namespace weft::detail::ipc {
-struct ClientAccess;
-}
+#include "weft/core/detail/access.hpp"
 
 namespace weft::burst {
 
@@ -28,17 +25,17 @@ namespace weft::burst {
 /// connection.
 class Model {
  public:
-  [[nodiscard]] const std::string& name() const noexcept { return info_->name; }
-  [[nodiscard]] std::span<const ValueInfo> inputs() const noexcept { return info_->inputs; }
-  [[nodiscard]] std::span<const ValueInfo> outputs() const noexcept { return info_->outputs; }
+  [[nodiscard]] const std::string& name() const noexcept { return state_->name; }
+  [[nodiscard]] std::span<const ValueInfo> inputs() const noexcept { return state_->inputs; }
+  [[nodiscard]] std::span<const ValueInfo> outputs() const noexcept { return state_->outputs; }
 
  private:
   friend class Client;
-  friend struct detail::ipc::ClientAccess;
+  friend struct detail::Access;
 
-  explicit Model(std::shared_ptr<const detail::ipc::ModelInfo> info) : info_(std::move(info)) {}
+  explicit Model(std::shared_ptr<const detail::ipc::ModelInfo> info) : state_(std::move(info)) {}
 
-  std::shared_ptr<const detail::ipc::ModelInfo> info_;
+  std::shared_ptr<const detail::ipc::ModelInfo> state_;
 };
 
 /// One connection to a server. Any thread may use it, and no request waits for another.
@@ -54,7 +51,7 @@ class Client {
         std::min({options.poll_window, options.setup_timeout, options.grace}) >= Duration::zero(),
         "a client's poll_window, setup_timeout and grace must not be negative");
     try {
-      connection_.reset(new Owner{std::make_shared<detail::ipc::Connection>(socket, options)});
+      state_.reset(new Owner(std::make_shared<detail::ipc::Connection>(socket, options)));
     } catch (const Error& error) {
       throw error.within(detail::quote(socket));
     }
@@ -69,12 +66,11 @@ class Client {
 
   /// Throws if the server has no model of that name.
   [[nodiscard]] Model model(std::string_view name) const {
-    std::string names;
     for (const Model& each : models()) {
       if (each.name() == name) return each;
-      names += (names.empty() ? "" : ", ") + detail::quote(each.name());
     }
-    detail::fail_invalid("there is no model ", detail::quote(name), "; the server has ", names);
+    detail::fail_invalid("there is no model ", detail::quote(name), "; the server has ",
+                         detail::list_names(catalog()->models));
   }
 
   [[nodiscard]] const Limits& limits() const noexcept { return catalog()->limits; }
@@ -82,43 +78,36 @@ class Client {
   /// Has the server map `pool`, so that requests may use its memory. Sharing it again does nothing.
   /// Throws a `limit` error past the server's limits, and a `system` error if it does not answer.
   void share(const Pool& pool) {
-    detail::require(!control().in_forked_child(), detail::ipc::Connection::forked);
-    connection()->refresh();  // a request that has ended may be all that keeps another pool
-    control().share(pool.memory_);
+    detail::require(!connection().control()->in_forked_child(), detail::ipc::Connection::forked);
+    connection().refresh();  // a request that has ended may be all that keeps another pool
+    connection().control()->share(pool.memory_);
   }
 
   /// False once the server has gone or has ended this connection. It never comes back: make a new
   /// client, and share the same pools with it.
-  [[nodiscard]] bool connected() const noexcept { return connection()->refresh(); }
+  [[nodiscard]] bool connected() const noexcept { return connection().refresh(); }
 
  private:
-  friend struct detail::ipc::ClientAccess;
+  friend struct detail::Access;
 
   /// Requests keep the connection's memory alive, but only the client keeps it open.
-  struct Owner {
-    std::shared_ptr<detail::ipc::Connection> connection;
-  };
+  using Owner = const std::shared_ptr<detail::ipc::Connection>;
 
   struct Close {
     void operator()(Owner* owner) const noexcept {
       // In a child, the socket is the parent's and the locks may be held by threads that are gone.
-      if (owner->connection->control()->in_forked_child()) return;
-      const std::unique_ptr<Owner> garbage(owner);
-      garbage->connection->close();
+      if ((*owner)->control()->in_forked_child()) return;
+      (*owner)->close();
+      delete owner;
     }
   };
 
-  [[nodiscard]] const std::shared_ptr<detail::ipc::Connection>& connection() const noexcept {
-    return connection_->connection;
-  }
-  [[nodiscard]] detail::ipc::ControlSocket& control() const noexcept {
-    return *connection()->control();
-  }
+  [[nodiscard]] detail::ipc::Connection& connection() const noexcept { return **state_; }
   [[nodiscard]] const std::shared_ptr<const detail::ipc::Catalog>& catalog() const noexcept {
-    return control().catalog();
+    return connection().control()->catalog();
   }
 
-  std::unique_ptr<Owner, Close> connection_;
+  std::unique_ptr<Owner, Close> state_;
 };
 
 /// Copies name the same request, and any thread may use them. Dropping a handle neither cancels nor
@@ -156,37 +145,21 @@ class Request {
   }
 
  private:
-  friend struct detail::ipc::ClientAccess;
+  friend struct detail::Access;
+
+  /// Sends the request. It takes the connection and not the client, since an Asio operation may be
+  /// launched after its client has gone.
+  Request(std::shared_ptr<detail::ipc::Connection> connection, const Model& model,
+          const Inputs& inputs, const OutputBuffers& buffers, const RequestOptions& options,
+          Callback callback)
+      : connection_(std::move(connection)),
+        call_(connection_->prepare(*detail::state_of(model), inputs, buffers)) {
+    connection_->start(call_, options, std::move(callback));
+  }
 
   std::shared_ptr<detail::ipc::Connection> connection_;
   std::shared_ptr<detail::ipc::Call> call_;
 };
-
-}  // namespace weft::burst
-
-namespace weft::detail::ipc {
-
-/// An Asio operation holds the connection, since it may be launched after its client has gone.
-struct ClientAccess {
-  static const std::shared_ptr<Connection>& connection(const burst::Client& client) noexcept {
-    return client.connection();
-  }
-
-  static burst::Request submit(const std::shared_ptr<Connection>& connection,
-                               const burst::Model& model, const Inputs& inputs,
-                               const OutputBuffers& buffers, const burst::RequestOptions& options,
-                               burst::Callback callback) {
-    burst::Request request;
-    request.connection_ = connection;
-    request.call_ = connection->prepare(*model.info_, inputs, buffers);
-    connection->start(request.call_, options, std::move(callback));
-    return request;
-  }
-};
-
-}  // namespace weft::detail::ipc
-
-namespace weft::burst {
 
 /// Sends one request, and never blocks. Inputs and buffers must lie in pools that `client` has
 /// shared, and must not change until the request ends. An output with no buffer is not returned.
@@ -196,9 +169,8 @@ namespace weft::burst {
 inline Request submit(Client& client, const Model& model, const Inputs& inputs,
                       const OutputBuffers& buffers, const RequestOptions& options = {},
                       Callback callback = {}) {
-  using detail::ipc::ClientAccess;
-  return ClientAccess::submit(ClientAccess::connection(client), model, inputs, buffers, options,
-                              std::move(callback));
+  return detail::Access::make<Request>(*detail::state_of(client), model, inputs, buffers, options,
+                                       std::move(callback));
 }
 
 /// The same, and waits.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/burst/detail/packets.hpp"
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/platform/detail/shared_memory.hpp"
 #include "weft/sync/detail/mutex.hpp"
 
@@ -15,23 +16,16 @@ namespace weft::detail::ipc {
 
 /// A connection that a pool was shared with. The pool calls `release` when it is destroyed, so that
 /// the server unmaps it too.
-class PoolHolder {
+class PoolHolder : public Interface {
  public:
-  PoolHolder() = default;
-  PoolHolder(const PoolHolder&) = delete;
-  PoolHolder& operator=(const PoolHolder&) = delete;
-  virtual ~PoolHolder() = default;
-
   virtual void release(PoolName name) noexcept = 0;
 };
 
 /// The shared memory behind a `Pool`. The pool's copies, its tensors and the requests that use it
 /// all own it together.
-class PoolMemory {
+class PoolMemory : NonCopyable {
  public:
   explicit PoolMemory(Index size) : file_(make_sealed_memory("weft-pool", size)), mapping_(file_) {}
-  PoolMemory(const PoolMemory&) = delete;
-  PoolMemory& operator=(const PoolMemory&) = delete;
 
   ~PoolMemory() {
     for (const auto& [holder, name] : holders_) {

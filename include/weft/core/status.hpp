@@ -1,6 +1,8 @@
 // How a request ended.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -26,19 +28,10 @@ enum class StatusCode : std::uint8_t {
 };
 
 constexpr std::string_view to_string(StatusCode code) noexcept {
-  switch (code) {
-    case StatusCode::ok: return "ok";
-    case StatusCode::cancelled: return "cancelled";
-    case StatusCode::timed_out: return "timed out";
-    case StatusCode::rejected: return "rejected";
-    case StatusCode::dropped: return "dropped";
-    case StatusCode::invalid: return "invalid";
-    case StatusCode::unsupported: return "unsupported";
-    case StatusCode::output_too_small: return "output too small";
-    case StatusCode::out_of_memory: return "out of memory";
-    case StatusCode::failed: break;
-  }
-  return "failed";
+  constexpr std::array<std::string_view, 10> names = {
+      "ok",      "cancelled",   "timed out",        "rejected",      "dropped",
+      "invalid", "unsupported", "output too small", "out of memory", "failed"};
+  return names[static_cast<std::size_t>(std::min(code, StatusCode::failed))];
 }
 
 /// A code and, where the code does not say it all, a message. Copying never allocates.
@@ -91,5 +84,19 @@ class Status {
   StatusCode code_ = StatusCode::ok;
   std::shared_ptr<const std::string> message_;
 };
+
+namespace detail {
+
+/// A status whose message is made of `parts`. It keeps the code alone when there is no memory.
+template <class... Parts>
+Status status_of(StatusCode code, const Parts&... parts) noexcept {
+  try {
+    return {code, cat(parts...)};
+  } catch (const std::bad_alloc&) {
+    return code;
+  }
+}
+
+}  // namespace detail
 
 }  // namespace weft

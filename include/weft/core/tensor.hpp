@@ -126,9 +126,7 @@ class Tensor {
   [[nodiscard]] Tensor reshaped(const Shape& new_shape) const {
     detail::require(new_shape.elements() == shape().elements(), "cannot reshape ", shape(), " to ",
                     new_shape);
-    Tensor tensor = *this;
-    tensor.view_ = {type(), new_shape, data()};
-    return tensor;
+    return adopt(type(), new_shape, memory_);
   }
 
   [[nodiscard]] DataType type() const noexcept { return view_.type(); }

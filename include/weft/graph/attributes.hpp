@@ -1,10 +1,8 @@
 // The named settings of a node.
 #pragma once
 
-#include <concepts>
 #include <initializer_list>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -36,9 +36,8 @@ struct Graph {
 /// For messages: `node "conv_3" (Conv)`. A node with no name goes by its first output.
 inline std::string to_string(const Node& node) {
   const bool by_output = node.name.empty() && !node.outputs.empty();
-  const std::string op = detail::quote(node.op);
   return detail::cat("node ", detail::quote(by_output ? node.outputs.front() : node.name), " (",
-                     op.substr(1, op.size() - 2), ")");
+                     printable(node.op), ")");
 }
 
 }  // namespace weft

@@ -100,8 +100,10 @@ class ListOf {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:
-  template <class U>
-  friend U item_of(const ListOf<U>& list, std::size_t position);
+  /// Not a member, since the members of Inputs and OutputBuffers are public interface.
+  friend T item_of(const ListOf& list, std::size_t position) {
+    return list.get_(list.items_, position);
+  }
 
   template <class Item>
   ListOf(Item* items, std::size_t count)
@@ -114,11 +116,6 @@ class ListOf {
   T (*get_)(const void*, std::size_t) = nullptr;
 };
 
-template <class T>
-T item_of(const ListOf<T>& list, std::size_t position) {
-  return list.get_(list.items_, position);
-}
-
 /// What the caller gave at that position.
 template <class T>
 auto given_at(const ListOf<T>& list, std::size_t position) {
@@ -126,9 +123,10 @@ auto given_at(const ListOf<T>& list, std::size_t position) {
   return std::move(state_of(item));
 }
 
-inline std::string list_names(const std::vector<ValueInfo>& values) {
+/// For messages: the `name` of each of `values`.
+std::string list_names(const auto& values) {
   std::string text;
-  for (const ValueInfo& value : values) text += (text.empty() ? "" : ", ") + quote(value.name);
+  for (const auto& value : values) text += (text.empty() ? "" : ", ") + quote(value.name);
   return text.empty() ? "none" : text;
 }
 

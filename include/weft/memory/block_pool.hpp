@@ -5,7 +5,7 @@
 // - A spare is a block that is in the pool and not borrowed.
 // - A block's accounted size is what it counts as against the limits. It can be less than its
 //   capacity, because pages that were never touched cost nothing.
-// - The typical demand is what a usual request needs (typical_demand.hpp). A block is unusual if it
+// - The typical demand is what a usual request needs (see TypicalDemand). A block is unusual if it
 //   is more than twice that.
 //
 // A request goes through `Buffer`, which calls `take`, `use` and `give_back`. When the request has
@@ -24,13 +24,14 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 
+#include "weft/core/arithmetic.hpp"
 #include "weft/core/detail/checks.hpp"
 #include "weft/memory/disposal.hpp"
 #include "weft/memory/sweep.hpp"
-#include "weft/memory/typical_demand.hpp"
 #include "weft/sched/detail/intrusive_list.hpp"
 #include "weft/sync/detail/guarded.hpp"
 
@@ -40,6 +41,39 @@ namespace weft::detail {
 enum class BlockLifetime : std::uint8_t {
   run,     ///< Until the request ends. Any block that is large enough will do.
   result,  ///< For as long as the user likes, so it gets no block of more than twice its size.
+};
+
+/// How much memory a model's requests usually need, as opposed to what the largest once did. It
+/// looks at a number of recent requests and not at a span of time, so that a slow but steady load
+/// keeps its memory.
+class TypicalDemand {
+ public:
+  /// How many of the latest requests count.
+  static constexpr Index window = 16;
+
+  /// `is_certain` says that all requests of this model need the same.
+  void note(Index bytes, bool is_certain) noexcept {
+    if (is_certain) certain_ = std::max(certain_, bytes);
+    next_ = (next_ + 1) % recent_.size();
+    if (std::exchange(recent_[next_], bytes) == bytes) return;
+    std::array<Index, repeats> largest{};
+    std::partial_sort_copy(recent_.begin(), recent_.end(), largest.begin(), largest.end(),
+                           std::greater());
+    repeated_ = largest.back();
+  }
+
+  /// The most that several of the recent requests have needed.
+  [[nodiscard]] Index bytes() const noexcept { return std::max(certain_, repeated_); }
+
+ private:
+  /// A size is typical if three of the last sixteen requests needed at least that much. So each of
+  /// five shapes that take turns is typical, and a large request that was tried twice is not.
+  static constexpr std::size_t repeats = 3;
+  std::array<Index, window> recent_{};
+
+  std::size_t next_ = 0;
+  Index repeated_ = 0;
+  Index certain_ = 0;
 };
 
 /// Thread-safe. Its lock is never held while memory is allocated, touched or freed.

@@ -5,7 +5,6 @@
 // needed in a `MemoryWork`, and the request runs that before it writes to the memory.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 

@@ -24,7 +24,7 @@
 
 #include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/core/detail/checks.hpp"
-#include "weft/platform/detail/allocator.hpp"
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/platform/detail/pages.hpp"
 #include "weft/sched/detail/cleanup.hpp"
 
@@ -68,11 +68,8 @@ Owned<T> make_owned(Arguments&&... arguments) {
 }
 
 /// What one request has yet to destroy.
-class DisposalList {
+class DisposalList : NonCopyable {
  public:
-  DisposalList() = default;
-  DisposalList(const DisposalList&) = delete;
-  DisposalList& operator=(const DisposalList&) = delete;
   ~DisposalList() { hand_over(); }
 
   [[nodiscard]] bool empty() const noexcept { return top_ == nullptr; }

@@ -60,7 +60,6 @@ class Sweep : public std::enable_shared_from_this<Sweep>, private Cleanup {
   TimePoint advance(TimePoint now) noexcept final {
     if (sweep(now)) return {};
     std::shared_ptr<Sweep> self = std::move(self_);
-    // In this order, a surplus that arises meanwhile is seen here or finds nothing scheduled.
     scheduled_.store(0);
     // The mark is cleared before this check. So a surplus that arises meanwhile is either seen
     // here, or its own `schedule` finds nothing scheduled.

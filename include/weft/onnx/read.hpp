@@ -4,9 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "weft/graph/graph.hpp"
 #include "weft/onnx/detail/model_reader.hpp"
@@ -21,18 +19,14 @@ auto naming_file(const std::filesystem::path& path, Read read) {
   try {
     return read();
   } catch (const Error& error) {
-    const std::string quoted = quote(path.string());
-    throw error.within(quoted.substr(1, quoted.size() - 2));
+    throw error.within(printable(path.string()));
   }
 }
 
 /// Throws one `unsupported` error that lists all that the model lacks, if it lacks anything.
 inline Graph complete_graph(ReadModel model) {
-  if (model.unsupported.empty()) return std::move(model.graph);
-  if (model.unsupported.size() == 1) fail_unsupported(model.unsupported.front());
-  std::string list = cat(model.unsupported.size(), " things are not supported:");
-  for (const std::string& feature : model.unsupported) list += cat("\n  ", feature);
-  fail_unsupported(list);
+  refuse_unsupported(model.unsupported, "things");
+  return std::move(model.graph);
 }
 
 inline Tensor read_tensor(MessageSource source, const OnnxOptions& options) {

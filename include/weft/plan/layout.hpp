@@ -6,14 +6,24 @@
 
 namespace weft {
 
+namespace detail {
+
+/// A copy of `operand` with that type and order of axes. Only float16 and float32 convert.
+inline Operand converted(Planner& planner, const Operand& operand, DataType type,
+                         const Shape& order) {
+  Operand result = planner.allocate(type, operand.shape(), order);
+  copy(planner, operand, result);
+  return result;
+}
+
+}  // namespace detail
+
 /// `operand` without gaps, its axes in memory in `order`, outermost first.
 inline Operand dense(Planner& planner, const Operand& operand, const Shape& order) {
   if (operand.is_dense(order)) {
     return operand.restrided(operand.shape(), detail::dense_strides(operand.shape(), order));
   }
-  Operand result = planner.allocate(operand.type(), operand.shape(), order);
-  copy(planner, operand, result);
-  return result;
+  return detail::converted(planner, operand, operand.type(), order);
 }
 
 /// `operand` row-major and without gaps. One that is absent stays so.

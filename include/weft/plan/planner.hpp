@@ -12,13 +12,11 @@
 // reads only constants runs while planning, and what it wrote is a constant from then on.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "weft/plan/detail/budget.hpp"
 #include "weft/plan/detail/segment.hpp"
 #include "weft/plan/detail/tiling.hpp"
 #include "weft/sched/run_inline.hpp"
@@ -30,6 +28,29 @@ class Planner;
 namespace detail {
 
 class SegmentAssembler;
+
+/// An estimate of the memory that the plans of one request take themselves, apart from the arena.
+class PlanSize {
+ public:
+  /// Charged for each operand that a step reads or writes. It stands for the step and what it
+  /// captures.
+  static constexpr Index bytes_per_access = 256;
+
+  /// Charged for each pause. It stands for a further plan, and the planning state that has changed.
+  static constexpr Index bytes_per_pause = 4096;
+
+  explicit PlanSize(Index limit) noexcept : limit_(limit) {}
+
+  void add(Index bytes) {
+    bytes_ = checked_sum(bytes_, bytes);
+    if (bytes_ <= limit_) return;
+    fail(ErrorKind::limit, "the plan has too many steps: max_plan_bytes is ", limit_);
+  }
+
+ private:
+  Index limit_;
+  Index bytes_ = 0;
+};
 
 /// Adds a step that is a job of its own, for work whose tiles depend on each other. `work` only
 /// describes it in profiles. For `runs_ahead`, see PlanStep.
@@ -51,11 +72,10 @@ class Planner {
   /// Uninitialized, with its axes in memory in `order`, outermost first.
   Operand allocate(DataType type, const Shape& shape, const Shape& order) {
     detail::check_extent(shape);
-    const Index bytes = size_of(type, shape);
     const Index slot = draft_.first_slot + std::ssize(draft_.slots);
-    draft_.slots.push_back(
-        {std::make_shared<detail::Storage>(detail::Storage{type, shape.elements(), slot}), bytes});
-    return {draft_.slots.back().storage, shape, order};
+    Operand operand = in_slot(slot, type, shape, order);
+    draft_.slots.push_back({operand.storage_, size_of(type, shape)});
+    return operand;
   }
 
   /// Says that the next step reads `operand`, which may be absent. Throws if T is an element type
@@ -95,9 +115,9 @@ class Planner {
   }
   ~Planner() = default;
 
-  static Operand input(Index slot, DataType type, const Shape& shape) {
+  static Operand in_slot(Index slot, DataType type, const Shape& shape, const Shape& order) {
     return {std::make_shared<detail::Storage>(detail::Storage{type, shape.elements(), slot}), shape,
-            detail::natural_order(shape.rank())};
+            order};
   }
 
   /// Negative for a constant, and for an operand that is absent.
@@ -148,13 +168,8 @@ class Planner {
                           .work = work,
                           .kernel = kernel,
                           .node = node_};
-    if (step.body && !is_idle(step)) detail::cut_into_tiles(step);
+    if (step.body && !step.is_idle()) detail::cut_into_tiles(step);
     draft_.steps.push_back(std::move(step));
-  }
-
-  /// Whether the step has nothing to do, as for an empty tensor.
-  static bool is_idle(const detail::PlanStep& step) noexcept {
-    return step.body && (step.work.items <= 0 || step.work.rounds <= 0);
   }
 
   detail::SegmentDraft draft_;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/plan/operator.hpp"
 
 namespace weft {
@@ -50,12 +51,8 @@ struct Pass {
 namespace detail {
 
 /// An operator with its type erased.
-class AnyOperator {
+class AnyOperator : public Interface {
  public:
-  AnyOperator() = default;
-  AnyOperator(const AnyOperator&) = delete;
-  AnyOperator& operator=(const AnyOperator&) = delete;
-  virtual ~AnyOperator() = default;
   virtual Lowered plan(Planner& planner, const Operands& inputs) const = 0;
 };
 

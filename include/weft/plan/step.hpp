@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/core/work.hpp"
 #include "weft/sched/job.hpp"
 
@@ -97,13 +98,8 @@ class Tile : public detail::Frame {
 namespace detail {
 
 /// A step whose tiles depend on each other in ways of their own. Each workspace has one instance.
-class StepRunner {
+class StepRunner : public Interface {
  public:
-  StepRunner() = default;
-  StepRunner(const StepRunner&) = delete;
-  StepRunner& operator=(const StepRunner&) = delete;
-  virtual ~StepRunner() = default;
-
   /// Returns the job that does the step in `frame`, which outlives the run. May throw.
   virtual Job& bind(const Frame& frame) = 0;
 
@@ -126,12 +122,8 @@ class StepRunner {
 
 using StepRunnerFactory = std::function<std::unique_ptr<StepRunner>()>;
 
-class StepBody {
+class StepBody : public Interface {
  public:
-  StepBody() = default;
-  StepBody(const StepBody&) = delete;
-  StepBody& operator=(const StepBody&) = delete;
-  virtual ~StepBody() = default;
   virtual void run(const Tile& tile) const noexcept = 0;
 };
 
@@ -156,6 +148,11 @@ struct PlanStep {
   std::chrono::nanoseconds tile_time{};  ///< Estimated.
   const char* kernel = "";               ///< What it does, for profiles.
   const std::string* node = nullptr;     ///< The label of its node, which the model owns.
+
+  /// Whether it has nothing to do, as for an empty tensor.
+  [[nodiscard]] bool is_idle() const noexcept {
+    return body && (work.items <= 0 || work.rounds <= 0);
+  }
 
   /// Runs one tile of one round. Returns the cause of a failure, or null.
   const char* run(Index tile_number, Index round, const Frame& frame,

@@ -14,11 +14,11 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "weft/core/error.hpp"
 #include "weft/platform/detail/cpu_allowance.hpp"
+#include "weft/platform/detail/descriptor.hpp"
 
 namespace weft {
 
@@ -61,11 +61,6 @@ inline int thread_id() noexcept { return static_cast<int>(syscall(SYS_gettid)); 
 /// Lets another thread that is ready on this core run first.
 inline void yield_core() noexcept { sched_yield(); }
 
-[[noreturn]] inline void fail_setting(const std::string& setting, int error) {
-  fail(ErrorKind::system, "cannot set a worker's ", setting, ": ",
-       std::generic_category().message(error));
-}
-
 inline void set_affinity(std::span<const unsigned> cpus) {
   CpuSet wanted;
   for (const unsigned cpu : cpus) wanted.insert(cpu);
@@ -86,17 +81,16 @@ inline void set_scheduling_class(SchedulingClass wanted, int realtime_priority) 
   sched_param parameters{};
   parameters.sched_priority = wanted >= SchedulingClass::fifo ? realtime_priority : 0;
   if (const int error = pthread_setschedparam(pthread_self(), policies.at(index), &parameters)) {
-    fail_setting(
-        cat("scheduling class to ", names.at(index), " at priority ", parameters.sched_priority),
-        error);
+    errno = error;
+    fail_errno("cannot set a worker's scheduling class to ", names.at(index), " at priority ",
+               parameters.sched_priority);
   }
 }
 
 inline void set_nice(int nice) {
   require(nice >= -20 && nice <= 19, "a worker's nice value must be from -20 to 19, not ", nice);
   if (setpriority(PRIO_PROCESS, static_cast<id_t>(thread_id()), nice) != 0) {
-    const int error = errno;
-    fail_setting(cat("nice value to ", nice), error);
+    fail_errno("cannot set a worker's nice value to ", nice);
   }
 }
 

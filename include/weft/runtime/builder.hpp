@@ -90,17 +90,22 @@ class GraphBuilder {
     detail::require(output_count > 0, "a node needs at least one output");
     const std::optional<Quantization> kept = kept_quantization(op, inputs);
     const std::size_t nodes_before = graph_.nodes.size();
+    const Index serial_before = serial_;
     try {
       for (Value& input : inputs) {
         if (input.quantization && !kept) input = convert("DequantizeLinear", input, input);
       }
       std::vector<Value> results = add_node(op, inputs, attributes, output_count);
       for (Value& result : results) {
-        if (result.type == inputs_type(inputs)) result.quantization = kept;
+        if (kept && result.type == inputs.front().type) result.quantization = kept;
       }
       return results;
     } catch (...) {
+      // Take back the DequantizeLinear nodes, and their scales and zero points.
       graph_.nodes.resize(nodes_before);
+      for (Index serial = serial_before; serial < serial_; ++serial) {
+        graph_.constants.erase(detail::cat("constant_", serial));
+      }
       throw;
     }
   }
@@ -158,10 +163,6 @@ class GraphBuilder {
       std::string name = detail::cat(hint, "_", serial_++);
       if (!values_.contains(name)) return name;
     }
-  }
-
-  static std::optional<DataType> inputs_type(const std::vector<Value>& inputs) {
-    return inputs.empty() ? std::nullopt : inputs.front().type;
   }
 
   /// The Quantization that the results of `op` keep: that of the first input, if `op` only moves

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -44,7 +43,7 @@ inline Model compile(Graph graph, const OperatorRegistry& operators,
     detail::require(input.type.has_value(), "input ", detail::quote(input.name), " has no type");
     if (detail::has_fixed_shape(input)) fixed_shapes.push_back(*input.shape);
   }
-  Model model = detail::ModelAccess::make(detail::make_owned<detail::PooledModel>(
+  Model model = detail::Access::make<Model>(detail::make_owned<detail::PooledModel>(
       detail::compile_program(std::move(graph), operators, options)));
   if (fixed_shapes.size() == model.inputs().size()) model.prepare(fixed_shapes);
   return model;

@@ -6,46 +6,36 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/access.hpp"
 #include "weft/runtime/detail/model_core.hpp"
 
 namespace weft {
-namespace detail {
-struct ModelAccess;
-}
 
 /// Made by `compile` or `load_onnx`. It is immutable, all of it is thread-safe, and copies share
 /// one set of weights and plans. Requests keep it alive, so it may be dropped while they run.
 class Model {
  public:
   [[nodiscard]] std::span<const ValueInfo> inputs() const noexcept {
-    return core_->signature().inputs;
+    return state_->signature().inputs;
   }
   [[nodiscard]] std::span<const ValueInfo> outputs() const noexcept {
-    return core_->signature().outputs;
+    return state_->signature().outputs;
   }
 
   /// The memory of its constants and packed weights.
-  [[nodiscard]] Index constant_bytes() const noexcept { return core_->constant_bytes(); }
+  [[nodiscard]] Index constant_bytes() const noexcept { return state_->constant_bytes(); }
 
   /// Plans for these shapes, one for each input, so that no request has to. Throws an Error that
   /// names the input or the node for which they are wrong.
   // NOLINTNEXTLINE(modernize-use-nodiscard): it is also called only to fill the cache.
-  PlanInfo prepare(const std::vector<Shape>& shapes) const { return core_->prepare(shapes); }
+  PlanInfo prepare(const std::vector<Shape>& shapes) const { return state_->prepare(shapes); }
 
  private:
-  friend struct detail::ModelAccess;
+  friend struct detail::Access;
 
-  explicit Model(std::shared_ptr<detail::ModelCore> core) : core_(std::move(core)) {}
+  explicit Model(std::shared_ptr<detail::ModelCore> core) : state_(std::move(core)) {}
 
-  std::shared_ptr<detail::ModelCore> core_;
+  std::shared_ptr<detail::ModelCore> state_;
 };
 
-namespace detail {
-
-struct ModelAccess {
-  static Model make(std::shared_ptr<ModelCore> core) { return Model(std::move(core)); }
-  static ModelCore& core(const Model& model) noexcept { return *model.core_; }
-};
-
-}  // namespace detail
 }  // namespace weft

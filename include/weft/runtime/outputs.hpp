@@ -18,7 +18,9 @@ class Outputs {
   Outputs() = default;
   explicit Outputs(std::shared_ptr<const detail::ModelJob> source) : source_(std::move(source)) {}
 
-  [[nodiscard]] std::size_t size() const noexcept { return source_ ? source_->output_count() : 0; }
+  [[nodiscard]] std::size_t size() const noexcept {
+    return source_ ? source_->outputs().size() : 0;
+  }
 
   /// Throws if there is no such output.
   const TensorView& operator[](std::size_t position) const { return find({}, position); }
@@ -27,8 +29,8 @@ class Outputs {
  private:
   [[nodiscard]] const TensorView& find(std::string_view name, std::size_t position) const {
     detail::require(size() > 0, "there are no outputs, since no request has run");
-    return source_->output(
-        detail::find_value(source_->signature().outputs, name, position, "output"));
+    const auto& declared = source_->signature().outputs;
+    return source_->outputs()[detail::find_value(declared, name, position, "output")];
   }
 
   std::shared_ptr<const detail::ModelJob> source_;

@@ -15,7 +15,7 @@ namespace weft {
 class Workspace {
  public:
   explicit Workspace(const Model& model)
-      : inference_(detail::ModelAccess::core(model).make_job()), outputs_(inference_) {}
+      : inference_(detail::state_of(model)->make_job()), outputs_(inference_) {}
 
   Workspace(Workspace&&) noexcept = default;
   Workspace& operator=(Workspace&&) noexcept = default;

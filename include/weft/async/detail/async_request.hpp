@@ -29,6 +29,7 @@
 #include <boost/asio/recycling_allocator.hpp>
 #include <boost/asio/system_executor.hpp>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/sched/detail/unique_function.hpp"
 
 namespace weft::detail {
@@ -37,11 +38,8 @@ namespace weft::detail {
 inline thread_local bool is_initiating = false;
 
 /// Sets `is_initiating` while it lives.
-class Initiating {
+class Initiating : NonCopyable {
  public:
-  Initiating() noexcept = default;
-  Initiating(const Initiating&) = delete;
-  Initiating& operator=(const Initiating&) = delete;
   ~Initiating() { is_initiating = outer_; }
 
  private:

@@ -4,7 +4,6 @@
 #include <forward_list>
 #include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "weft/graph/io.hpp"

@@ -21,7 +21,6 @@
 #include <chrono>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -308,32 +307,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Ends all calls, and refuses later ones. A request that is still in the ring counts as never
   /// sent only if the server has `hung_up`, since otherwise it might yet take it.
   void fail_all(const Status& cause, bool hung_up) noexcept {
-    const StatusCode code = cause.code();
     for (CallPointer& slot : in_flight_) {
       CallPointer call;  // dropped outside the lock
       const Lock lock(mutex_);
       if (closed_status_.ok()) closed_status_ = {StatusCode::rejected, cause.message()};
       call = std::move(slot);
       if (!call || call->is_done()) continue;
-      if (hung_up && !channel_.writer().may_have_taken(*call->position)) {
-        const StatusCode untaken = code == StatusCode::failed ? StatusCode::rejected : code;
-        finish_unanswered(
-            call, status_of(untaken, closed_status_.message(), "; the request was never sent"),
-            burst::Delivery::never_sent);
-      } else {
-        finish_unanswered(call,
-                          status_of(code, closed_status_.message(), "; the request may have run"),
-                          burst::Delivery::may_have_run);
-      }
-    }
-  }
-
-  /// Keeps the code alone when there is no memory for the message.
-  static Status status_of(StatusCode code, std::string_view start, std::string_view end) noexcept {
-    try {
-      return {code, cat(start, end)};
-    } catch (const std::bad_alloc&) {
-      return code;
+      const bool is_untaken = hung_up && !channel_.writer().may_have_taken(*call->position);
+      const char* fate = is_untaken ? "; the request was never sent" : "; the request may have run";
+      const bool is_rejected = is_untaken && cause == StatusCode::failed;
+      const StatusCode code = is_rejected ? StatusCode::rejected : cause.code();
+      finish_unanswered(call, status_of(code, closed_status_.message(), fate),
+                        is_untaken ? burst::Delivery::never_sent : burst::Delivery::may_have_run);
     }
   }
 

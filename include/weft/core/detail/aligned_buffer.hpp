@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <limits>
-#include <memory>
 #include <new>
 #include <utility>
 
 #include "weft/core/arithmetic.hpp"
+#include "weft/core/detail/non_copyable.hpp"
 
 namespace weft::detail {
 
@@ -16,12 +16,8 @@ inline constexpr Index cache_line = 64;
 /// A hook on the destructor of `AlignedBuffer`. While a thread has a `current` collector, the large
 /// buffers that it destroys are offered to that instead of being freed. memory/disposal.hpp uses it
 /// to free in pieces what lies deep inside a model, such as packed weights.
-class BufferCollector {
+class BufferCollector : NonCopyable {
  public:
-  BufferCollector() = default;
-  BufferCollector(const BufferCollector&) = delete;
-  BufferCollector& operator=(const BufferCollector&) = delete;
-
   /// A buffer of fewer bytes is freed in a few microseconds, and is never offered.
   static constexpr Index least_bytes = Index{1} << 15;
 

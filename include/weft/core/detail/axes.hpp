@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
-#include <vector>
 
 #include "weft/core/shape.hpp"
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -23,19 +25,16 @@ inline std::vector<std::string> names_from_outside(const Graph& graph, Index dep
 /// The values from outside that a node's subgraphs read, sorted.
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `depth_left`.
 inline std::vector<std::string> captured_names(const Node& node, Index depth_left) {
-  std::vector<std::string> names;
+  std::set<std::string> names;
   for (const Attribute& attribute : node.attributes) {
     const auto* subgraph = std::get_if<Subgraph>(&attribute.value);
     if (subgraph == nullptr) continue;
     require(*subgraph != nullptr, node, ": a subgraph is null");
     if (depth_left <= 0) fail(ErrorKind::limit, node, ": subgraphs nest deeper than max_nesting");
-    for (std::string& name : names_from_outside(**subgraph, depth_left - 1)) {
-      names.push_back(std::move(name));
-    }
+    const Strings read = names_from_outside(**subgraph, depth_left - 1);
+    names.insert(read.begin(), read.end());
   }
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
+  return {names.begin(), names.end()};
 }
 
 /// The names that a graph reads without defining them, each once.
@@ -55,6 +54,21 @@ inline std::vector<std::string> names_from_outside(const Graph& graph, Index dep
   }
   for (const ValueInfo& output : graph.outputs) note(output.name);
   return names;
+}
+
+/// The attribute that holds the names under which a node's subgraphs know its last inputs.
+inline constexpr std::string_view captures_attribute = "weft.captures";
+
+/// Appends the captures of a node's subgraphs to its inputs. Sorting, passes and lifetimes then
+/// treat them like any other input.
+inline void list_captures_as_inputs(Node& node, Index max_nesting) {
+  if (node.attributes.contains(captures_attribute)) {
+    fail_invalid(node, ": attribute ", quote(captures_attribute), " is reserved");
+  }
+  Strings names = captured_names(node, max_nesting);
+  if (names.empty()) return;
+  node.inputs.insert(node.inputs.end(), names.begin(), names.end());
+  node.attributes.set(captures_attribute, std::move(names));
 }
 
 }  // namespace weft::detail

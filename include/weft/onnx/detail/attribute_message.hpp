@@ -6,7 +6,6 @@
 #include <string_view>
 #include <variant>
 
-#include "weft/graph/graph.hpp"
 #include "weft/onnx/detail/tensor_message.hpp"
 
 namespace weft::detail::onnx {
@@ -36,11 +35,7 @@ class AttributeMessage {
   [[nodiscard]] bool is_graph() const noexcept { return value_field_ == AttributeField::graph; }
 
   /// The encoded value, if it is a string, a tensor or a graph. Of several, the last counts.
-  [[nodiscard]] std::string_view bytes() const {
-    std::string_view last;
-    for_each_value([&](const Fields& field) { last = field.bytes(); });
-    return last;
-  }
+  [[nodiscard]] std::string_view bytes() const { return bytes_of(message_, value_field_); }
 
   /// The value, unless it is a graph.
   Attribute::Value read(Reading& reading) const {
@@ -72,16 +67,9 @@ class AttributeMessage {
     return values.empty() ? T{} : values.back();
   }
 
-  template <class Take>
-  void for_each_value(Take take) const {
-    for (Fields field(message_); field.next();) {
-      if (field.number<AttributeField>() == value_field_) take(field);
-    }
-  }
-
   [[nodiscard]] Floats reals() const {
     std::string raw;
-    for_each_value([&](const Fields& field) { raw += field.reals<float>(); });
+    for (Fields field(message_); field.next(value_field_);) raw += field.reals<float>();
     Floats values(raw.size() / sizeof(float));
     if (!raw.empty()) std::memcpy(values.data(), raw.data(), raw.size());
     return values;
@@ -89,15 +77,15 @@ class AttributeMessage {
 
   [[nodiscard]] Ints integers() const {
     Ints values;
-    for_each_value([&](const Fields& field) {
+    for (Fields field(message_); field.next(value_field_);) {
       field.for_each_integer([&](Index value) { values.push_back(value); });
-    });
+    }
     return values;
   }
 
   [[nodiscard]] Strings strings() const {
     Strings values;
-    for_each_value([&](const Fields& field) { values.emplace_back(field.bytes()); });
+    for (Fields field(message_); field.next(value_field_);) values.emplace_back(field.bytes());
     return values;
   }
 

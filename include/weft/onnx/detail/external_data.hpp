@@ -1,26 +1,34 @@
 // Finds the bytes of a tensor that lie in another file, which must be inside the model's folder.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <optional>
 #include <string_view>
+#include <system_error>
 
 #include "weft/core/tensor.hpp"
 #include "weft/onnx/detail/reading.hpp"
 
 namespace weft::detail::onnx {
 
+/// Whether `path` lies in `folder` or below it, once every link in both has been followed.
+inline bool lies_inside(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  std::error_code error;
+  const std::filesystem::path outer = std::filesystem::canonical(folder, error);
+  if (error) return false;
+  const std::filesystem::path inner = std::filesystem::weakly_canonical(path, error);
+  return !error &&
+         std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
+}
+
 class ExternalData {
  public:
   /// Takes in one `external_data` entry of a tensor.
   void add_entry(std::string_view message) {
-    std::string_view key;
-    std::string_view value;
-    for (Fields field(message); field.next();) {
-      if (field.number<EntryField>() == EntryField::key) key = field.bytes();
-      if (field.number<EntryField>() == EntryField::value) value = field.bytes();
-    }
+    const std::string_view key = bytes_of(message, EntryField::key);
+    const std::string_view value = bytes_of(message, EntryField::value);
     if (key == "location") location_ = value;
     if (key == "offset") offset_ = parse_count(key, value);
     if (key == "length") length_ = parse_count(key, value);

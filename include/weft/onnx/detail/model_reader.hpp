@@ -15,16 +15,113 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "weft/graph/graph.hpp"
 #include "weft/onnx/detail/attribute_message.hpp"
-#include "weft/onnx/detail/function.hpp"
+#include "weft/onnx/detail/opsets.hpp"
 #include "weft/onnx/detail/reading.hpp"
-#include "weft/onnx/detail/value_info.hpp"
+#include "weft/onnx/detail/tensor_message.hpp"
 
 namespace weft::detail::onnx {
+
+/// A dimension with a name, with nothing or with a negative size is open.
+inline Shape read_declared_shape(std::string_view message) {
+  Shape shape;
+  for (Fields dimension(message); dimension.next(ShapeField::dimension);) {
+    shape.push_back(open_size);
+    for (Fields field(dimension.bytes()); field.next(DimensionField::size);) {
+      shape.back() = std::max(field.integer(), open_size);
+    }
+  }
+  return shape;
+}
+
+inline void read_tensor_type(std::string_view message, ValueInfo& info) {
+  for (Fields field(message); field.next();) {
+    switch (field.number<TensorTypeField>()) {
+      case TensorTypeField::element_type:
+        if (field.integer() != 0) info.type = element_type(field.integer());
+        break;
+      case TensorTypeField::shape: info.shape = read_declared_shape(field.bytes()); break;
+    }
+  }
+}
+
+inline void read_type(std::string_view message, ValueInfo& info) {
+  for (Fields field(message); field.next();) {
+    switch (field.number<TypeField>()) {
+      case TypeField::tensor: read_tensor_type(field.bytes(), info); break;
+      case TypeField::sequence: fail_unsupported("sequences are not supported");
+      case TypeField::map: fail_unsupported("maps are not supported");
+      case TypeField::sparse: fail_unsupported("sparse tensors are not supported");
+      case TypeField::optional: fail_unsupported("optional values are not supported");
+    }
+  }
+}
+
+/// Reads what a graph declares about a value. `role` is "input" or "output", for messages.
+inline ValueInfo read_value_info(std::string_view message, const char* role, Reading& reading) {
+  reading.count_bytes(Index{sizeof(ValueInfo)} + std::ssize(message));
+  ValueInfo info{std::string(bytes_of(message, ValueInfoField::name))};
+  const std::string_view type = bytes_of(message, ValueInfoField::type);
+  reading.within([&] { return cat(role, " ", quote(info.name)); }, [&] { read_type(type, info); });
+  return info;
+}
+
+/// Domain, name and overload.
+using FunctionId = std::tuple<std::string_view, std::string_view, std::string_view>;
+
+/// A FunctionProto. Its nodes and default attributes stay messages, to be read at each call.
+struct Function {
+  FunctionId id;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<std::string_view> nodes;
+  std::vector<std::string_view> default_attributes;
+  Opsets opsets;
+  Index bytes = 0;
+  bool is_being_inlined = false;
+};
+
+inline Function read_function(std::string_view message) {
+  Function function;
+  function.bytes = std::ssize(message);
+  auto& [domain, name, overload] = function.id;
+  for (Fields field(message); field.next();) {
+    switch (field.number<FunctionField>()) {
+      case FunctionField::name: name = field.bytes(); break;
+      case FunctionField::domain: domain = plain_domain(field.bytes()); break;
+      case FunctionField::overload: overload = field.bytes(); break;
+      case FunctionField::input: function.inputs.push_back(field.bytes()); break;
+      case FunctionField::output: function.outputs.push_back(field.bytes()); break;
+      case FunctionField::node: function.nodes.push_back(field.bytes()); break;
+      case FunctionField::opset_import: function.opsets.add(field.bytes()); break;
+      case FunctionField::default_attribute:
+        function.default_attributes.push_back(field.bytes());
+        break;
+    }
+  }
+  return function;
+}
+
+/// The surroundings of a node: the model itself, or one call of a function.
+struct Scope {
+  const Opsets* opsets;
+  std::string prefix{};  ///< Keeps a call's own values apart. Empty outside functions.
+  std::unordered_map<std::string_view, std::string> arguments{};
+  Attributes attributes{};
+
+  /// The name in the graph of what is called `name` here.
+  [[nodiscard]] std::string resolve(std::string_view name) const {
+    if (prefix.empty() || name.empty()) return std::string(name);
+    const auto argument = arguments.find(name);
+    return argument != arguments.end() ? argument->second : cat(prefix, name);
+  }
+};
 
 /// The graph is complete only if `unsupported` is empty.
 struct ReadModel {
@@ -49,7 +146,7 @@ class ModelReader {
     }
     require(!graph.empty(), "there is no graph: the file is cut off, or is no ONNX model");
 
-    ReadModel model{.graph = read_graph(graph, Scope{.opsets = &opsets_}), .unsupported = {}};
+    ReadModel model{.graph = read_graph(graph, Scope{.opsets = &opsets_}, 0), .unsupported = {}};
     if (newest_used_ > newest_opset) {
       reading_.note_unsupported(cat("opset ", newest_used_,
                                     " is too new; export the model with opset ", newest_opset,
@@ -60,21 +157,13 @@ class ModelReader {
   }
 
  private:
-  /// Counts one level of nesting while it lives.
-  class Level {
-   public:
-    explicit Level(ModelReader& reader) : depth_(&reader.depth_) {
-      Reading::check_limit(*depth_, reader.reading_.options().max_nesting,
-                           "levels of subgraphs and functions", "max_nesting");
-      ++*depth_;
-    }
-    Level(const Level&) = delete;
-    Level& operator=(const Level&) = delete;
-    ~Level() { --*depth_; }
-
-   private:
-    Index* depth_;
-  };
+  /// `depth` counts the graphs and function calls around one that is about to be entered. Returns
+  /// the depth inside it.
+  [[nodiscard]] Index enter(Index depth) const {
+    Reading::check_limit(depth, reading_.options().max_nesting, "levels of subgraphs and functions",
+                         "max_nesting");
+    return depth + 1;
+  }
 
   void define_function(std::string_view message) {
     reading_.count_bytes(Index{sizeof(Function)} + std::ssize(message));
@@ -89,8 +178,8 @@ class ModelReader {
     return resolved;
   }
 
-  Graph read_graph(std::string_view message, const Scope& scope) {
-    const Level level(*this);
+  Graph read_graph(std::string_view message, const Scope& scope, Index depth) {
+    depth = enter(depth);
     Graph graph;
     for (Fields field(message); field.next();) {
       const auto number = field.number<GraphField>();
@@ -108,8 +197,8 @@ class ModelReader {
       if (is_input && graph.constants.contains(info.name)) continue;
       (is_input ? graph.inputs : graph.outputs).push_back(std::move(info));
     }
-    for (Fields field(message); field.next();) {
-      if (field.number<GraphField>() == GraphField::node) add_node(field.bytes(), scope, graph);
+    for (Fields field(message); field.next(GraphField::node);) {
+      add_node(field.bytes(), scope, depth, graph);
     }
     return graph;
   }
@@ -133,7 +222,7 @@ class ModelReader {
     if (name.starts_with("weft.")) fail_invalid("the name ", quote(name), " is reserved");
   }
 
-  void add_node(std::string_view message, const Scope& scope, Graph& graph) {
+  void add_node(std::string_view message, const Scope& scope, Index depth, Graph& graph) {
     reading_.count_node();
     Node node;
     FunctionId id;
@@ -156,20 +245,20 @@ class ModelReader {
     const auto function = functions_.find(id);
     const bool is_call = function != functions_.end();
     const bool is_constant = !is_call && node.op == "Constant";
-    reading_.within([&] { return to_string(node); },
-                    [&] {
-                      if (!is_call) refuse_internal(node.op);
-                      set_attributes(attributes, scope, node.attributes);
-                      if (is_call) {
-                        inline_call(function->second, node, graph);
-                      } else if (is_constant) {
-                        require(node.outputs.size() == 1, "it must have one output");
-                        new_constant(node.outputs[0], graph) = value_of_constant(node.attributes);
-                      } else {
-                        refuse_outdated(node);
-                        refuse_misplaced_arguments(node);
-                      }
-                    });
+    const auto read_meaning = [&] {
+      if (!is_call) refuse_internal(node.op);
+      set_attributes(attributes, scope, depth, node.attributes);
+      if (is_call) {
+        inline_call(function->second, node, depth, graph);
+      } else if (is_constant) {
+        require(node.outputs.size() == 1, "it must have one output");
+        new_constant(node.outputs[0], graph) = value_of_constant(node.attributes);
+      } else {
+        refuse_outdated(node);
+        refuse_misplaced_arguments(node);
+      }
+    };
+    reading_.within([&] { return to_string(node); }, read_meaning);
     if (!is_call && !is_constant) graph.nodes.push_back(std::move(node));
   }
 
@@ -186,7 +275,7 @@ class ModelReader {
   }
 
   void set_attributes(const std::vector<std::string_view>& messages, const Scope& scope,
-                      Attributes& attributes) {
+                      Index depth, Attributes& attributes) {
     Reading::check_limit(std::ssize(messages), reading_.options().max_attributes,
                          "attributes on a node", "max_attributes");
     for (const std::string_view message : messages) {
@@ -213,7 +302,8 @@ class ModelReader {
         set(given->value);
       } else if (attribute.is_graph()) {
         const Reading::Counts before = reading_.counts();
-        const Subgraph graph = std::make_shared<const Graph>(read_graph(attribute.bytes(), scope));
+        const auto graph =
+            std::make_shared<const Graph>(read_graph(attribute.bytes(), scope, depth));
         subgraph_sizes_[graph.get()] = {reading_.counts().nodes - before.nodes,
                                         reading_.counts().bytes - before.bytes};
         set(graph);
@@ -225,13 +315,13 @@ class ModelReader {
 
   /// Adds the nodes of `function` to `graph`, with its inputs, outputs and attributes bound to
   /// those of `call`.
-  void inline_call(Function& function, const Node& call, Graph& graph) {
+  void inline_call(Function& function, const Node& call, Index depth, Graph& graph) {
     require(!function.is_being_inlined, "the function calls itself");
     require(call.inputs.size() <= function.inputs.size() &&
                 call.outputs.size() <= function.outputs.size(),
             "the function has only ", function.inputs.size(), " inputs and ",
             function.outputs.size(), " outputs");
-    const Level level(*this);
+    depth = enter(depth);
     reading_.count_bytes(function.bytes);
 
     Scope scope{.opsets = &function.opsets,
@@ -250,12 +340,12 @@ class ModelReader {
                              .outputs = {call.outputs[i]}});
     }
     Attributes attributes;
-    set_attributes(function.default_attributes, scope, attributes);
+    set_attributes(function.default_attributes, scope, depth, attributes);
     for (const Attribute& given : call.attributes) attributes.set(given.name, given.value);
     scope.attributes = std::move(attributes);
 
     function.is_being_inlined = true;
-    for (const std::string_view node : function.nodes) add_node(node, scope, graph);
+    for (const std::string_view node : function.nodes) add_node(node, scope, depth, graph);
     function.is_being_inlined = false;
   }
 
@@ -267,7 +357,6 @@ class ModelReader {
   /// use, so it is charged again for each.
   std::map<const Graph*, Reading::Counts> subgraph_sizes_;
   int newest_used_ = 0;
-  Index depth_ = 0;
   Index calls_ = 0;
 };
 

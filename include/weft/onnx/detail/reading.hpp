@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -29,8 +28,8 @@ class Reading {
 
   /// Call before taking that much memory.
   void count_bytes(Index bytes) {
-    bytes_ = checked_sum(bytes_, bytes);
-    check_limit(bytes_, options_.max_bytes, "bytes", "max_bytes");
+    counts_.bytes = checked_sum(counts_.bytes, bytes);
+    check_limit(counts_.bytes, options_.max_bytes, "bytes", "max_bytes");
   }
 
   void count_node() { count_again({1, 0}); }
@@ -40,12 +39,12 @@ class Reading {
     Index bytes = 0;
   };
 
-  [[nodiscard]] Counts counts() const noexcept { return {nodes_, bytes_}; }
+  [[nodiscard]] Counts counts() const noexcept { return counts_; }
 
   /// Charges the limits for a further use of something that has been read once.
   void count_again(const Counts& more) {
-    nodes_ = checked_sum(nodes_, more.nodes);
-    check_limit(nodes_, options_.max_nodes, "nodes", "max_nodes");
+    counts_.nodes = checked_sum(counts_.nodes, more.nodes);
+    check_limit(counts_.nodes, options_.max_nodes, "nodes", "max_nodes");
     count_bytes(more.bytes);
   }
 
@@ -71,8 +70,7 @@ class Reading {
  private:
   MessageSource source_;
   OnnxOptions options_;
-  Index bytes_ = 0;
-  Index nodes_ = 0;
+  Counts counts_;
   std::vector<std::string> unsupported_;
 };
 

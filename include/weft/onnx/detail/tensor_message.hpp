@@ -3,8 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
 #include <string_view>
 
 #include "weft/graph/attributes.hpp"
@@ -15,24 +13,16 @@ namespace weft::detail::onnx {
 
 /// The element type with that ONNX number. For one that is not supported, the error gives its name.
 inline DataType element_type(Index number) {
-  static constexpr std::array<std::pair<Index, std::string_view>, 14> lacking = {{
-      {8, "string"},
-      {14, "complex64"},
-      {15, "complex128"},
-      {16, "bfloat16"},
-      {17, "float8e4m3fn"},
-      {18, "float8e4m3fnuz"},
-      {19, "float8e5m2"},
-      {20, "float8e5m2fnuz"},
-      {21, "uint4"},
-      {22, "int4"},
-      {23, "float4e2m1"},
-      {24, "float8e8m0"},
-      {25, "uint2"},
-      {26, "int2"},
-  }};
-  for (const auto& [known, name] : lacking) {
-    if (number == known) fail_unsupported("element type ", name, " is not supported");
+  constexpr Index string_number = 8;
+  constexpr Index first_lacking = 14;  // The types in the list have consecutive numbers.
+  static constexpr std::array lacking = {
+      "complex64",  "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz",
+      "float8e5m2", "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",
+      "float8e8m0", "uint2",          "int2"};
+  if (number == string_number) fail_unsupported("element type string is not supported");
+  if (number >= first_lacking && number < first_lacking + std::ssize(lacking)) {
+    fail_unsupported("element type ", lacking[to_size(number - first_lacking)],
+                     " is not supported");
   }
   return from_onnx_type_number(number);
 }
@@ -94,8 +84,7 @@ class TensorMessage {
   template <class Take>
   void for_each_typed_run(DataType type, Take take) const {
     const std::size_t width = to_size(size_of(type));
-    for (Fields field(message_); field.next();) {
-      if (field.number<TensorField>() != typed_field(type)) continue;
+    for (Fields field(message_); field.next(typed_field(type));) {
       if (type == DataType::f32 || type == DataType::f64) {
         const auto run = type == DataType::f32 ? field.reals<float>() : field.reals<double>();
         take(run.data(), run.size());

@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 
@@ -36,6 +35,15 @@ class Fields {
       }
       return true;
     });
+  }
+
+  /// Moves to the next field with that number.
+  template <class Enum>
+  bool next(Enum wanted) {
+    while (next()) {
+      if (number<Enum>() == wanted) return true;
+    }
+    return false;
   }
 
   /// The number of the field, as a member of the message's enumeration of fields.
@@ -111,5 +119,13 @@ class Fields {
   std::uint64_t scalar_ = 0;
   protozero::data_view bytes_;
 };
+
+/// The string or nested message with that number, or nothing. Of several, the last counts.
+template <class Enum>
+std::string_view bytes_of(std::string_view message, Enum number) {
+  std::string_view last;
+  for (Fields field(message); field.next(number);) last = field.bytes();
+  return last;
+}
 
 }  // namespace weft::detail::onnx

@@ -16,7 +16,6 @@
 // Whatever may take long comes in pieces, so that a request can look for urgent work between them.
 #pragma once
 
-#include <algorithm>
 #include <deque>
 #include <optional>
 #include <string>
@@ -46,7 +45,7 @@ class SegmentAssembler {
 
   /// An operand for memory that a request supplies in `slot`.
   static Operand input(Index slot, DataType type, const Shape& shape) {
-    return Planner::input(slot, type, shape);
+    return Planner::in_slot(slot, type, shape, natural_order(shape.rank()));
   }
 
   /// `label` outlives the plan.
@@ -147,18 +146,30 @@ class SegmentAssembler {
     }
   }
 
+  /// Hands all that is not deferred to the folder, if the budget covers it. A node is folded that
+  /// far or not at all.
   void choose_what_to_fold() {
     find_deferred_steps();
-    if (!try_pay_for_folding()) {
-      deferred_steps_.assign(deferred_steps_.size(), true);
-      return;
-    }
+    std::vector<Storage*> results;
+    Index bytes = 0;
     for (std::size_t i = 0; i < deferred_slots_.size(); ++i) {
-      if (!deferred_slots_[i]) folder_.add_result(*draft().slots[to_size(first_slot_) + i].storage);
+      if (deferred_slots_[i]) continue;
+      const Slot& slot = draft().slots[to_size(first_slot_) + i];
+      results.push_back(slot.storage.get());
+      bytes = saturating_sum(bytes, slot.bytes);
     }
+    std::vector<const PlanStep*> steps;
+    double time = 0;
     for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
       const PlanStep& planned = draft().steps[to_size(step)];
-      if (!deferred_steps_[local(step)] && !Planner::is_idle(planned)) folder_.add_step(planned);
+      if (deferred_steps_[local(step)] || planned.is_idle()) continue;
+      steps.push_back(&planned);
+      time += estimated_nanoseconds(planned.work) * static_cast<double>(planned.work.rounds);
+    }
+    if (budget_.try_spend(bytes, time)) {
+      folder_.start(results, std::move(steps));
+    } else {
+      deferred_steps_.assign(deferred_steps_.size(), true);
     }
   }
 
@@ -207,22 +218,6 @@ class SegmentAssembler {
     }
   }
 
-  /// Charges the budget for all that is not deferred. A node is folded that far or not at all.
-  bool try_pay_for_folding() {
-    Index bytes = 0;
-    for (std::size_t i = 0; i < deferred_slots_.size(); ++i) {
-      if (!deferred_slots_[i])
-        bytes = saturating_sum(bytes, draft().slots[to_size(first_slot_) + i].bytes);
-    }
-    double time = 0;
-    for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
-      const PlanStep& planned = draft().steps[to_size(step)];
-      if (deferred_steps_[local(step)] || Planner::is_idle(planned)) continue;
-      time += estimated_nanoseconds(planned.work) * static_cast<double>(planned.work.rounds);
-    }
-    return budget_.try_spend(bytes, time);
-  }
-
   /// Drops the node's folded and idle steps. For the others, it extends the lifetimes of the slots
   /// that they touch, and keeps alive the constants that they read. All other folded results are
   /// freed with their last Operand.
@@ -231,7 +226,7 @@ class SegmentAssembler {
     std::vector<Index> new_number;  // of each of the node's steps, or -1 if it is gone
     Index kept = first_step_;
     for (Index step = first_step_; step < std::ssize(steps); ++step) {
-      const bool keep = deferred_steps_[local(step)] && !Planner::is_idle(steps[to_size(step)]);
+      const bool keep = deferred_steps_[local(step)] && !steps[to_size(step)].is_idle();
       new_number.push_back(keep ? kept : -1);
       if (keep) std::swap(steps[to_size(kept++)], steps[to_size(step)]);
     }

@@ -1,13 +1,15 @@
 // Runs the steps that SegmentAssembler has chosen to fold, while their node is being planned.
 //
-// Call `add_result` for each slot that they write, `add_step` for each step, and then `advance`
-// until it returns true. Each call of `advance` does about a tile's work, the page faults of the
-// results included, so that a request that is planning can look for urgent work in between.
+// Call `start`, and then `advance` until it returns true. Each call of `advance` does about a
+// tile's work, the page faults of the results included, so that a request that is planning can look
+// for urgent work in between.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "weft/plan/operand.hpp"
@@ -16,18 +18,43 @@
 
 namespace weft::detail {
 
+/// What constant folding may spend. A step that it does not cover is left to the requests. Times
+/// are the planner's estimates, so a plan does not depend on the clock.
+struct FoldBudget {
+  static constexpr double forever = std::numeric_limits<double>::infinity();
+
+  Index result_bytes = INT64_MAX;     ///< For one result.
+  Index bytes = INT64_MAX;            ///< Left for all results.
+  double node_nanoseconds = forever;  ///< For one node.
+  double nanoseconds = forever;       ///< Left for all nodes.
+
+  /// Deducts the costs of one node, or returns false if they are too high. Trivial costs are
+  /// covered even by an empty budget, since planning cannot go on without its arithmetic on shapes.
+  bool try_spend(Index memory, double time) noexcept {
+    constexpr Index trivial_bytes = 1024;
+    constexpr double trivial_nanoseconds = 2000;
+    if (memory > std::max(bytes, trivial_bytes) ||
+        time > std::max(std::min(node_nanoseconds, nanoseconds), trivial_nanoseconds)) {
+      return false;
+    }
+    bytes -= memory;
+    nanoseconds -= time;
+    return true;
+  }
+};
+
 class ConstantFolder {
  public:
-  /// Makes `storage` a constant, whose contents the steps will write. Slots come in rising order.
-  void add_result(Storage& storage) {
-    WEFT_ASSERT(results_.empty() || results_.back().slot < storage.slot);
-    Tensor& memory =
-        storage.constant.emplace(Tensor::uninitialized(storage.type, {storage.elements}));
-    results_.push_back({storage.slot, memory.bytes()});
+  /// Makes `results` constants, whose contents `steps` will write. Their slots are in rising order.
+  /// The steps must not move until they have run.
+  void start(const std::vector<Storage*>& results, std::vector<const PlanStep*> steps) {
+    for (Storage* storage : results) {
+      WEFT_ASSERT(results_.empty() || results_.back().slot < storage->slot);
+      storage->constant = Tensor::uninitialized(storage->type, {storage->elements});
+      results_.push_back({storage->slot, storage->constant->bytes()});
+    }
+    steps_ = std::move(steps);
   }
-
-  /// `step` must not move until it has run.
-  void add_step(const PlanStep& step) { steps_.push_back(&step); }
 
   /// Does the next piece, and returns true if that was the last. Throws if a step fails.
   bool advance(Scratch& scratch) {

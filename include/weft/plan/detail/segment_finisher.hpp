@@ -26,7 +26,7 @@
 #include "weft/plan/detail/arena_layout.hpp"
 #include "weft/plan/detail/persistent_array.hpp"
 #include "weft/plan/detail/tiling.hpp"
-#include "weft/platform/detail/allocator.hpp"
+#include "weft/platform/detail/pages.hpp"
 
 namespace weft::detail {
 

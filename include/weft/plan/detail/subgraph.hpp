@@ -1,6 +1,6 @@
 // What the runtime offers to operators that hold graphs of their own, such as If and Loop.
 // Operators lie on a lower floor than the runtime, so the interface is declared here, and
-// runtime/detail/subprogram.hpp implements it.
+// Subprogram in runtime/detail/compiler.hpp implements it.
 //
 // The "captures" of a subgraph are the values of the graphs around it that it reads.
 #pragma once
@@ -9,21 +9,18 @@
 #include <span>
 #include <vector>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/core/tensor.hpp"
 #include "weft/sched/job.hpp"
 
 namespace weft::detail {
 
 class BlockPool;
+struct Code;
 
 /// Runs a subgraph again and again, on shapes that may change.
-class SubgraphRun {
+class SubgraphRun : public Interface {
  public:
-  SubgraphRun() = default;
-  SubgraphRun(const SubgraphRun&) = delete;
-  SubgraphRun& operator=(const SubgraphRun&) = delete;
-  virtual ~SubgraphRun() = default;
-
   /// Returns the job for one run, on the subgraph's own inputs followed by its captures. It
   /// fails rather than take more memory than `allowance`.
   virtual Job& bind(std::span<const TensorView> inputs, Index allowance) = 0;
@@ -38,16 +35,14 @@ class SubgraphRun {
   virtual void release() noexcept = 0;
 };
 
-class CompiledSubgraph {
+class CompiledSubgraph : public Interface {
  public:
-  CompiledSubgraph() = default;
-  CompiledSubgraph(const CompiledSubgraph&) = delete;
-  CompiledSubgraph& operator=(const CompiledSubgraph&) = delete;
-  virtual ~CompiledSubgraph() = default;
-
   /// The positions of its captures among its node's Operands. They follow the inputs that
   /// `Setup::node` lists.
   [[nodiscard]] virtual const std::vector<Index>& captures() const noexcept = 0;
+
+  /// Its instructions, for planning them in the place of its node, as the branch of an If is.
+  [[nodiscard]] virtual const Code& code() const noexcept = 0;
 
   /// Its runs borrow their memory from `pool`.
   [[nodiscard]] virtual std::unique_ptr<SubgraphRun> make_run(BlockPool& pool) const = 0;

@@ -5,8 +5,7 @@
 #include <pthread.h>
 
 #include <atomic>
-
-#include "weft/core/error.hpp"
+#include <new>
 
 namespace weft::detail {
 

@@ -18,6 +18,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/platform/clock.hpp"
 #include "weft/platform/detail/descriptor.hpp"
 
@@ -62,7 +63,7 @@ class LocalAddress {
 };
 
 /// A `msghdr` for one buffer and one descriptor.
-struct Envelope {
+struct Envelope : NonCopyable {
   Envelope(const std::byte* data, std::size_t size) noexcept
       : part{const_cast<std::byte*>(data), size} {
     header.msg_iov = &part;
@@ -70,8 +71,6 @@ struct Envelope {
     header.msg_control = control.data();
     header.msg_controllen = control.size();
   }
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
 
   iovec part;
   msghdr header{};

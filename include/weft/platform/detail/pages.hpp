@@ -1,4 +1,5 @@
-// Has the kernel supply the pages of ordinary memory, or take them back, at a time of our choosing.
+// Has the kernel supply the pages of ordinary memory or take them back, and the C library's
+// allocator tidy up, at a time of our choosing.
 #pragma once
 
 #include <sys/mman.h>
@@ -8,6 +9,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "weft/core/arithmetic.hpp"
 
@@ -51,6 +53,16 @@ inline Index page_faults_of_thread() noexcept {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
   return Index{usage.ru_minflt} + Index{usage.ru_majflt};
+}
+
+/// Call it after each piece of a long series of small frees. When a block is freed, glibc only puts
+/// it on a list. It merges and sorts all such blocks at the next large allocation, which takes half
+/// a millisecond after five thousand frees. This makes such an allocation while the list is still
+/// short.
+inline void settle_allocator() noexcept {
+  constexpr std::size_t beyond_thread_cache = 2048;
+  void* volatile block = std::malloc(beyond_thread_cache);  // or the compiler would remove it
+  std::free(block);
 }
 
 }  // namespace weft::detail

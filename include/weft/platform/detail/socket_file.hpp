@@ -15,6 +15,7 @@
 #include <thread>
 #include <vector>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/platform/detail/local_socket.hpp"
 
 namespace weft::detail {
@@ -34,7 +35,7 @@ inline gid_t find_group(const std::string& name) {
   return number;
 }
 
-class SocketFile {
+class SocketFile : NonCopyable {
  public:
   /// Makes `socket` listen at `path`, for this user and `group`.
   SocketFile(const Descriptor& socket, const std::string& path, std::optional<gid_t> group) {
@@ -56,9 +57,6 @@ class SocketFile {
     }
     inode_ = inode();
   }
-
-  SocketFile(const SocketFile&) = delete;
-  SocketFile& operator=(const SocketFile&) = delete;
 
   /// Leaves a successor's file alone. Destroy it before the socket, which keeps the inode in use.
   ~SocketFile() {

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "weft/core/detail/checks.hpp"
@@ -41,8 +40,8 @@ class Arena {
   bool set_some_addresses(const Segment& segment, const Bindings& bindings) noexcept {
     // A few microseconds' worth, when the plan has to come from memory.
     constexpr std::size_t slots_per_piece = 2048;
-    while (addresses_.size() < bindings.input_count()) {
-      addresses_.push_back(writable(bindings.input(addresses_.size()).data()));
+    while (addresses_.size() < bindings.inputs().size()) {
+      addresses_.push_back(writable(bindings.inputs()[addresses_.size()].data()));
     }
     WEFT_ASSERT(std::ssize(addresses_) >= segment.first_slot);
     const std::size_t done = addresses_.size() - to_size(segment.first_slot);
@@ -105,7 +104,7 @@ class Arena {
   [[nodiscard]] const void* address_of(const SlotAddress& slot,
                                        const Bindings& bindings) const noexcept {
     if (slot.constant != nullptr) return slot.constant;
-    if (slot.output >= 0) return bindings.output(to_size(slot.output)).data();
+    if (slot.output >= 0) return bindings.outputs()[to_size(slot.output)].data();
     return address_of(slot.place);
   }
 

@@ -1,6 +1,8 @@
 // The inputs and outputs of one request, in the model's order and checked against it.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,12 +20,13 @@ class Bindings {
   /// Throws if an input is missing, repeated or wrong, or if buffers overlap.
   void bind(const Program& program, const Inputs& given, const OutputBuffers& buffers) {
     inputs_.resize(program.inputs.size());
+    owners_.resize(program.inputs.size());
     outputs_.resize(program.outputs.size());
+    places_.resize(program.outputs.size());
     clear();
     for (std::size_t i = 0; i < given.size(); ++i) bind_input(program, given_at(given, i), i);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (!inputs_[i].is_given)
-        fail_invalid("input ", quote(program.inputs[i].name), " is missing");
+      if (!owners_[i]) fail_invalid("input ", quote(program.inputs[i].name), " is missing");
     }
     for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, given_at(buffers, i), i);
   }
@@ -31,43 +34,33 @@ class Bindings {
   /// For a stream: replaces an input with `state`, which an earlier step left in that output.
   void feed_back(const Program& program, std::size_t input, std::size_t output,
                  const TensorView& state) {
-    if (outputs_[output].buffer.is_given) {
+    if (places_[output].buffer.is_given) {
       fail_invalid("output ", quote(program.outputs[output].name), " is state and takes no buffer");
     }
     check_input(program.inputs[input], state.type(), state.shape());
-    inputs_[input].view = state;
+    inputs_[input] = state;
   }
 
   /// Lets go of the caller's tensors.
   void clear() noexcept {
-    for (BoundInput& input : inputs_) {
-      input.owner = {};
-      input.is_given = false;
+    for (std::optional<Tensor>& owner : owners_) owner.reset();
+    for (OutputPlace& place : places_) {
+      if (place.buffer.is_given) place.buffer = {};
     }
-    for (BoundOutput& output : outputs_) {
-      if (output.buffer.is_given) output.buffer = {};
-      output.view = {};
-    }
+    for (TensorView& output : outputs_) output = {};
   }
 
-  [[nodiscard]] std::size_t input_count() const noexcept { return inputs_.size(); }
-  [[nodiscard]] const TensorView& input(std::size_t position) const noexcept {
-    return inputs_[position].view;
-  }
-
-  [[nodiscard]] std::size_t output_count() const noexcept { return outputs_.size(); }
-  [[nodiscard]] const TensorView& output(std::size_t position) const noexcept {
-    return outputs_[position].view;
-  }
+  [[nodiscard]] std::span<const TensorView> inputs() const noexcept { return inputs_; }
+  [[nodiscard]] std::span<const TensorView> outputs() const noexcept { return outputs_; }
 
   /// Finds memory for each output. One whose buffer is too small gets its shape and no data.
   Status place_outputs(const Program& program, const std::vector<TensorType>& types,
                        BlockPool& pool, MemoryWork& memory_work) {
     Index own_bytes = 0;
     for (std::size_t i = 0; i < types.size(); ++i) {
-      BoundOutput& output = outputs_[i];
-      output.bytes = size_of(types[i].type, types[i].shape);
-      if (!output.buffer.is_given) own_bytes += round_up(output.bytes, cache_line);
+      auto& [buffer, bytes] = places_[i];
+      bytes = size_of(types[i].type, types[i].shape);
+      if (!buffer.is_given) own_bytes += round_up(bytes, cache_line);
     }
     try {
       own_.reserve(own_bytes, BlockLifetime::result, pool, memory_work);
@@ -80,9 +73,8 @@ class Bindings {
     std::byte* next_own = own_.data();
     for (std::size_t i = 0; i < types.size(); ++i) {
       const auto& [type, shape] = types[i];
-      const GivenBuffer& buffer = outputs_[i].buffer;
+      const auto& [buffer, bytes] = places_[i];
       const std::string& name = program.outputs[i].name;
-      const Index bytes = outputs_[i].bytes;
       const std::byte* data = buffer.bytes.data();
       if (!buffer.is_given) {
         data = std::exchange(next_own, next_own + round_up(bytes, cache_line));
@@ -96,14 +88,13 @@ class Bindings {
                   cat("output ", quote(name), " is ", type, " ", shape, " and needs ", bytes,
                       " bytes, but its buffer has ", buffer.bytes.size())};
       }
-      outputs_[i].view = {type, shape, data};
+      outputs_[i] = {type, shape, data};
     }
     if (!status.ok()) return status;
     // The request is now sure to overwrite the caller's buffers, unless it fails. So their first
     // touch, which writes to them, can be done ahead in short tiles.
-    for (const BoundOutput& output : outputs_) {
-      if (!output.buffer.is_given) continue;
-      memory_work.touch_if_fresh(output.buffer.bytes.first(to_size(output.bytes)));
+    for (const auto& [buffer, bytes] : places_) {
+      if (buffer.is_given) memory_work.touch_if_fresh(buffer.bytes.first(to_size(bytes)));
     }
     return status;
   }
@@ -114,51 +105,48 @@ class Bindings {
   /// The same for a request that has failed. A caller can still ask for its outputs, so their views
   /// are emptied too.
   void abandon_outputs() noexcept {
-    for (BoundOutput& output : outputs_) output.view = {};
+    for (TensorView& output : outputs_) output = {};
     own_.release();
   }
 
  private:
-  struct BoundInput {
-    TensorView view;
-    Tensor owner;
-    bool is_given = false;
-  };
-
-  struct BoundOutput {
+  struct OutputPlace {
     GivenBuffer buffer;
-    TensorView view;
-    Index bytes = 0;
+    Index bytes = 0;  ///< What the output needs.
   };
 
   void bind_input(const Program& program, GivenInput&& input, std::size_t position) {
     const std::size_t at = find_value(program.inputs, input.name, position, "input");
     const std::string& name = program.inputs[at].name;
-    if (inputs_[at].is_given) fail_invalid("input ", quote(name), " is given twice");
+    if (owners_[at]) fail_invalid("input ", quote(name), " is given twice");
     check_input(program.inputs[at], input.view.type(), input.view.shape());
     if (!input.view.bytes().empty() &&
         (input.view.data() == nullptr || !is_aligned(input.view.data(), input.view.type()))) {
       fail_invalid("the data of input ", quote(name), " is null or not aligned for its type");
     }
-    inputs_[at] = {input.view, std::move(input.owner), true};
+    inputs_[at] = input.view;
+    owners_[at] = std::move(input.owner);
   }
 
   void bind_output(const Program& program, GivenBuffer&& buffer, std::size_t position) {
     if (!buffer.is_given) return;
     const std::size_t at = find_value(program.outputs, buffer.name, position, "output");
     const std::string& name = program.outputs[at].name;
-    if (outputs_[at].buffer.is_given) fail_invalid("output ", quote(name), " has two buffers");
+    if (places_[at].buffer.is_given) fail_invalid("output ", quote(name), " has two buffers");
     bool overlaps = false;
-    for (const BoundInput& input : inputs_) overlaps |= overlap(input.view.bytes(), buffer.bytes);
-    for (const BoundOutput& other : outputs_) overlaps |= overlap(other.buffer.bytes, buffer.bytes);
+    for (const TensorView& input : inputs_) overlaps |= overlap(input.bytes(), buffer.bytes);
+    for (const OutputPlace& other : places_) overlaps |= overlap(other.buffer.bytes, buffer.bytes);
     if (overlaps) {
       fail_invalid("the buffer for output ", quote(name), " overlaps an input or another output");
     }
-    outputs_[at].buffer = std::move(buffer);
+    places_[at].buffer = std::move(buffer);
   }
 
-  std::vector<BoundInput> inputs_;
-  std::vector<BoundOutput> outputs_;
+  std::vector<TensorView> inputs_;
+  /// Set for each input that has been given. The tensor is empty if the caller gave only a view.
+  std::vector<std::optional<Tensor>> owners_;
+  std::vector<TensorView> outputs_;
+  std::vector<OutputPlace> places_;
   Buffer own_;  ///< For all outputs that have no buffer of the caller's.
 };
 

@@ -37,21 +37,6 @@ struct Code {
   bool is_subgraph = false;
 };
 
-/// A subgraph whose instructions can be planned in the place of its node, as the branch of an If
-/// is.
-class InlinableSubgraph : public CompiledSubgraph {
- public:
-  [[nodiscard]] virtual const Code& code() const noexcept = 0;
-};
-
-/// A copy of `operand` with that type and order of axes. Only float16 and float32 convert.
-inline Operand converted(Planner& planner, const Operand& operand, DataType type,
-                         const Shape& order) {
-  Operand result = planner.allocate(type, operand.shape(), order);
-  copy(planner, operand, result);
-  return result;
-}
-
 /// Widens float16 inputs as `rule` says. Returns whether the outputs then stand for float16.
 inline bool widen_halves(Planner& planner, std::vector<Operand>& inputs, HalfRule rule) {
   if (rule == HalfRule::convert) return false;

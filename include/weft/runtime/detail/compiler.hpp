@@ -2,7 +2,8 @@
 //
 // `compile_program` is the entry. For the model, and in the same way for each subgraph,
 // `Compiler::compile` does this:
-// 1. It sorts the nodes, drops the unused ones, and checks the rest (node_checks.hpp).
+// 1. It sorts the nodes, drops the unused ones, and checks the rest, so that passes and operators
+//    can rely on the number of their inputs and outputs.
 // 2. It widens float16 constants to float32, in which operators compute.
 // 3. It folds constants: a node whose inputs are all constant is planned, which runs its steps, and
 //    is replaced with its results.
@@ -23,15 +24,17 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "weft/graph/detail/captures.hpp"
 #include "weft/graph/detail/order.hpp"
-#include "weft/runtime/detail/node_checks.hpp"
+#include "weft/plan/registry.hpp"
+#include "weft/runtime/detail/inference.hpp"
 #include "weft/runtime/detail/plan_builder.hpp"
-#include "weft/runtime/detail/subprogram.hpp"
 #include "weft/runtime/detail/type_inference.hpp"
 
 namespace weft::detail {
@@ -40,6 +43,70 @@ inline bool has_fixed_shape(const ValueInfo& input) noexcept {
   const auto is_open = [](Index size) { return size < 0; };
   return input.shape && std::none_of(input.shape->begin(), input.shape->end(), is_open);
 }
+
+/// Throws unless the node has the inputs, outputs and subgraphs that `traits` allow.
+inline void check_node(const Node& node, const OperatorTraits& traits) {
+  require(traits.has_subgraphs || !has_subgraph(node), node,
+          ": the operator takes no graph as an attribute");
+  const auto check_count = [&](const Strings& names, std::size_t count, Arity arity,
+                               const char* what) {
+    while (count > 0 && names[count - 1].empty()) --count;
+    const bool too_few = std::cmp_less(count, arity.least);
+    require(!too_few && std::cmp_less_equal(count, arity.most), node, ": it has ", count, what,
+            too_few ? ", but needs at least " : ", but may have at most ",
+            too_few ? arity.least : arity.most);
+  };
+  const std::size_t captures = node.attributes.get<Strings>(captures_attribute, {}).size();
+  check_count(node.inputs, node.inputs.size() - captures, traits.inputs, " inputs");
+  check_count(node.outputs, node.outputs.size(), traits.outputs, " outputs");
+  for (Index i = 0; i < traits.inputs.least; ++i) {
+    require(!node.inputs[to_size(i)].empty(), node, ": input ", i, " cannot be left out");
+  }
+}
+
+/// Implements plan/detail/subgraph.hpp. A subgraph is compiled into a Program of its own, with its
+/// own plan cache. Its code is either planned in the place of its node, or run as a nested
+/// Inference.
+class Subprogram final : public CompiledSubgraph {
+ public:
+  Subprogram(std::shared_ptr<const CompiledProgram> program, std::vector<Index> positions)
+      : program_(std::move(program)), captures_(std::move(positions)) {}
+
+  [[nodiscard]] const Code& code() const noexcept override { return program_->code; }
+  [[nodiscard]] const std::vector<Index>& captures() const noexcept override { return captures_; }
+
+  [[nodiscard]] std::unique_ptr<SubgraphRun> make_run(BlockPool& pool) const override {
+    return std::make_unique<Run>(program_, pool);
+  }
+
+ private:
+  class Run final : public SubgraphRun {
+   public:
+    /// The request around it keeps the pool alive for as long as anything is borrowed.
+    Run(std::shared_ptr<const Program> program, BlockPool& pool)
+        : inference_(std::move(program), {std::shared_ptr<void>(), &pool}) {}
+
+    Job& bind(std::span<const TensorView> inputs, Index allowance) override {
+      inference_.bind(inputs, {});
+      inference_.nest(allowance);
+      return inference_;
+    }
+
+    [[nodiscard]] Index bytes_taken() const noexcept override { return inference_.bytes_taken(); }
+
+    [[nodiscard]] TensorView output(Index position) const override {
+      return inference_.outputs()[to_size(position)];
+    }
+
+    void release() noexcept override { inference_.bindings().release_outputs(); }
+
+   private:
+    Inference inference_;
+  };
+
+  std::shared_ptr<const CompiledProgram> program_;
+  std::vector<Index> captures_;
+};
 
 /// What the compilers of a graph and of its subgraphs share.
 struct Compilation {
@@ -73,15 +140,6 @@ struct Compilation {
            options.max_packed_bytes);
     }
     return bytes;
-  }
-
-  /// Throws the one error that lists every unsupported node, if there are any.
-  void report_unsupported() const {
-    if (unsupported.empty()) return;
-    if (unsupported.size() == 1) fail_unsupported(unsupported.front());
-    std::string text = cat(unsupported.size(), " nodes are not supported:");
-    for (const std::string& line : unsupported) text += "\n  " + line;
-    fail_unsupported(text);
   }
 };
 
@@ -370,7 +428,7 @@ inline std::shared_ptr<const CompiledProgram> compile_program(Graph graph,
                                                               const ModelOptions& options) {
   Compilation shared{registry, options};
   auto program = Compiler(shared, std::move(graph)).compile();
-  shared.report_unsupported();
+  refuse_unsupported(shared.unsupported, "nodes");
   return program;
 }
 

@@ -12,14 +12,13 @@
 //
 //     finding     look it up, by the input shapes or by the answer to the last plan's question
 //     planning    if there is none, make it, and put it into the model's cache
-//     opening     check the limits, and take memory for the arena and, in the last plan, the
-//     outputs addressing  fill in the address of each slot running     run its steps
+//     opening     check the limits, and take memory for the arena, and in the last plan for outputs
+//     addressing  fill in the address of each slot
+//     running     run its steps
 //
 // All that may take long is cut into tiles, and not only the kernels: planning, the first touch of
 // new memory, and freeing what the request has outgrown. So urgent work can interrupt a request
 // anywhere.
-//
-// Subclasses decide where the arena comes from, through `take_arena`.
 #pragma once
 
 #include <chrono>
@@ -40,10 +39,14 @@ namespace weft::detail {
 
 class Inference : public ModelJob {
  public:
-  Inference(std::shared_ptr<const Program> program, std::shared_ptr<BlockPool> blocks)
+  /// With `arenas`, it borrows an arena only while it runs, so that queued requests hold none.
+  /// Without, it keeps one to itself.
+  Inference(std::shared_ptr<const Program> program, std::shared_ptr<BlockPool> blocks,
+            std::shared_ptr<Recycler<Arena>> arenas = nullptr)
       : program_(std::move(program)),
         blocks_(std::move(blocks)),
-        allowance_(program_->options.max_workspace_bytes) {}
+        allowance_(program_->options.max_workspace_bytes),
+        arenas_(std::move(arenas)) {}
 
   void bind(const Inputs& inputs, const OutputBuffers& buffers) noexcept final {
     try {
@@ -63,9 +66,8 @@ class Inference : public ModelJob {
   }
 
   [[nodiscard]] const ModelSignature& signature() const noexcept final { return *program_; }
-  [[nodiscard]] std::size_t output_count() const noexcept final { return bindings_.output_count(); }
-  [[nodiscard]] const TensorView& output(std::size_t position) const noexcept final {
-    return bindings_.output(position);
+  [[nodiscard]] std::span<const TensorView> outputs() const noexcept final {
+    return bindings_.outputs();
   }
 
   Bindings& bindings() noexcept { return bindings_; }
@@ -113,13 +115,11 @@ class Inference : public ModelJob {
     } else {
       release_run();
     }
+    if (arenas_) arena_ = nullptr;
     return status;
   }
 
  protected:
-  /// The memory for this run. It is asked for once, when the run opens its first plan.
-  virtual Arena& take_arena() = 0;
-
   /// Called before each plan of the run takes any memory. Throwing fails the request.
   virtual void will_open(const Plan& /*plan*/) {}
 
@@ -209,11 +209,7 @@ class Inference : public ModelJob {
     if (tile_ != TileKind::kernel) {
       run_overhead_tile(tile, worker);
     } else if (const char* cause = step_->run(tile, round_, frame_, worker.scratch())) {
-      try {
-        fail({StatusCode::invalid, cat(*step_->node, ": ", cause)});
-      } catch (const std::bad_alloc&) {
-        fail(StatusCode::invalid);
-      }
+      fail(status_of(StatusCode::invalid, *step_->node, ": ", cause));
     }
   }
 
@@ -247,8 +243,8 @@ class Inference : public ModelJob {
       // Another process may change an input meanwhile, and the plan must be the one for its key.
       answer = {type, shape, key_.data() + sizeof previous->id};
     } else {
-      for (std::size_t i = 0; i < bindings_.input_count(); ++i) {
-        append_to_key(key_, bindings_.input(i).type(), bindings_.input(i).shape());
+      for (const TensorView& input : bindings_.inputs()) {
+        append_to_key(key_, input.type(), input.shape());
       }
     }
 
@@ -265,9 +261,9 @@ class Inference : public ModelJob {
       return false;
     }
     std::vector<TensorType> types;
-    types.reserve(bindings_.input_count());
-    for (std::size_t i = 0; i < bindings_.input_count(); ++i) {
-      types.push_back({bindings_.input(i).type(), bindings_.input(i).shape()});
+    types.reserve(bindings_.inputs().size());
+    for (const TensorView& input : bindings_.inputs()) {
+      types.push_back({input.type(), input.shape()});
     }
     planning_ = program_->start_planning(std::move(types));
     return false;
@@ -300,8 +296,9 @@ class Inference : public ModelJob {
         return false;
       }
     }
-    WEFT_ASSERT((opened_ == 0) == (arena_ == nullptr));
-    if (opened_++ == 0) arena_ = &take_arena();
+    WEFT_ASSERT((opened_ > 0) == is_arena_open_);
+    if (opened_++ == 0 && arenas_) arena_ = arenas_->acquire();
+    is_arena_open_ = true;
     arena_->open(plan.segment, *blocks_, memory_work_);
     return true;
   }
@@ -315,8 +312,12 @@ class Inference : public ModelJob {
     stage_ = Stage::running;
   }
 
+  void close_arena() noexcept {
+    if (std::exchange(is_arena_open_, false)) arena_->release();
+  }
+
   void finish() noexcept {
-    std::exchange(arena_, nullptr)->release();
+    close_arena();
     stage_ = Stage::finished;
     if (is_nested_) return;
     const bool is_same_every_time = program_->has_fixed_shapes && opened_ == 1;
@@ -326,7 +327,7 @@ class Inference : public ModelJob {
   void release_run() noexcept {
     planning_ = nullptr;
     memory_work_.abandon();
-    if (arena_ != nullptr) std::exchange(arena_, nullptr)->release();
+    close_arena();
   }
 
   /// After running out of memory, frees all that it can at once, so that the next request of any
@@ -347,7 +348,6 @@ class Inference : public ModelJob {
   Status binding_status_;  ///< What was wrong with the arguments of `bind`, if anything.
   std::unique_ptr<Profiler> profiler_;
   MemoryWork memory_work_;
-  Arena* arena_ = nullptr;
   bool is_nested_ = false;
   Index allowance_;  ///< The most memory that a run may take.
   Index planned_bytes_ = 0;
@@ -367,41 +367,10 @@ class Inference : public ModelJob {
   const PlanStep* step_ = nullptr;
   const PlanStep* steps_end_ = nullptr;
   Index round_ = 0;
-};
 
-/// An inference that keeps an arena to itself.
-class SelfContainedInference final : public Inference {
- public:
-  using Inference::Inference;
-
- private:
-  Arena& take_arena() override { return arena_; }
-
-  Arena arena_;
-};
-
-/// An inference that borrows an arena only while it runs, so that queued requests hold none.
-class BorrowingInference : public Inference {
- public:
-  BorrowingInference(std::shared_ptr<const Program> program, std::shared_ptr<BlockPool> blocks,
-                     std::shared_ptr<Recycler<Arena>> arenas)
-      : Inference(std::move(program), std::move(blocks)), arenas_(std::move(arenas)) {}
-
-  Status end(Status status) noexcept override {
-    status = Inference::end(std::move(status));
-    arena_ = nullptr;
-    return status;
-  }
-
- protected:
-  Arena& take_arena() override {
-    arena_ = arenas_->acquire();
-    return *arena_;
-  }
-
- private:
   std::shared_ptr<Recycler<Arena>> arenas_;
-  std::shared_ptr<Arena> arena_;
+  std::shared_ptr<Arena> arena_ = arenas_ ? nullptr : std::make_shared<Arena>();
+  bool is_arena_open_ = false;  ///< From the first plan of a run until its last step.
 };
 
 }  // namespace weft::detail

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/graph/io.hpp"
 #include "weft/runtime/reports.hpp"
 #include "weft/sched/detail/unique_function.hpp"
@@ -38,9 +39,8 @@ class ModelJob : public StepJob {
 
   [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
 
-  /// Zero until the first `bind`.
-  [[nodiscard]] virtual std::size_t output_count() const noexcept = 0;
-  [[nodiscard]] virtual const TensorView& output(std::size_t position) const noexcept = 0;
+  /// Empty until the first `bind`.
+  [[nodiscard]] virtual std::span<const TensorView> outputs() const noexcept = 0;
 
   virtual void start_profile() = 0;
   [[nodiscard]] virtual std::span<const StepProfile> profile() const noexcept = 0;
@@ -51,13 +51,8 @@ class ModelJob : public StepJob {
 };
 
 /// Thread-safe. Its jobs may outlive it.
-class ModelCore {
+class ModelCore : public Interface {
  public:
-  ModelCore() = default;
-  ModelCore(const ModelCore&) = delete;
-  ModelCore& operator=(const ModelCore&) = delete;
-  virtual ~ModelCore() = default;
-
   [[nodiscard]] virtual const std::shared_ptr<const Program>& program() const noexcept = 0;
   [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
   [[nodiscard]] virtual Index constant_bytes() const noexcept = 0;

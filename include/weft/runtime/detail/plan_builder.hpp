@@ -255,7 +255,7 @@ class PlanBuilder final : public Planning {
   }
 
   void enter_branch() {
-    Pause::Scope inner{&static_cast<const InlinableSubgraph&>(*branch_).code()};
+    Pause::Scope inner{&branch_->code()};
     for (std::size_t i = 0; const Index position : branch_->captures()) {
       const Operand& captured = value(instruction().inputs[to_size(position)]);
       assembler_.hold(captured);

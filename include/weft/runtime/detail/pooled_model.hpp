@@ -17,9 +17,9 @@
 
 namespace weft::detail {
 
-class PooledInference final : public BorrowingInference {
+class PooledInference final : public Inference {
  public:
-  using BorrowingInference::BorrowingInference;
+  using Inference::Inference;
 
   void recycle() noexcept {
     {
@@ -40,9 +40,8 @@ class PooledInference final : public BorrowingInference {
   std::weak_ptr<Sweep> sweep;
 
  private:
-  Arena& take_arena() override {
+  void will_open(const Plan& /*plan*/) override {
     if (const std::shared_ptr<Sweep> wanted = std::exchange(sweep, {}).lock()) wanted->schedule();
-    return BorrowingInference::take_arena();
   }
 };
 
@@ -109,7 +108,7 @@ class PooledModel final : public ModelCore, public Disposable {
   }
 
   [[nodiscard]] std::shared_ptr<ModelJob> make_job() const override {
-    return std::make_shared<SelfContainedInference>(program_, make_pool());
+    return std::make_shared<Inference>(program_, make_pool());
   }
 
   std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers) override {

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <chrono>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 

@@ -3,6 +3,9 @@
 // The executor keeps the order (see sched/detail/sequence.hpp), and calls back to give each step
 // the state when its turn comes. So no thread waits for a turn, and a step that waits is a request
 // like any other.
+//
+// The state is never copied: it is the outputs of the last step that succeeded, which is kept alive
+// for that. A step that fails leaves nothing behind.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +14,6 @@
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <utility>
 #include <vector>
 
 #include "weft/runtime/stream_state.hpp"
@@ -23,10 +25,22 @@ namespace weft::detail {
 
 class StreamCore final : public Sequence {
  public:
+  /// Throws if a name is unknown or repeated, or an initial value does not fit.
   StreamCore(const Model& model, const std::vector<Feedback>& feedback, Index max_waiting)
       : Sequence(std::max<Index>(max_waiting, 0)),
-        model_(model),
-        state_(ModelAccess::core(model).signature(), feedback) {}
+        model_(state_of(model)),
+        is_state_(model.inputs().size()) {
+    const auto& [inputs, outputs] = model_->signature();
+    for (const Feedback& loop : feedback) {
+      const std::size_t input = find_value(inputs, loop.input, SIZE_MAX, "input");
+      const std::size_t output = find_value(outputs, loop.output, SIZE_MAX, "output");
+      require(!is_state_[input], "input ", quote(loop.input), " is fed twice");
+      is_state_[input] = true;
+      const Tensor initial = loop.initial ? Tensor(loop.initial->view()) : zeros(inputs[input]);
+      check_input(inputs[input], initial.type(), initial.shape());
+      links_.push_back({input, output, initial});
+    }
+  }
 
   /// Returns a job that is bound to the caller's inputs. It gets the state later, in `before_run`.
   std::shared_ptr<ModelJob> make_step(const Inputs& inputs, const OutputBuffers& buffers) {
@@ -35,9 +49,8 @@ class StreamCore final : public Sequence {
     const std::unique_lock lock(list_mutex_, std::try_to_lock);
     std::vector<Input> own_list;
     std::vector<Input>& all_inputs = lock ? kept_list_ : own_list;
-    ModelCore& model = ModelAccess::core(model_);
-    state_.complete(model.signature(), inputs, all_inputs);
-    std::shared_ptr<ModelJob> step = model.acquire(all_inputs, buffers);
+    list_inputs(inputs, all_inputs);
+    std::shared_ptr<ModelJob> step = model_->acquire(all_inputs, buffers);
     all_inputs.clear();
     step->stream_resets = resets_.load(std::memory_order_relaxed);
     return step;
@@ -67,21 +80,55 @@ class StreamCore final : public Sequence {
   }
 
  private:
+  /// A `Feedback`, with positions in place of names.
+  struct Link {
+    std::size_t input;
+    std::size_t output;
+    Tensor initial;
+  };
+
+  static Tensor zeros(const ValueInfo& input) {
+    if (!input.shape || !input.type) {
+      fail_invalid("input ", quote(input.name), " declares no shape, so it needs an initial value");
+    }
+    Shape shape = *input.shape;
+    for (Index& size : shape) size = size < 0 ? 1 : size;
+    return {*input.type, shape};
+  }
+
+  /// Lists all the model's inputs: those of the caller, whose positions skip the state, and the
+  /// initial state. Mistakes are left for the request to report.
+  void list_inputs(const Inputs& given, std::vector<Input>& all) const {
+    const std::vector<ValueInfo>& declared = model_->signature().inputs;
+    all.clear();
+    for (const Link& link : links_) all.emplace_back(declared[link.input].name, link.initial);
+    for (std::size_t i = 0, position = 0; i < given.size(); ++i, ++position) {
+      while (position < declared.size() && is_state_[position]) ++position;
+      GivenInput& input = state_of(all.emplace_back(item_of(given, i)));
+      if (input.name.empty() && position < declared.size()) input.name = declared[position].name;
+    }
+  }
+
+  /// Gives the step the current state in place of the initial one.
   void before_run(Job& job) noexcept override {
     auto& step = static_cast<ModelJob&>(job);
     if (step.stream_resets > resets_applied_) {
       resets_applied_ = step.stream_resets;
-      state_.advance_to(nullptr);
+      last_ = nullptr;
     }
-    state_.feed(step);
+    for (const auto& [input, output, initial] : links_) {
+      step.feed_back(input, output, last_ ? last_->outputs()[output] : initial.view());
+    }
   }
 
   void after_success(Job& job) noexcept override {
-    state_.advance_to(static_cast<ModelJob&>(job).self.lock());
+    last_ = static_cast<ModelJob&>(job).self.lock();
   }
 
-  Model model_;
-  StreamState state_;
+  std::shared_ptr<ModelCore> model_;
+  std::vector<Link> links_;
+  std::vector<bool> is_state_;            ///< For each input.
+  std::shared_ptr<const ModelJob> last_;  ///< Null while the state is the initial one.
   std::atomic<std::uint64_t> resets_{0};
   std::uint64_t resets_applied_ = 0;
 

@@ -107,7 +107,7 @@ class ControlServer {
       require(!name.empty(), "a model has no name");
       require(std::ranges::count(catalog.models, name, &ModelInfo::name) == 0,
               "two models have the name ", quote(name));
-      const ModelSignature& signature = ModelAccess::core(model).signature();
+      const ModelSignature& signature = state_of(model)->signature();
       catalog.models.push_back({name, signature.inputs, signature.outputs});
       most_tensors = std::max<Index>(most_tensors,
                                      std::ssize(signature.inputs) + std::ssize(signature.outputs));

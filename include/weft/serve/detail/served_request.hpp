@@ -8,17 +8,54 @@
 #include <utility>
 #include <vector>
 
+#include "weft/runtime/detail/arena.hpp"
 #include "weft/runtime/detail/inference.hpp"
 #include "weft/sched/request.hpp"
 #include "weft/serve/detail/pool_table.hpp"
-#include "weft/serve/detail/workspaces.hpp"
+#include "weft/sync/detail/recycler.hpp"
 
 namespace weft::detail::ipc {
 
-class ServedRequest final : public BorrowingInference {
+/// The memory in which one client's requests run, whatever their models. It goes when the client
+/// does.
+///
+/// The limit counts what the running requests need, and not what earlier ones have left behind.
+/// That stays in the pool for later requests, which frees it before it would grow past the limit.
+///
+/// Thread-safe.
+class Workspaces {
+ public:
+  explicit Workspaces(Index limit) : blocks(BlockPool::make(limit)), limit_(limit) {}
+
+  [[nodiscard]] Index limit() const noexcept { return limit_; }
+
+  /// Returns false if the running requests would then have more than the limit.
+  bool try_claim(Index bytes) noexcept {
+    Index seen = claimed_.load(std::memory_order_relaxed);
+    while (bytes <= limit_ - seen) {
+      if (claimed_.compare_exchange_weak(seen, seen + bytes, std::memory_order_relaxed))
+        return true;
+    }
+    return false;
+  }
+
+  void give_back(Index bytes) noexcept {
+    WEFT_ASSERT(bytes <= claimed_.load(std::memory_order_relaxed));
+    claimed_.fetch_sub(bytes, std::memory_order_relaxed);
+  }
+
+  const std::shared_ptr<BlockPool> blocks;
+  const std::shared_ptr<Recycler<Arena>> arenas = std::make_shared<Recycler<Arena>>();
+
+ private:
+  const Index limit_;
+  std::atomic<Index> claimed_{0};
+};
+
+class ServedRequest final : public Inference {
  public:
   ServedRequest(std::shared_ptr<const Program> served, Workspaces& workspaces)
-      : BorrowingInference(std::move(served), workspaces.blocks, workspaces.arenas),
+      : Inference(std::move(served), workspaces.blocks, workspaces.arenas),
         workspaces_(&workspaces) {}
 
   /// Throws if the packet breaks the protocol. Tensors that are merely wrong for the model become
@@ -55,8 +92,7 @@ class ServedRequest final : public BorrowingInference {
     if (measure_) packet.timing = {result.submitted, result.started, result.ended};
     packet.outputs.clear();
     if (code == StatusCode::ok || code == StatusCode::output_too_small) {
-      for (std::size_t i = 0; i < buffers_.size(); ++i) {
-        const TensorView& view = output(i);
+      for (const TensorView& view : outputs()) {
         packet.outputs.push_back({view.data() != nullptr, view.type(), view.shape()});
       }
     }

@@ -18,7 +18,6 @@
 #include <chrono>
 #include <memory>
 #include <span>
-#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -46,7 +45,7 @@ class Session final : public Source, public std::enable_shared_from_this<Session
         workspaces_(limits.workspace_bytes),
         socket_(socket) {
     for (const Model& model : models) {
-      models_.push_back({ModelAccess::core(model).program(), {}});
+      models_.push_back({state_of(model)->program(), {}});
       packet_.inputs.reserve(models_.back().program->inputs.size());
       packet_.outputs.reserve(model.outputs().size());
       answer_.outputs.reserve(model.outputs().size());
