@@ -84,6 +84,7 @@ TEST_CASE("any byte but 0 is true") {
            "If bool[] then_branch={ out #f32[]=1 } else_branch={ out #f32[]=2 }",
            "Loop #s64[]=2 bool[] body={ in i ; in go ; out go i }",
            "OneHot bool[] #s64[]=3 #f32[2]",
+           "Cast bool[] to=1",
        }) {
     const Model model = text_model(text);
     CHECK(difference(run_model(model, {odd})[0], run_model(model, {Tensor::scalar(true)})[0]) ==

@@ -5,6 +5,7 @@
 // casts are fused into one step.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "weft/kernels/map_generic.hpp"
@@ -34,6 +35,12 @@ struct ConvertTo {
   }
 };
 
+/// Any byte but 0 is true.
+template <class To>
+struct BooleanTo {
+  To operator()(std::uint8_t byte) const noexcept { return std::min<std::uint8_t>(byte, 1); }
+};
+
 template <class From, class To>
 constexpr MapKernel cast_kernel_for() {
   if constexpr (std::is_same_v<From, To> || std::is_same_v<From, Float16> ||
@@ -51,6 +58,7 @@ constexpr MapKernel cast_kernel_for() {
 template <class Hub>
 MapKernel cast_kernel_through(DataType from, DataType to) {
   if (from != data_type_of<Hub> && to != data_type_of<Hub>) return nullptr;
+  if (from == DataType::boolean) return chunked_map<BooleanTo<Hub>, std::uint8_t>;
   const bool leaves = from == data_type_of<Hub>;
   return visit_type(leaves ? to : from, [&]<class T>(std::type_identity<T>) {
     return leaves ? cast_kernel_for<Hub, T>() : cast_kernel_for<Stored<T>, Hub>();
