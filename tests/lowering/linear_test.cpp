@@ -334,6 +334,14 @@ TEST_CASE("a large product whose B changes goes through the ring, with any batch
   }
 }
 
+TEST_CASE("a convolution of bytes takes a single zero point of any rank") {
+  const Tensor x = Tensor::of<std::uint8_t>({1, 1, 1, 2}, {5, 9});
+  const Tensor w = Tensor::of<std::int8_t>({1, 1, 1, 1}, {3});
+  const Tensor zero = Tensor::of<std::uint8_t>({1, 1, 1, 1}, {7});
+  CHECK(difference(run_node(linked_operators(), {"ConvInteger", {x, constant(w), zero}})[0],
+                   Tensor::of<std::int32_t>({1, 1, 1, 2}, {-6, 6})) == "");
+}
+
 TEST_CASE("types without a microkernel are multiplied exactly") {
   const auto run = [](const NodeCase& node) { return run_node(linked_operators(), node)[0]; };
   const Tensor a = Tensor::of<Index>({2, 2}, {1, -2, Index{1} << 40, 4});

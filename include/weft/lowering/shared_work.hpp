@@ -19,12 +19,8 @@
 
 namespace weft::detail {
 
-class SharedWork {
+class SharedWork : public Interface {
  public:
-  SharedWork(const SharedWork&) = delete;
-  SharedWork& operator=(const SharedWork&) = delete;
-  virtual ~SharedWork() = default;
-
   /// Adds a step after which the work is complete, and which costs next to nothing if it already
   /// was. This object outlives the plan's runs. A step that needs the results must read the operand
   /// that is returned, so that it is not folded before they exist.

@@ -7,7 +7,6 @@
 // and the activation comes last.
 #pragma once
 
-#include <cmath>
 #include <string_view>
 
 #include "weft/lowering/activation.hpp"

@@ -57,7 +57,6 @@ class DepthBlocks {
   [[nodiscard]] Index count() const noexcept { return count_; }
   [[nodiscard]] Index depth() const noexcept { return depth_; }
   [[nodiscard]] Index largest() const noexcept { return piece_; }
-  [[nodiscard]] Index pieces_per_segment() const noexcept { return pieces_; }
 
   [[nodiscard]] DepthBlock operator[](Index number) const noexcept {
     if (count_ == 1) return {.depth = depth_};  // Small products should not pay for a division.

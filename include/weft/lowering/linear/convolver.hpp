@@ -7,53 +7,6 @@
 
 namespace weft::detail {
 
-/// A channels-last copy of a volume with `value` written where the window has padding, which the
-/// window then no longer has.
-inline Operand with_real_padding(Planner& planner, const Operand& input, Window& window,
-                                 const Operand& value) {
-  Shape shape = input.shape();
-  for (Index axis = 2; const WindowAxis& side : window) {
-    const Index reach = side.position(side.output - 1, side.kernel - 1) + 1;
-    shape[axis++] = std::max<Index>(side.pad, 0) + std::max(side.input, reach);
-  }
-  const Operand result = planner.allocate(input.type(), shape, channels_last());
-  Operand inside = result;
-  for (Index axis = 2; WindowAxis & side : window) {
-    const Index before = std::max<Index>(side.pad, 0);
-    const Index after = shape[axis] - before - side.input;
-    copy(planner, value, inside.sliced(axis, 0, before));
-    copy(planner, value, inside.sliced(axis, before + side.input, after));
-    inside = inside.sliced(axis, before, side.input);
-    side.pad -= before;
-    side.input = shape[axis++];
-  }
-  copy(planner, input, inside);
-  return result;
-}
-
-/// A volume as the kernels read it, with each channel `repeats` times. If that takes real padding,
-/// of the scalar `padding`, `window` loses its own.
-inline Operand arranged_for_convolution(Planner& planner, Window& window, const Operand& input,
-                                        Index groups, Index repeats, const Operand& padding) {
-  if (repeats > 1) {
-    Shape repeated = input.shape();
-    repeated.insert(2, repeats);
-    Shape shape = input.shape();
-    shape[1] *= repeats;
-    const Operand wide =
-        dense(planner, input.unsqueezed(2).broadcast_to(repeated), {0, 3, 4, 5, 1, 2});
-    return reshape(planner, wide, shape);
-  }
-  // With less than a cache line of channels, a tap is too short for the microkernel. A row of taps
-  // can be read as one long tap, but only if no part of it is missing, as in the padding.
-  const bool wants_long_taps = groups == 1 &&
-                               input.shape()[1] * size_of(input.type()) < cache_line &&
-                               window[2].kernel > 1 && window[2].dilation == 1;
-  if (!wants_long_taps) return with_unit_stride(planner, input, 1);
-  if (!window[2].is_padded()) return dense(planner, input, channels_last());
-  return with_real_padding(planner, input, window, padding);
-}
-
 class Convolver {
  public:
   /// `weights` is [groups, outputs of a group, inputs of a group, depth, height, width]. Only

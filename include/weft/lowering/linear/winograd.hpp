@@ -144,11 +144,8 @@ struct WinogradSteps {
 };
 
 /// Winograd's method for one node. It is thread-safe, and has no lock.
-class Winograd {
+class Winograd : NonCopyable {
  public:
-  Winograd() = default;
-  Winograd(const Winograd&) = delete;
-  Winograd& operator=(const Winograd&) = delete;
   ~Winograd() {
     for (const auto& variant : variants_) delete variant.load(std::memory_order_relaxed);
   }

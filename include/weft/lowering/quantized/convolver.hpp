@@ -1,7 +1,6 @@
 // An 8-bit convolution's weights in the form that its kernel wants, and the choice of that kernel.
 #pragma once
 
-#include "weft/lowering/linear/convolver.hpp"
 #include "weft/lowering/quantized/depthwise.hpp"
 #include "weft/lowering/quantized/winograd.hpp"
 

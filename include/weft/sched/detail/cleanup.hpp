@@ -7,17 +7,14 @@
 // pieces when they are idle, and between the tiles of work that is not urgent.
 #pragma once
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/platform/clock.hpp"
 
 namespace weft::detail {
 
 /// Work that is done in pieces, each no longer than a tile. The executor does not own it.
-class Cleanup {
+class Cleanup : NonCopyable {
  public:
-  Cleanup() = default;
-  Cleanup(const Cleanup&) = delete;
-  Cleanup& operator=(const Cleanup&) = delete;
-
   /// Does one piece, and returns when the next is due. One thread calls it at a time.
   ///
   /// It returns `never` once it has finished. The executor does not touch it after that, so it may
@@ -35,12 +32,8 @@ class Cleanup {
 };
 
 /// The interface through which an executor accepts cleanups.
-class CleanupSink {
+class CleanupSink : NonCopyable {
  public:
-  CleanupSink() = default;
-  CleanupSink(const CleanupSink&) = delete;
-  CleanupSink& operator=(const CleanupSink&) = delete;
-
   /// Returns false if the executor has stopped.
   virtual bool try_add(Cleanup& cleanup, TimePoint due) noexcept = 0;
 

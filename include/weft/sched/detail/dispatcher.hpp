@@ -19,9 +19,7 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
-#include <memory>
 #include <optional>
-#include <utility>
 
 #include "weft/sched/detail/run_queue.hpp"
 #include "weft/sched/detail/signals.hpp"

@@ -4,17 +4,15 @@
 
 #include <utility>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/sched/policies.hpp"
 
 namespace weft::detail {
 
 /// An executor's two policies, with their types erased.
-class Policies {
+class Policies : public Interface {
  public:
   explicit Policies(bool ordering) noexcept : orders(ordering) {}
-  Policies(const Policies&) = delete;
-  Policies& operator=(const Policies&) = delete;
-  virtual ~Policies() = default;
 
   virtual Priority next_turn(PrioritySet ready) noexcept = 0;
   [[nodiscard]] virtual bool precedes(const Urgency& a, const Urgency& b) const noexcept = 0;

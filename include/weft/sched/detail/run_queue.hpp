@@ -21,7 +21,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "weft/sched/detail/erased_policies.hpp"

@@ -9,7 +9,6 @@
 // too low. `try_push` then fails, and the submitter takes the slow way, which updates the count.
 #pragma once
 
-#include <atomic>
 #include <utility>
 
 #include "weft/sched/detail/run_queue.hpp"

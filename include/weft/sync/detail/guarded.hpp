@@ -12,6 +12,7 @@
 #include <atomic>
 #include <memory>
 
+#include "weft/core/detail/non_copyable.hpp"
 #include "weft/platform/detail/fork.hpp"
 #include "weft/sync/detail/mutex.hpp"
 
@@ -22,11 +23,9 @@ template <class T>
 class Guarded {
  public:
   /// Holds the lock for as long as it lives.
-  class Access {
+  class Access : NonCopyable {
    public:
     explicit Access(Guarded& guarded) noexcept : guarded_(&guarded) { guarded.acquire(); }
-    Access(const Access&) = delete;
-    Access& operator=(const Access&) = delete;
     ~Access() { guarded_->mutex_.unlock(); }
 
     T& operator*() const noexcept { return guarded_->value_; }
