@@ -7,6 +7,7 @@
 // and the activation comes last.
 #pragma once
 
+#include <cmath>
 #include <string_view>
 
 #include "weft/lowering/activation.hpp"
