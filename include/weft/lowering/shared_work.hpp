@@ -34,8 +34,11 @@ class SharedWork : public Interface {
   }
 
  protected:
-  /// The first `early` of the `pieces` are all done before any other starts.
-  SharedWork(Index early, Index pieces) : early_(early), states_(to_size(pieces)) {}
+  /// For the constructor to call. The first `early` pieces are all done before a `late` one starts.
+  void set_pieces(Index early, Index late) {
+    early_ = early;
+    states_ = std::vector<std::atomic<pid_t>>(to_size(early + late));
+  }
 
   /// It takes no longer than a short tile.
   virtual void do_piece(Index piece, Scratch& scratch) noexcept = 0;
@@ -93,7 +96,7 @@ class SharedWork : public Interface {
     std::atomic<bool> met_claim_{false};  ///< If so, the pass is repeated.
   };
 
-  Index early_;
+  Index early_ = 0;
   std::vector<std::atomic<pid_t>> states_;
   std::atomic<bool> is_complete_{false};
 };

@@ -30,9 +30,24 @@ struct DepthBlock {
   Index piece = 0;    ///< Its number within that segment.
 };
 
-/// A block is whole rows of the kernel, or whole taps of one row, or a part of one tap. It then
-/// suits a convolution that reads a row of adjacent pixels as one long tap as well as one that does
-/// not, and which of the two it will be is not known when weights are packed.
+/// What one call of a microkernel computes: a rectangle of C, in one block of the depth.
+/// ProductGrid makes them.
+struct ProductBlock {
+  Index matrix = 0;  ///< Which product of a batch it belongs to.
+  Index row = 0;
+  Index rows = 0;
+  Index column = 0;  ///< A multiple of the kernel's `nr`, if B is packed.
+  Index columns = 0;
+  DepthBlock k{};
+  Index strip = 0;  ///< The number of its strip of columns, counted through all the matrices.
+  /// Where its partial sums lie in `ProductOutput::partial_sums`, if there are any.
+  Index sums_offset = 0;
+  Index sums_stride = 0;
+};
+
+/// A depth block is whole rows of the kernel, or whole taps of one row, or a part of one tap. It
+/// then suits a convolution that reads a row of adjacent pixels as one long tap as well as one that
+/// does not, and which of the two it will be is not known when weights are packed.
 ///
 /// So the depth consists of equal *segments* that no block crosses: one in all, or one for each
 /// row, or one for each tap. Each segment is cut into *pieces* of one size, but for a shorter last.

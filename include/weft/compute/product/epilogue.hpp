@@ -10,7 +10,7 @@
 
 #include <optional>
 
-#include "weft/compute/product/block.hpp"
+#include "weft/compute/product/depth_blocks.hpp"
 #include "weft/kernels/copy/matrix.hpp"
 #include "weft/kernels/gemm/conversion.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"

@@ -27,15 +27,9 @@ struct AnyMatrix : MatrixView<const void> {
 
   /// One matrix of the stack. If the stack is absent, so is that.
   [[nodiscard]] Strided matrix(Index multi = 0, Index batch = 0) const noexcept {
-    const void* const first = Strided{data, multi_stride, batch_stride, element_bytes}
-                                  .from(data != nullptr ? multi : 0, data != nullptr ? batch : 0)
-                                  .data;
+    const Index offset = data != nullptr ? multi * multi_stride + batch * batch_stride : 0;
+    const void* const first = static_cast<const std::byte*>(data) + offset * element_bytes;
     return {first, row_stride, has_contiguous_rows() ? 1 : column_stride, element_bytes};
-  }
-
-  void transpose() noexcept {
-    std::swap(rows, columns);
-    std::swap(row_stride, column_stride);
   }
 };
 
@@ -64,7 +58,10 @@ struct GemmProblem {
       return;
     }
     std::swap(a, b);
-    for (AnyMatrix* matrix : {&a, &b, &c, &residual}) matrix->transpose();
+    for (AnyMatrix* matrix : {&a, &b, &c, &residual}) {
+      std::swap(matrix->rows, matrix->columns);
+      std::swap(matrix->row_stride, matrix->column_stride);
+    }
   }
 };
 

@@ -34,6 +34,7 @@ class GemmTiles {
     scratch_bytes_ = staging_offset_ + (stages ? staging_bytes(most.rows, most.columns) : 0);
   }
 
+  [[nodiscard]] const GemmKernel& kernel() const noexcept { return *kernel_; }
   [[nodiscard]] const ProductGrid& grid() const noexcept { return grid_; }
   [[nodiscard]] GemmSource source() const noexcept { return grid_.blocking().source; }
 
@@ -62,15 +63,6 @@ class GemmTiles {
   void pack_b(const ProductBlock& block, std::byte* panels) const noexcept {
     kernel_->pack_b(problem_->b.matrix(block.matrix).from(block.k.first, block.column),
                     block.k.depth, block.columns, panels);
-  }
-
-  /// The same for one of several about equal parts of a strip. `panels` is for all of it.
-  void pack_part_of_b(ProductBlock strip, Index part, Index parts,
-                      std::byte* panels) const noexcept {
-    const Index width = round_up(ceil_div(strip.columns, parts), kernel_->nr());
-    strip.column += part * width;
-    strip.columns = std::min(width, strip.columns - part * width);
-    if (strip.columns > 0) pack_b(strip, panels + kernel_->b.bytes(strip.k.depth, part * width));
   }
 
   /// `panels` is what `pack_b` has made of the whole strip that `block` lies in.
@@ -128,8 +120,10 @@ class GemmTiles {
     const AnyMatrix& c = problem_->c;
     const ProductShape shape{c.multis, c.batches * batch_rows_, c.columns,
                              !c.has_contiguous_rows()};
-    const BlockCosts costs{.flops_per_output = activation_flops(problem_->output.activation),
-                           .scalars_per_row = a.has_contiguous_rows() ? 0 : strided_row_scalars()};
+    BlockCosts costs{.flops_per_output = activation_flops(problem_->output.activation)};
+    // Packing a row of A that is not contiguous moves its elements one by one.
+    if (!a.has_contiguous_rows())
+      costs.scalars_per_row = std::min(a.columns, deepest_block(*kernel_, c.columns));
     if (problem_->packed != nullptr) {
       return {*kernel_, shape, packed_blocking(*problem_->packed, shape), costs};
     }
@@ -137,11 +131,6 @@ class GemmTiles {
     const GemmSource source = choose_source(*kernel_, c.batches * c.rows, c.columns, b,
                                             a.has_contiguous_rows(), problem_->sums_in_c());
     return {*kernel_, shape, unpacked_blocking(*kernel_, shape, b, source, workers), costs};
-  }
-
-  /// Packing a row of A that is not contiguous moves its elements one by one.
-  [[nodiscard]] Index strided_row_scalars() const {
-    return std::min(problem_->a.columns, deepest_block(*kernel_, problem_->c.columns));
   }
 
   /// Splits `block` where one batch ends and the next begins.

@@ -11,7 +11,6 @@
 
 #include <algorithm>
 
-#include "weft/compute/product/block.hpp"
 #include "weft/compute/product/blocking.hpp"
 
 namespace weft::detail {
@@ -66,13 +65,8 @@ class ProductGrid {
   /// All the rows and columns of a strip, as one block.
   [[nodiscard]] ProductBlock whole_strip(Index strip, const DepthBlock& k) const noexcept {
     const Index column = strip % strips_ * blocking_.strip_columns;
-    return {strip / strips_,
-            0,
-            rows_,
-            column,
-            std::min(blocking_.strip_columns, columns_ - column),
-            k,
-            strip};
+    const Index columns = std::min(blocking_.strip_columns, columns_ - column);
+    return {strip / strips_, 0, rows_, column, columns, k, strip};
   }
 
   /// Covers the items from `begin` up to `end` in one round with calls of `visit(ProductBlock)`.
@@ -130,10 +124,9 @@ class ProductGrid {
   [[nodiscard]] Upcoming upcoming(const PackedWeights& weights, const std::byte* memory,
                                   const ProductBlock& block) const noexcept {
     if (weights.bytes() <= l2_bytes_) return {};
-    return weights
-        .after(memory, block.k, block.column, block.columns,
-               whole_strip(block.strip, block.k).columns)
-        .share(block.row, block.rows, rows_);
+    const Index distance = whole_strip(block.strip, block.k).columns;
+    const Upcoming all = weights.after(memory, block.k, block.column, block.columns, distance);
+    return all.share(block.row, block.rows, rows_);
   }
 
  private:

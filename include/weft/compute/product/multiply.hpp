@@ -9,7 +9,7 @@
 //   panel        The kernel's `nr` columns of B, packed.                         packed_weights.hpp
 //   depth block  A range of K, so short that `mr` rows of A stay in the L1 cache.  depth_blocks.hpp
 //   strip        As many columns as keep one depth block of B in the L2 cache.         blocking.hpp
-//   block        Some rows and columns of a strip, in one depth block.                    block.hpp
+//   block        Some rows and columns of a strip, in one depth block.             depth_blocks.hpp
 //   item         The least that a tile can do: `mr` rows of one panel, in one round.       grid.hpp
 //   tile         What a worker does between two looks for urgent work: some blocks.        grid.hpp
 //   round        One or more depth blocks. A round starts when the last has ended.         grid.hpp

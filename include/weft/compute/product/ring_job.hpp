@@ -46,7 +46,6 @@ class RingGemm final : public Job {
     ring_.reset(workers > 1 ? most_buffers : 1);
     for (auto* counter : {&next_part_, &next_tile_, &blocks_done_})
       counter->value.store(0, std::memory_order_relaxed);
-    for (std::atomic<Index>& block : last_done_) block.store(-1, std::memory_order_relaxed);
   }
 
   Progress advance(Worker& worker) noexcept override {
@@ -94,10 +93,7 @@ class RingGemm final : public Job {
   }
 
   [[nodiscard]] bool can_multiply(Index block) const noexcept {
-    // Pairs with the release in `multiply`.
-    return ring_.can_use(block) &&
-           (block % depth_blocks_ == 0 || last_done_[to_size(ring_.buffer_of(block - 1))].load(
-                                              std::memory_order_acquire) >= block - 1);
+    return ring_.can_use(block) && (block % depth_blocks_ == 0 || ring_.is_finished(block - 1));
   }
 
   [[nodiscard]] std::byte* buffer(Index block) const noexcept {
@@ -106,9 +102,13 @@ class RingGemm final : public Job {
 
   void pack(Index block, Index part, Worker& worker) noexcept {
     const ProductGrid& grid = tiles_->grid();
-    tiles_->pack_part_of_b(
-        grid.whole_strip(block / depth_blocks_, grid.blocking().depth[block % depth_blocks_]), part,
-        ring_packing_tiles, buffer(block));
+    const PanelFormat& format = tiles_->kernel().b;
+    const DepthBlock k = grid.blocking().depth[block % depth_blocks_];
+    ProductBlock own = grid.whole_strip(block / depth_blocks_, k);
+    const Index width = round_up(ceil_div(own.columns, ring_packing_tiles), format.width);
+    own.column += part * width;
+    own.columns = std::min(width, own.columns - part * width);
+    if (own.columns > 0) tiles_->pack_b(own, buffer(block) + format.bytes(k.depth, part * width));
     if (part == 0) {  // `finish_fill` publishes this with the panels.
       for (Counter& taken : taken_[to_size(ring_.buffer_of(block))])
         taken.value.store(0, std::memory_order_relaxed);
@@ -143,11 +143,6 @@ class RingGemm final : public Job {
                           tiles_->multiply_strip_panels(part, buffer(block), scratch, nullptr, {});
                         });
     if (!ring_.finish_use(block)) return false;
-    // The buffer is free already, so a later block may have been here first.
-    std::atomic<Index>& last = last_done_[to_size(ring_.buffer_of(block))];
-    for (Index seen = last.load(std::memory_order_relaxed); !last.compare_exchange_weak(
-             seen, std::max(seen, block), std::memory_order_release, std::memory_order_relaxed);) {
-    }
     worker.announce(tiling_.tiles);
     // Each block releases its results here, and the last acquires them all.
     return blocks_done_.value.fetch_add(1, std::memory_order_acq_rel) + 1 == block_count_;
@@ -159,8 +154,7 @@ class RingGemm final : public Job {
   Index block_count_ = 0;
   Tiling tiling_;  ///< Of the product with one block.
   BlockRing<> ring_;
-  std::array<std::atomic<Index>, most_buffers> last_done_{};  ///< The latest block, by buffer.
-  std::array<std::array<Counter, 2>, most_buffers> taken_;    ///< Of each half, by buffer.
+  std::array<std::array<Counter, 2>, most_buffers> taken_;  ///< Of each half, by buffer.
   Counter next_part_;
   Counter next_tile_;
   Counter blocks_done_;

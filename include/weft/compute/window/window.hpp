@@ -45,6 +45,11 @@ struct WindowAxis {
     return {first, std::max(first, start < input ? ceil_div(input - start, dilation) : 0)};
   }
 
+  /// Whether it has three adjacent taps and a stride of 1, as Winograd's method needs.
+  [[nodiscard]] bool suits_winograd() const noexcept {
+    return kernel == 3 && stride == 1 && dilation == 1;
+  }
+
   /// Whether any tap of any output falls outside the input.
   [[nodiscard]] bool is_padded() const noexcept {
     return pad > 0 || position(output - 1, kernel - 1) >= input;

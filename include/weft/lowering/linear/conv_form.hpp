@@ -11,6 +11,14 @@
 
 namespace weft::detail {
 
+/// Weights of that type and shape, as a Convolver or a ByteConvolver for each part.
+template <class Part>
+struct ConvWeights {
+  DataType type;
+  Shape shape;
+  std::vector<Part> parts{};
+};
+
 class ConvForm {
  public:
   ConvForm(const Attributes& attributes, bool is_transposed)
@@ -64,7 +72,8 @@ class ConvForm {
   /// The whole result, of that type. `image` has passed `check_input`.
   Operand apply(Planner& planner, const Operand& image, const Shape& weights, DataType type,
                 const Phases::Convolve& convolve) const {
-    if (phases_) return phases_->join(planner, image, weights, type, convolve);
+    if (phases_)
+      return with_rank(phases_->join(planner, image, weights, type, convolve), weights.rank());
     const Window window = attributes_.over(image.shape(), weights.slice(2, weights.rank()));
     return with_rank(convolve(0, 1, window, as_volume(image)), weights.rank());
   }

@@ -2,10 +2,11 @@
 // activation(alpha A B + beta C + D), where C and D are optional and broadcast.
 #pragma once
 
+#include <array>
 #include <optional>
-#include <vector>
 
-#include "weft/lowering/linear/fused_tail.hpp"
+#include "weft/lowering/activation.hpp"
+#include "weft/lowering/elementwise.hpp"
 #include "weft/lowering/linear/matrix_product.hpp"
 
 namespace weft::detail {
@@ -33,26 +34,27 @@ class MatMul {
     const bool a_is_vector = in[0].rank() == 1;
     const bool b_is_vector = constant_ ? has_constant_vector_ : in[1].rank() == 1;
     const Shape shape = product_shape(a.shape(), b.shape);
-    std::vector<Operand> addends = {in[2] && beta_ != 0 ? scaled(planner, in[2], beta_) : Operand(),
-                                    in[3]};
+    std::array addends = {in[2] && beta_ != 0 ? scaled(planner, in[2], beta_) : Operand(), in[3]};
 
     // The epilogue takes the addends that fit it. The activation must come last, so it is fused
     // only if none is left over.
     FloatEpilogue epilogue;
     const bool has_epilogue = a.type() == DataType::f32;
-    bool takes_all = has_epilogue;
     for (Operand& addend : addends) {
       if (addend && has_epilogue && !a_is_vector && !b_is_vector && take(epilogue, addend, shape))
         addend = {};
-      takes_all = takes_all && !addend;
     }
+    const bool takes_all = has_epilogue && !addends[0] && !addends[1];
     if (has_epilogue) epilogue.alpha = alpha_;
     if (takes_all) epilogue.activation = activation_;
 
     Operand result =
         ProductOperands::result(matrix_product(planner, a, b, epilogue), a_is_vector, b_is_vector);
     if (!has_epilogue) result = scaled(planner, result, alpha_);
-    return takes_all ? result : finish_separately(planner, result, addends, activation_);
+    for (const Operand& addend : addends) {
+      if (addend) result = lower_binary(planner, Binary::add, result, addend);
+    }
+    return takes_all ? result : lower_activation(planner, result, activation_);
   }
 
  private:

@@ -55,17 +55,14 @@ class Phases {
     return parts;
   }
 
-  /// The whole result, of that type. `image` has been checked against the shape of the `weights`.
+  /// The whole result, as a volume of that type. `image` suits the shape of the `weights`.
   Operand join(Planner& planner, const Operand& image, const Shape& weights, DataType type,
                const Convolve& convolve) const {
     const Window whole = geometry(image.shape(), weights.slice(2, weights.rank()));
     const Operand input = with_unit_stride(planner, as_volume(image), 1);
     const Index strides = checked_product(whole[0].stride * whole[1].stride, whole[2].stride);
     const std::vector<Bundle> phases = bundles_of(whole);
-    if (is_bundled(whole)) {
-      return with_rank(join_bundles(planner, whole, input, weights[1], type, convolve),
-                       weights.rank());
-    }
+    if (is_bundled(whole)) return join_bundles(planner, whole, input, weights[1], type, convolve);
 
     Operand output;
     if (strides > 1) {
@@ -91,11 +88,11 @@ class Phases {
         if (!target) continue;
         target = target.sliced(static_cast<Index>(2 + i), first, window[i].output, axis.stride);
       }
-      const Operand part = convolve(phase, 1, window, input);
-      if (!target) return with_rank(part, weights.rank());
+      Operand part = convolve(phase, 1, window, input);
+      if (!target) return part;
       copy(planner, part, target);
     }
-    return with_rank(output, weights.rank());
+    return output;
   }
 
  private:

@@ -2,8 +2,7 @@
 // 32 and 64 bits. Models hardly use them, so they are plain loops, one output at a time.
 #pragma once
 
-#include "weft/compute/conv/pixel_table.hpp"
-#include "weft/plan/layout.hpp"
+#include "weft/lowering/product/steps.hpp"
 
 namespace weft::detail {
 
@@ -13,13 +12,10 @@ void add_scalar_product(Planner& planner, const Operand& a, const Operand& b, co
   const Index depth = a.shape().back();
   const Index a_step = a.strides().back();
   const Index b_step = b.strides()[b.rank() - 2];
-  const auto over_result = [&](const Operand& x, Index axis) {
-    Shape shape = x.shape();
-    shape[axis] = 1;
-    return x.restrided(shape, x.strides()).broadcast_to(c.shape()).strides();
-  };
-  const LoopNest<2> nest(c.shape(), {over_result(a, a.rank() - 1), over_result(b, b.rank() - 2)},
-                         natural_order(c.rank()));
+  const ProductBatches batches(c.shape());
+  Shape b_strides = batches.strides_of(b, 2);
+  b_strides.back() = b.strides().back();
+  const LoopNest<2> nest(c.shape(), {batches.strides_of(a), b_strides}, natural_order(c.rank()));
   const Work term{.scalars = 4,
                   .bytes = bytes_per_jump(std::abs(a_step) > 1 ? span_bytes(a) : 0) +
                            bytes_per_jump(std::abs(b_step) > 1 ? span_bytes(b) : 0)};

@@ -22,6 +22,15 @@ struct WinogradSteps {
   const Operand& output;
   Operand weights_token;  ///< See `SharedWork::add_step`.
 
+  /// Returns a function that finds the next step's WinogradOutput in a running request.
+  [[nodiscard]] auto write_output() const {
+    return [image = planner.write<float>(output), bias = planner.read<float>(epilogue.bias),
+            residual = planner.read<float>(epilogue.residual),
+            activation = epilogue.activation](const Frame& frame) {
+      return WinogradOutput{frame[image], frame[bias], frame[residual], activation};
+    };
+  }
+
   /// For small weights: each tile takes a few patches all the way, through its worker's scratch.
   void add_fused() const {
     add_weight_fetch();
@@ -74,27 +83,11 @@ struct WinogradSteps {
   /// What either transform costs, for each position and channel.
   static constexpr Index transform_flops = 12;
 
-  struct OutputRefs {
-    Ref<float> image;
-    Ref<const float> bias;
-    Ref<const float> residual;
-    Activation activation;
-
-    WinogradOutput operator()(const Frame& frame) const noexcept {
-      return {frame[image], frame[bias], frame[residual], activation};
-    }
-  };
-
   [[nodiscard]] Index positions() const noexcept { return loops.kernels().positions(); }
 
   [[nodiscard]] Ref<const float> read_input() const {
     static_cast<void>(planner.read<void>(weights_token));
     return planner.read<float>(input);
-  }
-
-  [[nodiscard]] OutputRefs write_output() const {
-    return {planner.write<float>(output), planner.read<float>(epilogue.bias),
-            planner.read<float>(epilogue.residual), epilogue.activation};
   }
 
   /// [positions, patches, columns], with `pitch` floats for each patch.
@@ -156,12 +149,10 @@ class Winograd : NonCopyable {
                  const RightMatrix& direct, const FloatEpilogue& epilogue, const Operand& output) {
     const Index inputs = input.shape()[1];
     const Index outputs = output.shape()[1];
-    const auto is_plain = [](const WindowAxis& axis) {
-      return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
-    };
     const bool is_flat = window[0].kernel == 1 && window[0].input == 1 && window[0].output == 1 &&
                          window[0].pad == 0;
-    if (!is_flat || !is_plain(window[1]) || !is_plain(window[2]) || inputs < 16) return false;
+    if (!is_flat || !window[1].suits_winograd() || !window[2].suits_winograd() || inputs < 16)
+      return false;
     const auto loops_of = [&](std::size_t variant) {
       return WinogradLoops(best_winograd_kernels()[variant], window, input.shape(), input.strides(),
                            outputs);
@@ -181,17 +172,13 @@ class Winograd : NonCopyable {
     if (best == variants_.size()) return false;
 
     WinogradWeights& transformed = variant(best, direct);
-    const WinogradSteps steps{planner,
-                              loops_of(best),
-                              input,
-                              transformed.result(),
-                              epilogue,
-                              output,
-                              transformed.add_step(planner, "winograd weights")};
+    const RightMatrix& matrices = transformed.result();
+    const Operand token = transformed.add_step(planner, "winograd weights");
+    const WinogradSteps steps{planner, loops_of(best), input, matrices, epilogue, output, token};
     // Each fused tile reads all the weights. An instruction set that slow cores have allows fewer.
     const Index most_channels = vector_lanes() >= 8 ? 64 : 32;
     const Index weights = steps.loops.kernels().positions() * inputs * steps.loops.product_pitch();
-    weights <= 36 * most_channels* most_channels ? steps.add_fused() : steps.add_staged();
+    weights <= (36 * most_channels * most_channels) ? steps.add_fused() : steps.add_staged();
     return true;
   }
 

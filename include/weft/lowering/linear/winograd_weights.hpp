@@ -18,7 +18,23 @@ class WinogradWeights final : public SharedWork {
  public:
   /// `direct` is constant, and has one group. This only reserves memory, and does not touch it.
   WinogradWeights(const WinogradKernels& kernels, const RightMatrix& direct)
-      : WinogradWeights(kernels, direct, describe(kernels, *direct.packed)) {}
+      : kernels_(kernels),
+        direct_(*direct.packed),
+        direct_memory_(direct.data.value()),
+        result_(direct) {
+    const GemmKernel& kernel = direct.packed->kernel();
+    const Index inputs = direct.shape[1] / taps;
+    // The output transform reads whole vectors, so there are columns of zeros up to the next one.
+    const Index columns = round_up(direct.shape[2], kernels.lanes);
+    result_.packed.emplace(kernel, DepthBlocks({inputs}, deepest_block(kernel, columns)), columns);
+    memory_ =
+        Tensor::uninitialized(DataType::u8, {kernels.positions(), 1, result_.packed->bytes()});
+    result_.shape = {kernels.positions(), inputs, columns};
+    result_.data = Operand(memory_);
+    touches_ = ceil_div(std::ssize(memory_.bytes()), touch_bytes);
+    pieces_per_panel_ = ceil_div(inputs, piece_floats / kernel.nr());
+    set_pieces(touches_, ceil_div(columns, kernel.nr()) * pieces_per_panel_);
+  }
 
   /// [positions, inputs, outputs]. It has its values once the step of `add_step` has run.
   [[nodiscard]] const RightMatrix& result() const noexcept { return result_; }
@@ -34,45 +50,10 @@ class WinogradWeights final : public SharedWork {
   static constexpr Index page_bytes = 4096;
   static constexpr Index touch_bytes = 8 * page_bytes;
 
-  /// The output transform reads whole vectors, so there are columns of zeros up to the next one.
-  static PackedWeights describe(const WinogradKernels& kernels, const PackedWeights& direct) {
-    const GemmKernel& kernel = direct.kernel();
-    const Index columns = round_up(direct.columns(), kernels.lanes);
-    return {kernel, {{direct.blocks().depth() / taps}, deepest_block(kernel, columns)}, columns};
-  }
-
-  static Index touches(const WinogradKernels& kernels, const PackedWeights& weights) {
-    return ceil_div(checked_product(kernels.positions(), weights.bytes()), touch_bytes);
-  }
-
-  /// A piece is this many rows of one panel.
-  static Index piece_rows(const PackedWeights& weights) {
-    return piece_floats / weights.kernel().nr();
-  }
-
-  static Index pieces_per_panel(const PackedWeights& weights) {
-    return ceil_div(weights.blocks().depth(), piece_rows(weights));
-  }
-
-  WinogradWeights(const WinogradKernels& kernels, const RightMatrix& direct,
-                  const PackedWeights& weights)
-      : SharedWork(touches(kernels, weights),
-                   touches(kernels, weights) + ceil_div(weights.columns(), weights.kernel().nr()) *
-                                                   pieces_per_panel(weights)),
-        kernels_(kernels),
-        direct_(*direct.packed),
-        direct_memory_(direct.data.value()),
-        memory_(Tensor::uninitialized(DataType::u8, {kernels.positions(), 1, weights.bytes()})),
-        result_(Operand(memory_)) {
-    result_.type = DataType::f32;
-    result_.shape = {kernels.positions(), weights.blocks().depth(), weights.columns()};
-    result_.packed = weights;
-  }
-
   void do_piece(Index piece, Scratch& scratch) noexcept override {
     const PackedWeights& weights = *result_.packed;
     const std::span<std::byte> memory = memory_.bytes();
-    const Index number = piece - touches(kernels_, weights);
+    const Index number = piece - touches_;
     if (number < 0) {
       const Index end = std::min<Index>((piece + 1) * touch_bytes, std::ssize(memory));
       for (Index at = piece * touch_bytes; at < end; at += page_bytes) memory[to_size(at)] = {};
@@ -80,9 +61,10 @@ class WinogradWeights final : public SharedWork {
     }
     const Index inputs = weights.blocks().depth();
     const Index width = weights.kernel().nr();
-    const Index column = number / pieces_per_panel(weights) * width;
-    const Index k = number % pieces_per_panel(weights) * piece_rows(weights);
-    const Index rows = std::min(piece_rows(weights), inputs - k);
+    const Index piece_rows = piece_floats / width;  // A piece is this many rows of one panel.
+    const Index column = number / pieces_per_panel_ * width;
+    const Index k = number % pieces_per_panel_ * piece_rows;
+    const Index rows = std::min(piece_rows, inputs - k);
     float* const given = scratch.take<float>((taps + kernels_.positions()) * piece_floats);
     float* const transformed = given + taps * piece_floats;
     for (Index tap = 0; tap < taps; ++tap) {
@@ -102,6 +84,8 @@ class WinogradWeights final : public SharedWork {
   Tensor direct_memory_;
   Tensor memory_;
   RightMatrix result_;
+  Index touches_;  ///< The number of early pieces.
+  Index pieces_per_panel_;
 };
 
 }  // namespace weft::detail

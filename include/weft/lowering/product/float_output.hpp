@@ -27,21 +27,21 @@ class FloatOutput {
       : batches(c.shape()),
         costs{.flops_per_output = activation_flops(epilogue.activation)},
         nest_(batches.nest<2>({c.strides(), batches.strides_of(epilogue.residual)})),
-        c_strides_(strides_of_matrix(c)),
-        residual_strides_(strides_of_matrix(epilogue.residual)),
-        alpha_(epilogue.alpha),
-        activation_(epilogue.activation),
+        fixed_{.c = strides_of_matrix(c),
+               .residual = strides_of_matrix(epilogue.residual),
+               .alpha = epilogue.alpha,
+               .activation = epilogue.activation},
         c_(planner.write<float>(c)),
         residual_(planner.read<float>(epilogue.residual)),
         bias_(planner.read<float>(epilogue.bias)) {}
 
   ProductOutput operator()(const Frame& frame, Index matrix) const noexcept {
     const auto [c_offset, residual_offset] = nest_.offsets(matrix);
-    return {.c = placed(c_strides_, frame[c_], c_offset),
-            .residual = placed(residual_strides_, frame[residual_], residual_offset),
-            .alpha = alpha_,
+    return {.c = placed(fixed_.c, frame[c_], c_offset),
+            .residual = placed(fixed_.residual, frame[residual_], residual_offset),
+            .alpha = fixed_.alpha,
             .bias = frame[bias_],
-            .activation = activation_};
+            .activation = fixed_.activation};
   }
 
   ProductBatches batches;
@@ -50,10 +50,7 @@ class FloatOutput {
 
  private:
   LoopNest<2> nest_;
-  Strided c_strides_;
-  Strided residual_strides_;
-  float alpha_;
-  Activation activation_;
+  ProductOutput fixed_;  ///< Without addresses.
   Ref<float> c_;
   Ref<const float> residual_;
   Ref<const float> bias_;

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "weft/compute/conv/convolution.hpp"
+#include "weft/lowering/movement/assemble.hpp"
 #include "weft/lowering/product/right_matrix.hpp"
 #include "weft/lowering/window.hpp"
 
@@ -98,23 +99,19 @@ void add_matrix_product(Planner& planner, const char* name, const GemmKernel& ke
 /// window then no longer has.
 inline Operand with_real_padding(Planner& planner, const Operand& input, Window& window,
                                  const Operand& value) {
-  Shape shape = input.shape();
-  for (Index axis = 2; const WindowAxis& side : window) {
+  Shape shape = input.shape().slice(0, 2);
+  Shape corner{0, 0};
+  for (WindowAxis& side : window) {
     const Index reach = side.position(side.output - 1, side.kernel - 1) + 1;
-    shape[axis++] = std::max<Index>(side.pad, 0) + std::max(side.input, reach);
+    corner.push_back(std::max<Index>(side.pad, 0));
+    side.pad -= corner.back();
+    side.input = corner.back() + std::max(side.input, reach);
+    shape.push_back(side.input);
   }
-  const Operand result = planner.allocate(input.type(), shape, channels_last());
-  Operand inside = result;
-  for (Index axis = 2; WindowAxis & side : window) {
-    const Index before = std::max<Index>(side.pad, 0);
-    const Index after = shape[axis] - before - side.input;
-    copy(planner, value, inside.sliced(axis, 0, before));
-    copy(planner, value, inside.sliced(axis, before + side.input, after));
-    inside = inside.sliced(axis, before, side.input);
-    side.pad -= before;
-    side.input = shape[axis++];
-  }
-  copy(planner, input, inside);
+  Operand result = planner.allocate(input.type(), shape, channels_last());
+  CopyStep step(planner);
+  step.add(input, copy_around(step, value, result, corner, input.shape()));
+  step.finish();
   return result;
 }
 

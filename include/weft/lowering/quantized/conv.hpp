@@ -1,10 +1,136 @@
 // The 8-bit convolutions: QLinearConv, ConvInteger, and those that passes make, transposed too.
 #pragma once
 
+#include "weft/compute/window/byte_depthwise.hpp"
 #include "weft/lowering/linear/conv_form.hpp"
-#include "weft/lowering/quantized/convolver.hpp"
+#include "weft/lowering/quantized/winograd.hpp"
+#include "weft/lowering/window_step.hpp"
 
 namespace weft::detail {
+
+/// The input is a volume with contiguous channels, and the output is channels-last without gaps.
+/// `weights` is int32 [taps, channels], dense. The activation is none or a clamp.
+inline void add_byte_depthwise(Planner& planner, const Window& window, const Operand& input,
+                               const Operand& weights, const SumRecipe& recipe,
+                               const Operand& output) {
+  const BandGrid grid =
+      byte_depthwise_bands(window_layout(byte_depthwise_parts(window), input, output));
+  if (grid.scratch_bytes() > Scratch::capacity) {
+    fail(ErrorKind::limit, "the kernel is too large: a tile would need ", grid.scratch_bytes(),
+         " bytes, but has ", Scratch::capacity);
+  }
+  const ByteDepthwiseKernel kernel = WEFT_FOR_ISA(best_isa(), byte_depthwise);
+  const SumRefs sums(planner, recipe);
+  const auto w = planner.read<std::int32_t>(weights);
+  std::array<Ref<std::int32_t>, 2> carried{};
+  const auto carried_count = to_size(std::min<Index>(grid.work().rounds - 1, 2));
+  for (std::size_t i = 0; i < carried_count; ++i) {
+    carried[i] = planner.write<std::int32_t>(planner.allocate(DataType::s32, {output.elements()}));
+  }
+  const auto loop = [=](const Tile& tile, const auto& call) {
+    ByteDepthwiseOperands operands{sums.left_coding(tile), tile[w], sums(tile, 0)};
+    for (std::size_t i = 0; i < carried_count; ++i) {
+      operands.sums[i] = tile[carried[i]] + call.band.offset(call.layout.output);
+    }
+    byte_depthwise_band(kernel, call, operands);
+  };
+  add_band_step<std::uint8_t, std::byte>(planner, "depthwise int8", grid, input, output, loop);
+}
+
+/// A convolution's weights in the form that its kernel wants, and the choice of that kernel.
+class ByteConvolver {
+ public:
+  /// `weights` is [groups, outputs of a group, inputs of a group, depth, height, width], and `zero`
+  /// is absent, a scalar or [outputs]. `kernel` has the strides and dilations to come.
+  ByteConvolver(Planner& planner, const Operand& weights, const Operand& zero, const Window& kernel,
+                bool allows_winograd)
+      : type_(weights.type()), groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
+    const Index inputs = weights.shape()[2];
+    const Index taps = weights.shape().slice(3, 6).elements();
+    if (inputs == 1 && groups_ > 1) {
+      weights_ = widen_bytes(planner,
+                             reshape(planner, weights, {outputs_, taps}).transposed({1, 0}), zero);
+      return;
+    }
+    packed_ = pack_convolution_weights(planner, byte_kernel(DataType::u8, type_), weights);
+    if (allows_winograd && !zero && suits_winograd(weights, kernel)) {
+      transformed_ =
+          pack_byte_winograd(planner, reshape(planner, weights, {outputs_, inputs, taps}));
+    }
+  }
+
+  /// `input` is a volume in any layout, and `recipe` is arranged. The result is channels-last.
+  // NOLINTNEXTLINE(misc-no-recursion): the second call has no activation.
+  Operand convolve(Planner& planner, Window window, Operand input, const SumRecipe& recipe) const {
+    const Shape shape = window.output_shape(input.shape()[0], outputs_);
+    if (shape.elements() == 0) return planner.allocate(recipe.output, shape);
+    const bool is_depthwise = !packed_;
+    // Winograd multiplies whole groups of whole patches, and must save at least half.
+    const Index patches = shape[0] * ceil_div(shape[3], 4) * ceil_div(shape[4], 4);
+    const bool transforms =
+        transformed_ && window[0].input == 1 && shape[2] == 1 && window[0].pad == 0 &&
+        2 * 36 * round_up(patches, byte_winograd_group) <= 9 * shape[0] * window.pixels();
+    if (recipe.activation.kind > ActivationKind::clamp && (is_depthwise || transforms)) {
+      // Those two kernels only clamp. Any other activation is a step of its own, on floats.
+      SumRecipe plain = recipe;
+      plain.output = DataType::f32;
+      plain.activation = {};
+      Operand reals =
+          activate_reals(planner, convolve(planner, window, input, plain), recipe.activation);
+      if (!is_byte(recipe.output)) return reals;
+      Operand bytes = planner.allocate(recipe.output, shape, channels_last());
+      recode(planner, {reals}, {bytes, recipe.y.scale, recipe.y.zero});
+      return bytes;
+    }
+    const Operand padding =
+        recipe.a.zero ? recipe.a.zero.restrided({}, {}) : Operand(Tensor(input.type(), {}));
+    input = transforms ? with_unit_stride(planner, input, 1)
+                       : arranged_for_convolution(planner, window, input, groups_,
+                                                  is_depthwise ? outputs_ / groups_ : 1, padding);
+    Operand output = planner.allocate(recipe.output, shape, channels_last());
+    if (is_depthwise) {
+      add_byte_depthwise(planner, window, input, weights_, recipe, output);
+    } else if (transforms) {
+      add_byte_winograd(planner, window, input, transformed_, recipe, output);
+    } else {
+      add_convolution(planner, {"pointwise int8", "indirect int8"},
+                      byte_kernel(input.type(), type_), window, input, *packed_,
+                      QuantizedOutput(planner, recipe, as_pixel_matrix(output)));
+    }
+    return output;
+  }
+
+ private:
+  /// Winograd's method multiplies 16-bit numbers, so it loses on a CPU with dot products of bytes.
+  /// Its weights take eight times the memory, and must be few enough to stay in a cache. Its sums
+  /// must also stay exact, whatever the input.
+  [[nodiscard]] bool suits_winograd(const Operand& weights, const Window& kernel) const {
+    const Isa isa = byte_kernel(DataType::u8, type_).isa;
+    const Index panel = best_byte_winograd().panel;
+    const Index inputs = weights.shape()[2];
+    if ((isa != Isa::portable && isa != Isa::avx2 && isa != Isa::avx512 && isa != Isa::neon) ||
+        kernel[0].kernel != 1 || !kernel[1].suits_winograd() || !kernel[2].suits_winograd() ||
+        groups_ != 1 || type_ != DataType::s8 || !weights.is_constant() || inputs < panel ||
+        inputs % 2 != 0 || outputs_ < panel / 2 || inputs * round_up(outputs_, panel) > 128 * 128) {
+      return false;
+    }
+    const Tensor values = weights.value();
+    const auto* next = static_cast<const std::int8_t*>(values.data());
+    for (Index output = 0; output < outputs_; ++output) {
+      Index largest_sum = 0;
+      for (Index i = 0; i < 9 * inputs; ++i) largest_sum += 255 * std::abs(*next++);
+      if (largest_sum >= byte_winograd_limit) return false;
+    }
+    return true;
+  }
+
+  DataType type_;
+  Index groups_;
+  Index outputs_;
+  Operand weights_;                    ///< For a depthwise convolution.
+  std::optional<RightMatrix> packed_;  ///< For any other.
+  Operand transformed_;                ///< For Winograd, or absent.
+};
 
 class IntegerConv {
  public:
@@ -12,7 +138,7 @@ class IntegerConv {
       : at_(at),
         form_(setup.attributes(), is_transposed),
         activation_(get_activation(setup.attributes())) {
-    if (!at.has_constant_weights(setup)) return;
+    if (!setup.constant(at.b) || (setup.has_input(at.b_zero) && !setup.constant(at.b_zero))) return;
     constant_ = prepare(setup.planner(), setup.constant(at.b), setup.constant(at.b_zero),
                         !is_transposed && setup.allows("winograd"));
     setup.release_input(at.b);
@@ -25,9 +151,9 @@ class IntegerConv {
     const Quantized x{in[0], in[at_.a_scale], in[at_.a_zero]};
     x.check_per_tensor("x");
     form_.check_input(in[0], weights.shape);
-    SumRecipe recipe(x, weights.parts.front().type(), in, at_);
-    recipe.b_scale = per_output(planner, recipe.b_scale, weights.shape);
-    recipe.b_zero = simplest_zero(per_output(planner, in[at_.b_zero], weights.shape));
+    SumRecipe recipe(x, weights.type, in, at_);
+    recipe.b.scale = per_output(planner, recipe.b.scale, weights.shape);
+    recipe.b.zero = simplest_zero(per_output(planner, in[at_.b_zero], weights.shape));
     recipe.activation = activation_;
     if (recipe.bias && recipe.bias.shape() != outputs) {
       fail_invalid("the bias must be ", outputs, ", but it is ", recipe.bias.shape());
@@ -37,7 +163,7 @@ class IntegerConv {
         planner, in[0], weights.shape, recipe.output,
         [&](std::size_t part, Index phases, const Window& window, const Operand& input) {
           SumRecipe own = recipe;
-          for (Operand* values : {&own.b_scale, &own.b_zero, &own.bias}) {
+          for (Operand* values : {&own.b.scale, &own.b.zero, &own.bias}) {
             *values = form_.repeated(planner, *values, phases);
           }
           return weights.parts[part].convolve(planner, window, input, own);
@@ -45,10 +171,7 @@ class IntegerConv {
   }
 
  private:
-  struct Weights {
-    Shape shape;
-    std::vector<ByteConvolver> parts;
-  };
+  using Weights = ConvWeights<ByteConvolver>;
 
   /// A scale or zero point of the weights, as a scalar or one for each output channel. That of a
   /// transposed convolution is given along axis 1 of the weights, and so serves every group.
@@ -70,7 +193,7 @@ class IntegerConv {
     const Window kernel = form_.kernel(weights.shape());
     Quantized{weights, {}, given_zero}.check_bytes("w");
     const Operand zero = simplest_zero(per_output(planner, given_zero, weights.shape()));
-    Weights prepared{weights.shape(), {}};
+    Weights prepared{weights.type(), weights.shape()};
     for (const auto& [taps, phases] : parts) {
       prepared.parts.emplace_back(planner, taps, form_.repeated(planner, zero, phases), kernel,
                                   allows_winograd);

@@ -23,15 +23,33 @@ class IntegerMatMul {
     const Quantized a = at_.quantizes_a ? quantize_dynamically(planner, in[0])
                                         : Quantized{in[0], in[at_.a_scale], in[at_.a_zero]};
     a.check_bytes("A");
-    const Operand left = operands_.left(a.values);
+    Operand left = operands_.left(a.values);
     const RightMatrix b = weights_ ? *weights_ : pack(planner, in[at_.b]);
     const Shape shape = product_shape(left.shape(), b.shape);
 
     SumRecipe recipe(a, b.type, in, at_);
     recipe.alpha = alpha_;
     recipe.activation = activation_;
-    return ProductOperands::result(multiply(planner, left, b, recipe, shape), a.values.rank() == 1,
-                                   !weights_ && in[at_.b].rank() == 1);
+    for (Operand* x : {&recipe.a.scale, &recipe.a.zero}) shape_parameter(*x, -1, shape);
+    for (Operand* x : {&recipe.b.scale, &recipe.b.zero}) shape_parameter(*x, -2, shape);
+    if (recipe.bias) static_cast<void>(recipe.bias.broadcast_to(shape));
+    const Operand c = planner.allocate(recipe.output, shape);
+    Operand result =
+        ProductOperands::result(c, a.values.rank() == 1, !weights_ && in[at_.b].rank() == 1);
+    if (c.elements() == 0) return result;
+    recipe.arrange(planner, shape.back());
+
+    // With one B and one set of parameters for all, the rows of the whole batch make one matrix.
+    const bool is_flat = b.shape.rank() == 2 && !recipe.any_parameter([](const Operand& x) {
+      return x && x.rank() > 0 && (x.rank() > 2 || x.elements() != x.shape().back());
+    });
+    const Index rows = c.elements() / shape.back();
+    if (is_flat) left = reshape(planner, left, {rows, left.shape().back()});
+    left = with_unit_stride(planner, left, left.rank() - 1);
+    const Operand matrices = is_flat ? reshape(planner, c, {rows, shape.back()}) : c;
+    add_matrix_product(planner, "gemm int8", byte_kernel(left.type(), b.type), left, b,
+                       QuantizedOutput(planner, recipe, matrices));
+    return result;
   }
 
  private:
@@ -60,31 +78,6 @@ class IntegerMatMul {
     require(fits, "a scale or zero point of shape ", given,
             " is neither a scalar nor one for each ", axis == -1 ? "row" : "column",
             " of the result ", result);
-  }
-
-  static Operand multiply(Planner& planner, Operand a, const RightMatrix& b, SumRecipe recipe,
-                          const Shape& shape) {
-    for (Operand* x : {&recipe.a_scale, &recipe.a_zero}) shape_parameter(*x, -1, shape);
-    for (Operand* x : {&recipe.b_scale, &recipe.b_zero}) shape_parameter(*x, -2, shape);
-    if (recipe.bias) static_cast<void>(recipe.bias.broadcast_to(shape));
-    Operand c = planner.allocate(recipe.output, shape);
-    if (c.elements() == 0) return c;
-    recipe.arrange(planner, shape.back());
-
-    // With one B and one set of parameters for all, the rows of the whole batch make one matrix.
-    const auto is_one_row = [](const Operand& x) {
-      return !x || x.rank() == 0 || (x.rank() <= 2 && x.elements() == x.shape().back());
-    };
-    const bool is_flat = b.shape.rank() == 2 && is_one_row(recipe.a_scale) &&
-                         is_one_row(recipe.a_zero) && is_one_row(recipe.b_scale) &&
-                         is_one_row(recipe.b_zero) && is_one_row(recipe.bias);
-    const Index rows = c.elements() / shape.back();
-    if (is_flat) a = reshape(planner, a, {rows, a.shape().back()});
-    a = with_unit_stride(planner, a, a.rank() - 1);
-    const Operand matrices = is_flat ? reshape(planner, c, {rows, shape.back()}) : c;
-    add_matrix_product(planner, "gemm int8", byte_kernel(a.type(), b.type), a, b,
-                       QuantizedOutput(planner, recipe, matrices));
-    return c;
   }
 
   ProductInputs at_;

@@ -26,11 +26,6 @@ struct ProductInputs {
   Index y_scale = none;
   Index y_zero = none;
   bool quantizes_a = false;  ///< It is float32, and is quantized dynamically first.
-
-  /// Whether the right operand and its zero point are known when the model is loaded.
-  [[nodiscard]] bool has_constant_weights(const Setup& setup) const {
-    return setup.constant(b) && (setup.constant(b_zero) || !setup.has_input(b_zero));
-  }
 };
 
 /// All kernels for one type of B pack it alike, so weights are packed before A's type is known.
@@ -78,23 +73,19 @@ inline Operand widen_bytes(Planner& planner, const Operand& values, const Operan
 /// How the sums of a product become its results. Each operand may be absent. Those that follow the
 /// columns do so along their last axis.
 struct SumRecipe {
-  /// `a` and `weight_type` have been checked.
-  SumRecipe(const Quantized& a, DataType weight_type, const Operands& in, const ProductInputs& at)
-      : a_type(a.values.type()),
-        a_scale(a.scale),
-        a_zero(a.zero),
-        b_scale(in[at.b_scale]),
-        b_zero(in[at.b_zero]),
-        bias(in[at.bias]),
-        y_scale(in[at.y_scale]),
-        y_zero(in[at.y_zero]) {
-    Quantized{Operand(Tensor(weight_type, {0})), b_scale, b_zero}.check_types("the second operand");
-    b_zero = simplest_zero(b_zero);
-    output = y_scale              ? (y_zero ? y_zero.type() : a_type)
-             : a_scale || b_scale ? DataType::f32
-                                  : DataType::s32;
-    if (y_scale)
-      Quantized{Operand(Tensor(output, {0})), y_scale, y_zero}.check_per_tensor("the output");
+  /// `left` and `weight_type` have been checked.
+  SumRecipe(Quantized left, DataType weight_type, const Operands& in, const ProductInputs& at)
+      : a(std::move(left)),
+        b{Operand(Tensor(weight_type, {0})), in[at.b_scale], in[at.b_zero]},
+        y{{}, in[at.y_scale], in[at.y_zero]},
+        bias(in[at.bias]) {
+    b.check_types("the second operand");
+    b.zero = simplest_zero(b.zero);
+    output = a.scale || b.scale ? DataType::f32 : DataType::s32;
+    if (y.scale) {
+      output = y.zero ? y.zero.type() : a.values.type();
+      Quantized{Operand(Tensor(output, {0})), y.scale, y.zero}.check_per_tensor("the output");
+    }
     if (bias && bias.type() != DataType::s32 && bias.type() != DataType::f32) {
       fail_invalid("the bias must be int32 or float32, not ", bias.type());
     }
@@ -102,8 +93,8 @@ struct SumRecipe {
 
   /// Brings the operands into the form that SumRefs reads, for that many columns.
   void arrange(Planner& planner, Index columns) {
-    b_scale = dense(planner, b_scale);
-    if (b_zero) b_zero = widen_bytes(planner, b_zero);
+    b.scale = dense(planner, b.scale);
+    if (b.zero) b.zero = widen_bytes(planner, b.zero);
     if (!bias) return;
     if (bias.rank() == 0) bias = bias.unsqueezed(0);
     Shape shape = bias.shape();
@@ -111,14 +102,15 @@ struct SumRecipe {
     bias = dense(planner, bias.broadcast_to(shape));
   }
 
-  DataType a_type;
-  Operand a_scale;
-  Operand a_zero;
-  Operand b_scale;
-  Operand b_zero;
+  /// Whether `test` holds for any of the operands that may differ within the result.
+  [[nodiscard]] bool any_parameter(bool (*test)(const Operand&)) const {
+    return test(a.scale) || test(a.zero) || test(b.scale) || test(b.zero) || test(bias);
+  }
+
+  Quantized a;
+  Quantized b;   ///< Its values only give its type.
+  Quantized y;   ///< Without values. Its type is `output`.
   Operand bias;  ///< int32 is added to the sums, and float32 after they are scaled.
-  Operand y_scale;
-  Operand y_zero;
   DataType output;
   float alpha = 1;
   Activation activation{};
@@ -131,25 +123,24 @@ class SumRefs {
   using Offsets = std::array<Index, 5>;
 
   SumRefs(Planner& planner, const SumRecipe& recipe)
-      : a_(planner, recipe.a_type, recipe.a_scale, recipe.a_zero),
-        y_(planner, recipe.output, recipe.y_scale, recipe.y_zero),
-        b_scale_(planner.read<float>(recipe.b_scale)),
-        b_zero_(planner.read<std::int32_t>(recipe.b_zero)),
+      : a_(planner, recipe.a),
+        y_(planner, recipe.output, recipe.y.scale, recipe.y.zero),
+        b_scale_(planner.read<float>(recipe.b.scale)),
+        b_zero_(planner.read<std::int32_t>(recipe.b.zero)),
         bias_(planner.read<void>(recipe.bias)),
-        activation_(recipe.activation),
-        alpha_(recipe.alpha),
-        output_(recipe.output),
-        scale_varies_(varies(recipe.b_scale)),
-        zero_varies_(varies(recipe.b_zero)),
+        fixed_{{.output = recipe.output, .scale = recipe.alpha}, nullptr, recipe.activation},
+        scale_varies_(varies(recipe.b.scale)),
+        zero_varies_(varies(recipe.b.zero)),
         bias_is_real_(recipe.bias && recipe.bias.type() == DataType::f32) {}
 
   [[nodiscard]] Coding left_coding(const Frame& frame) const noexcept { return a_(frame); }
 
   SumEpilogue operator()(const Frame& frame, Index column, const Offsets& at = {}) const noexcept {
     const Coding a = a_(frame, at[0], at[1]);
-    SumEpilogue epilogue{
-        {.output = output_, .a_zero = a.zero, .scale = a.scale * alpha_}, nullptr, activation_};
+    SumEpilogue epilogue = fixed_;
     Conversion& conversion = epilogue.conversion;
+    conversion.a_zero = a.zero;
+    conversion.scale *= a.scale;
     if (const float* scale = frame[b_scale_]) {
       if (scale_varies_) conversion.scales = scale + at[2] + column;
       if (!scale_varies_) conversion.scale *= scale[at[2]];
@@ -162,13 +153,13 @@ class SumRefs {
       if (bias_is_real_) conversion.float_bias = static_cast<const float*>(bias) + at[4] + column;
       if (!bias_is_real_) epilogue.bias = static_cast<const std::int32_t*>(bias) + at[4] + column;
     }
-    if (!is_byte(output_)) return epilogue;
+    if (!is_byte(conversion.output)) return epilogue;
 
     const Coding y = y_(frame);
     conversion.c_zero = y.zero;
-    std::tie(conversion.low, conversion.high) = byte_bounds(activation_, y);
-    if (activation_.kind == ActivationKind::clamp) epilogue.activation = {};
-    if (bias_is_real_ || activation_.kind > ActivationKind::clamp) {
+    std::tie(conversion.low, conversion.high) = byte_bounds(fixed_.activation, y);
+    if (fixed_.activation.kind == ActivationKind::clamp) epilogue.activation = {};
+    if (bias_is_real_ || fixed_.activation.kind > ActivationKind::clamp) {
       conversion.c_multiplier = 1 / y.scale;
     } else {
       conversion.scale /= y.scale;
@@ -186,9 +177,7 @@ class SumRefs {
   Ref<const float> b_scale_;
   Ref<const std::int32_t> b_zero_;
   Ref<const void> bias_;
-  Activation activation_;
-  float alpha_;
-  DataType output_;
+  SumEpilogue fixed_;  ///< What is known before a request runs.
   bool scale_varies_;
   bool zero_varies_;
   bool bias_is_real_;
@@ -199,14 +188,14 @@ class QuantizedOutput {
  public:
   /// `recipe` is arranged, and its operands broadcast to `c`, whose rows are contiguous.
   QuantizedOutput(Planner& planner, const SumRecipe& recipe, const Operand& c)
-      : batches(c.shape(), changes_by_row(recipe)),
+      : batches(c.shape(), recipe.any_parameter(changes_by_row)),
         costs{.flops_per_output = flops_per_sum + activation_flops(recipe.activation),
               .scalars_per_row = scalars_per_row},
         holds_sums(c.type() == DataType::s32),
         nest_(
-            batches.nest<6>({c.strides(), batches.strides_of(recipe.a_scale),
-                             batches.strides_of(recipe.a_zero), batches.strides_of(recipe.b_scale),
-                             batches.strides_of(recipe.b_zero), batches.strides_of(recipe.bias)})),
+            batches.nest<6>({c.strides(), batches.strides_of(recipe.a.scale),
+                             batches.strides_of(recipe.a.zero), batches.strides_of(recipe.b.scale),
+                             batches.strides_of(recipe.b.zero), batches.strides_of(recipe.bias)})),
         c_strides_(strides_of_matrix(c)),
         c_(planner.write<void>(c)),
         sums_(planner, recipe) {}
@@ -230,13 +219,8 @@ class QuantizedOutput {
 
   /// A microkernel has one set of parameters for all its rows. If they differ from row to row, each
   /// row has to be a product of its own.
-  static bool changes_by_row(const SumRecipe& recipe) {
-    return std::ranges::any_of(
-        std::array{&recipe.a_scale, &recipe.a_zero, &recipe.b_scale, &recipe.b_zero, &recipe.bias},
-        [](const Operand* x) {
-          return *x && x->rank() >= 2 && x->shape()[x->rank() - 2] > 1 &&
-                 x->strides()[x->rank() - 2] != 0;
-        });
+  static bool changes_by_row(const Operand& x) {
+    return x && x.rank() >= 2 && x.shape()[x.rank() - 2] > 1 && x.strides()[x.rank() - 2] != 0;
   }
 
   LoopNest<6> nest_;

@@ -76,6 +76,12 @@ class BlockRing {
     return true;
   }
 
+  /// Whether `block` has had its last use, whose writes are then visible. Stays true, as long as
+  /// there are fewer than 2^32 blocks.
+  [[nodiscard]] bool is_finished(Index block) const noexcept {
+    return state_of(block) >= free_for(block + buffers_);
+  }
+
  private:
   // From the top: 32 bits of block number, the ready bit, and the parts done or the uses left.
   using Word = std::uint64_t;
