@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "burst/parts.hpp"
-#include "demo/networks.hpp"
+#include "examples/demo/networks.hpp"
 #include "support/timing.hpp"
 #include "tools/support/inputs.hpp"
 #include "tools/support/loading.hpp"
