@@ -40,9 +40,13 @@ namespace weft::detail {
 /// Adds the product of one block. `a` and `b` are at its corner, and `output` is for the whole
 /// matrix. The depth blocks of any one element must come in order. `upcoming` is memory that the
 /// kernel may prefetch while it multiplies.
-inline void multiply_block(const GemmKernel& kernel, const ProductBlock& block,
-                           const LeftOperand& a, const RightOperand& b, const ProductOutput& output,
-                           const Upcoming& upcoming = {}) noexcept {
+///
+/// It is always inlined, so that a caller with small blocks pays only for the epilogue that it has.
+[[gnu::always_inline]] inline void multiply_block(const GemmKernel& kernel,
+                                                  const ProductBlock& block, const LeftOperand& a,
+                                                  const RightOperand& b,
+                                                  const ProductOutput& output,
+                                                  const Upcoming& upcoming = {}) noexcept {
   WEFT_ASSERT(block.k.depth % a.taps == 0);
   GemmCall call{.rows = block.rows,
                 .columns = block.columns,
