@@ -43,6 +43,7 @@ struct ProductBlock {
   /// Where its partial sums lie in `ProductOutput::partial_sums`, if there are any.
   Index sums_offset = 0;
   Index sums_stride = 0;
+  bool has_next_rows = false;  ///< Whether at least `mr` more rows of the matrix follow it.
 };
 
 /// A depth block is whole rows of the kernel, or whole taps of one row, or a part of one tap. It

@@ -92,6 +92,7 @@ class ProductGrid {
       block.rows = std::min(count * item_rows_, rows_ - block.row);
       block.column += panel * panel_columns_;
       block.columns = std::min(panels * panel_columns_, columns_ - block.column);
+      block.has_next_rows = block.row + block.rows + item_rows_ <= rows_;
       block.sums_offset = row_block * panels_ * sums_per_item() + panel * panel_columns_;
       block.sums_stride = panels_ * panel_columns_;
       if (block.columns <= 0) continue;  // The last strip may have fewer panels than the others.

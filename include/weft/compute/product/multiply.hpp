@@ -53,7 +53,8 @@ namespace weft::detail {
                 .depth = a.taps == 1 ? block.k.depth : block.k.depth / a.taps,
                 .a = a,
                 .b = b,
-                .upcoming = upcoming};
+                .upcoming = upcoming,
+                .prefetches_a = block.has_next_rows};
   std::optional<Conversion> conversion;
   prepare_output(kernel, block, output, call, conversion);
   kernel.multiply(call);

@@ -126,9 +126,11 @@ inline BandGrid row_bands(const WindowLayout& layout, const RowCosts& costs) {
   const Index taps = layout.parts.largest_taps();
   const Index new_pixels = new_pixels_per_output(layout);
   const Index waits = new_pixels > most_streams && layout.is_streamed ? 3 : 1;
+  // With fewer channels than lanes, each tap is a partial load, which is several times as slow.
+  const Index scalars_per_tap = costs.scalars_per_tap + (channels < lanes ? 3 : 0);
   const Work vector{
       .flops = lanes * (2 * taps + costs.flops_per_output),
-      .scalars = costs.scalars_per_tap * taps,
+      .scalars = scalars_per_tap * taps,
       .bytes = std::min(lanes, channels) * layout.element_bytes * (1 + waits * new_pixels)};
   const Index most = count_in_item(vector);
   const Index width = layout.window()[2].output;

@@ -29,6 +29,7 @@ struct F32Strip {
   Index b_stride;
   Index panel_stride;
   Index b_lead;  ///< How many bytes ahead B is prefetched.
+  bool prefetches_a;
   float* c;
   Index c_stride;
   const float* bias;
@@ -114,6 +115,7 @@ inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
           .b_stride = is_b_packed ? tiles.nr : call.b.row_stride,
           .panel_stride = is_b_packed ? call.b.panel_bytes >> 2 : tiles.nr,
           .b_lead = is_b_packed ? 512 : 256,
+          .prefetches_a = call.prefetches_a,
           .c = static_cast<float*>(call.c),
           .c_stride = call.c_stride,
           .bias = static_cast<const float*>(epilogue.bias),

@@ -194,13 +194,13 @@ template <Index Rows, Index Vecs>
   std::uintptr_t ahead = upcoming.address;
   const auto ahead_stride = static_cast<std::uintptr_t>(upcoming.stride);
   const Index first = panel % (Rows / 2) * 2 * strip.entry_stride;
+  const Index a_lead = strip.prefetches_a ? strip.offset_per_strip * 4 : 0;
   const Index end = at.offset + strip.span;
   for (Index tap = strip.taps; tap > 0; --tap, at.entries += strip.tap_stride) {
     const float* rows[to_size(Rows)];
     tile.find_rows(strip, at.entries, rows);
-    const std::uintptr_t next[2] = {
-        address_number(at.entries[first], strip.offset_per_strip * 4),
-        address_number(at.entries[first + strip.entry_stride], strip.offset_per_strip * 4)};
+    const std::uintptr_t next[2] = {address_number(at.entries[first], a_lead),
+                                    address_number(at.entries[first + strip.entry_stride], a_lead)};
     Index k = at.offset;
     do {
       prefetch(ahead);

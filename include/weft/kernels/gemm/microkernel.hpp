@@ -155,6 +155,9 @@ struct GemmCall {
   Index c_stride = 0;
   Epilogue epilogue = {};
   Upcoming upcoming = {};  ///< What later calls will read, for a kernel that prefetches.
+  /// Whether a kernel may prefetch the `mr` rows of A after those that it multiplies. Past the end
+  /// of A there may be no page, and each prefetch of a missing page walks the page tables again.
+  bool prefetches_a = false;
 };
 
 /// What the product core must know to feed a microkernel.
