@@ -11,6 +11,7 @@
 #include "weft/lowering/product/right_matrix.hpp"
 #include "weft/lowering/shared_work.hpp"
 #include "weft/platform/detail/float_mode.hpp"
+#include "weft/platform/detail/pages.hpp"
 
 namespace weft::detail {
 
@@ -47,17 +48,16 @@ class WinogradWeights final : public SharedWork {
 
   /// A transform writes to 36 places far apart, and would fault in a page at each, which may be a
   /// huge one. So the early pieces first touch the memory in order, eight small pages at a time.
-  static constexpr Index page_bytes = 4096;
-  static constexpr Index touch_bytes = 8 * page_bytes;
+  static constexpr Index touch_bytes = 32 << 10;
 
   void do_piece(Index piece, Scratch& scratch) noexcept override {
     const PackedWeights& weights = *result_.packed;
     const std::span<std::byte> memory = memory_.bytes();
     const Index number = piece - touches_;
     if (number < 0) {
-      const Index end = std::min<Index>((piece + 1) * touch_bytes, std::ssize(memory));
-      for (Index at = piece * touch_bytes; at < end; at += page_bytes) memory[to_size(at)] = {};
-      return;
+      const Index first = piece * touch_bytes;
+      return touch_pages(memory.data() + first,
+                         std::min<Index>(touch_bytes, std::ssize(memory) - first));
     }
     const Index inputs = weights.blocks().depth();
     const Index width = weights.kernel().nr();
