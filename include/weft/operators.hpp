@@ -4,7 +4,9 @@
 #pragma once
 
 #include "weft/operators/activation.hpp"
+#include "weft/operators/attention.hpp"
 #include "weft/operators/binary.hpp"
+#include "weft/operators/block_quantized.hpp"
 #include "weft/operators/control.hpp"
 #include "weft/operators/einsum.hpp"
 #include "weft/operators/image.hpp"
@@ -13,9 +15,12 @@
 #include "weft/operators/normalization.hpp"
 #include "weft/operators/pooling.hpp"
 #include "weft/operators/quantized.hpp"
+#include "weft/operators/random.hpp"
 #include "weft/operators/recurrent.hpp"
 #include "weft/operators/reduction.hpp"
+#include "weft/operators/sequence.hpp"
 #include "weft/operators/shape.hpp"
+#include "weft/operators/signal.hpp"
 #include "weft/operators/unary.hpp"
 
 namespace weft {
@@ -25,7 +30,9 @@ inline const OperatorRegistry& standard_operators() {
   static const OperatorRegistry operators = [] {
     OperatorRegistry registry;
     add_activation_operators(registry);
+    add_attention_operators(registry);
     add_binary_operators(registry);
+    add_block_quantized_operators(registry);
     add_control_operators(registry);
     add_einsum_operators(registry);
     add_image_operators(registry);
@@ -34,9 +41,12 @@ inline const OperatorRegistry& standard_operators() {
     add_normalization_operators(registry);
     add_pooling_operators(registry);
     add_quantized_operators(registry);
+    add_random_operators(registry);
     add_recurrent_operators(registry);
     add_reduction_operators(registry);
+    add_sequence_operators(registry);
     add_shape_operators(registry);
+    add_signal_operators(registry);
     add_unary_operators(registry);
     return registry;
   }();

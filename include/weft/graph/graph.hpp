@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "weft/graph/attributes.hpp"
+#include "weft/graph/description.hpp"
 #include "weft/graph/value_info.hpp"
 
 namespace weft {
 
 /// The newest ONNX operator set whose meanings Weft knows.
-inline constexpr int newest_opset = 26;
+inline constexpr int newest_opset = 29;
 
 struct Node {
   /// The ONNX name, such as "Conv". One from another domain has that in front:
@@ -31,6 +32,7 @@ struct Graph {
   std::vector<ValueInfo> outputs{};
   std::unordered_map<std::string, Tensor> constants{};
   std::vector<Node> nodes{};
+  ModelDescription description{};  ///< Empty in a subgraph.
 };
 
 /// For messages: `node "conv_3" (Conv)`. A node with no name goes by its first output.

@@ -18,6 +18,7 @@ inline void add_shape_operators(OperatorRegistry& registry) {
   registry.add<FunctionOp>("Size", {.half = move}, size_op);
   registry.add<FunctionOp>("Range", {.inputs = {3}, .value_inputs = {0, 1, 2}}, range_op);
   registry.add<FunctionOp>("Identity", {.half = move}, identity_op);
+  let_take_sequences(registry, "Identity");
   const char* const note = "In training mode, only with a ratio of 0.";
   registry.add<FunctionOp>(
       "Dropout", {.inputs = {1, 3}, .outputs = {1, 2}, .value_inputs = {1, 2}, .note = note},

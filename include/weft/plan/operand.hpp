@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/detail/access.hpp"
 #include "weft/core/detail/axes.hpp"
 #include "weft/core/detail/checks.hpp"
 #include "weft/core/tensor.hpp"
@@ -32,6 +33,8 @@ struct Storage {
   Index slot = -1;                   ///< Where a running request finds its address.
   std::optional<Tensor> constant{};  ///< The contents instead, if they are known while planning.
 };
+
+struct SequenceLayout;
 
 }  // namespace detail
 
@@ -202,6 +205,7 @@ class Operand {
 
  private:
   friend class Planner;
+  friend struct detail::Access;
 
   Operand(std::shared_ptr<detail::Storage> storage, const Shape& sizes, const Shape& axes)
       : storage_(std::move(storage)), shape_(sizes) {
@@ -236,6 +240,7 @@ class Operand {
   Shape strides_;
   Index offset_ = 0;
   bool stands_for_f16_ = false;
+  std::shared_ptr<const detail::SequenceLayout> state_;  ///< See plan/detail/sequence.hpp.
 };
 
 inline std::string to_string(const Operand& operand) {

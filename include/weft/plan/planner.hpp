@@ -167,7 +167,8 @@ class Planner {
                           .runner = std::move(runner),
                           .work = work,
                           .kernel = kernel,
-                          .node = node_};
+                          .node = node_,
+                          .seed = seed_};
     if (step.body && !step.is_idle()) detail::cut_into_tiles(step);
     draft_.steps.push_back(std::move(step));
   }
@@ -175,6 +176,7 @@ class Planner {
   detail::SegmentDraft draft_;
   detail::PlanSize size_;
   const std::string* node_ = nullptr;
+  const detail::NodeSeed* seed_ = nullptr;
 
   // What the current node's steps touch, by step.
   std::vector<Access> accesses_;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,16 @@ struct OperatorTraits {
   bool folds_after_passes = false;  ///< Passes see its nodes even if their inputs are constant.
   bool has_subgraphs = false;  ///< Without it, a node with a graph among its attributes is refused.
   std::string note{};          ///< Limits that users should know, for the manual.
+  /// The names of the attributes that it accepts, separated by spaces. Loading refuses a node with
+  /// any other. If this is not set, nothing is checked.
+  std::optional<std::string> attributes{};
+  /// For an operator whose floating-point inputs and outputs may differ in type: for each output,
+  /// the input whose type it has, or -1 if it is never float16. The last entry serves all further
+  /// outputs. If this is empty, one float16 input makes all float32 outputs stand for float16.
+  std::vector<Index> typed_like{};
+  /// Its results may differ between requests with the same inputs, so its steps are never folded
+  /// into constants. They get a seed from `Tile::seed`, which honours a float attribute "seed".
+  bool is_random = false;
 };
 
 /// Rewrites a graph into one with the same results. The graph is valid and sorted, and stays so;
@@ -83,7 +94,15 @@ class OperatorOf final : public AnyOperator {
 struct OperatorEntry {
   OperatorTraits traits;
   std::function<std::unique_ptr<const AnyOperator>(Setup&)> make;
+  bool takes_sequences = false;  ///< See plan/detail/sequence.hpp.
 };
+
+/// Whether the node's steps must run anew for each request, even if they read only constants. An
+/// operator without inputs has its results from somewhere else, such as a clock or a sensor.
+inline bool varies_between_runs(const Node& node, const OperatorTraits& traits) noexcept {
+  const auto is_left_out = [](const std::string& name) { return name.empty(); };
+  return traits.is_random || std::all_of(node.inputs.begin(), node.inputs.end(), is_left_out);
+}
 
 }  // namespace detail
 
@@ -144,6 +163,11 @@ namespace detail {
 inline const OperatorEntry* find_entry(const OperatorRegistry& registry, std::string_view name) {
   const auto found = state_of(registry).find(name);
   return found == state_of(registry).end() ? nullptr : &found->second;
+}
+
+/// Lets an operator that has been added have sequences among its inputs.
+inline void let_take_sequences(OperatorRegistry& registry, const std::string& name) {
+  state_of(registry).at(name).takes_sequences = true;
 }
 
 }  // namespace detail

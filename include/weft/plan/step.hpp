@@ -6,6 +6,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -13,6 +14,7 @@
 
 #include "weft/core/detail/non_copyable.hpp"
 #include "weft/core/work.hpp"
+#include "weft/plan/detail/seeds.hpp"
 #include "weft/sched/job.hpp"
 
 namespace weft {
@@ -40,7 +42,7 @@ class Ref {
 
 namespace detail {
 
-/// The addresses of one request, by slot.
+/// The addresses of one request, by slot, and its seed.
 class Frame {
  public:
   explicit Frame(std::byte* const* slots) noexcept : slots_(slots) {}
@@ -52,6 +54,8 @@ class Frame {
         ref.slot_ < 0 ? const_cast<std::byte*>(ref.constant_) : slots_[ref.slot_] + ref.offset_;
     return static_cast<T*>(address);
   }
+
+  RunSeed run_seed{};
 
  private:
   std::byte* const* slots_;
@@ -83,6 +87,12 @@ class Tile : public detail::Frame {
     return scratch_->take<T>();
   }
 
+  /// For an operator that `is_random`: a seed for `random_bits`. It is the same in all steps and
+  /// tiles of one node in one run, and differs between nodes and between the iterations of a loop.
+  [[nodiscard]] std::uint64_t seed() const noexcept {
+    return run_seed.mixed_with(node_seed_ != nullptr ? *node_seed_ : detail::NodeSeed{});
+  }
+
   /// Fails the request as invalid once this step is over. `cause` is a string literal.
   void fail(const char* cause) const noexcept { failure_ = cause; }
 
@@ -91,7 +101,10 @@ class Tile : public detail::Frame {
 
   Tile(const Frame& frame, Scratch& memory) noexcept : Frame(frame), scratch_(&memory) {}
 
+  using Frame::run_seed;
+
   Scratch* scratch_;
+  const detail::NodeSeed* node_seed_ = nullptr;
   mutable const char* failure_ = nullptr;
 };
 
@@ -148,6 +161,7 @@ struct PlanStep {
   std::chrono::nanoseconds tile_time{};  ///< Estimated.
   const char* kernel = "";               ///< What it does, for profiles.
   const std::string* node = nullptr;     ///< The label of its node, which the model owns.
+  const NodeSeed* seed = nullptr;        ///< Likewise its node's. If it is set, it is never folded.
 
   /// Whether it has nothing to do, as for an empty tensor.
   [[nodiscard]] bool is_idle() const noexcept {
@@ -162,6 +176,7 @@ struct PlanStep {
     tile.begin = first_item_of_tile(tile_number, work.items, {tiles, grain});
     tile.end = first_item_of_tile(tile_number + 1, work.items, {tiles, grain});
     tile.round = round;
+    tile.node_seed_ = seed;
     body->run(tile);
     return tile.failure_;
   }

@@ -22,6 +22,11 @@ class Model {
     return state_->signature().outputs;
   }
 
+  /// What its file says of it: the producer, opsets, metadata and the names of open sizes.
+  [[nodiscard]] const ModelDescription& description() const noexcept {
+    return state_->signature().description;
+  }
+
   /// The memory of its constants and packed weights.
   [[nodiscard]] Index constant_bytes() const noexcept { return state_->constant_bytes(); }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,7 @@ struct StreamStepOptions {
   TimePoint deadline = TimePoint::max();
   CompletionQueue* completions = nullptr;
   std::string_view name{};
+  std::optional<std::uint64_t> seed{};
 };
 
 /// Runs its steps one after the other, in the order of the calls, and feeds chosen outputs of each
@@ -56,7 +58,7 @@ class Stream {
     if (core_->is_in_callback()) {
       return {{.status = {StatusCode::invalid, waits_for_itself}, .tag = options.tag}};
     }
-    const auto step = core_->make_step(inputs, buffers);
+    const auto step = core_->make_step(inputs, buffers, options.seed);
     return {detail::SequenceAccess::run(*executor_, core_, step, request_options(options, true)),
             Outputs(step)};
   }
@@ -70,7 +72,7 @@ class Stream {
   template <class = void>
   InferenceRequest submit(const Inputs& inputs, const OutputBuffers& buffers,
                           const StreamStepOptions& options = {}, InferenceCallback callback = {}) {
-    auto step = core_->make_step(inputs, buffers);
+    auto step = core_->make_step(inputs, buffers, options.seed);
     Callback report;
     if (callback) {
       report = [core = core_.get(), job = step.get()](const Result& result) {

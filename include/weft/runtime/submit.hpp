@@ -49,7 +49,7 @@ template <class = void>  // so that `{}` after the inputs means the options
 InferenceRequest submit(ExecutorBase& executor, const Model& model, const Inputs& inputs,
                         const OutputBuffers& buffers, const RequestOptions& options = {},
                         InferenceCallback callback = {}) {
-  auto inference = detail::state_of(model)->acquire(inputs, buffers);
+  auto inference = detail::state_of(model)->acquire(inputs, buffers, options.seed);
   Callback report;
   if (callback) {
     report = [job = inference.get()](const Result& result) {
@@ -72,7 +72,7 @@ template <class = void>
 [[nodiscard]] InferenceResult run(ExecutorBase& executor, const Model& model, const Inputs& inputs,
                                   const OutputBuffers& buffers,
                                   const RequestOptions& options = {}) {
-  const auto inference = detail::state_of(model)->acquire(inputs, buffers);
+  const auto inference = detail::state_of(model)->acquire(inputs, buffers, options.seed);
   return {executor.run(*inference, options), Outputs(inference)};
 }
 

@@ -1,7 +1,9 @@
 // Runs a model with no executor.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "weft/runtime/model.hpp"
@@ -32,6 +34,10 @@ class Workspace {
     inference_->bind(inputs, buffers);
     return *inference_;
   }
+
+  /// Makes the model's random operators give the same values in each run from now on, as
+  /// `RequestOptions::seed` does for one request. An empty seed undoes that.
+  void set_seed(std::optional<std::uint64_t> seed) noexcept { inference_->seed = seed; }
 
   /// Those of the last run. The next run overwrites them.
   [[nodiscard]] const Outputs& outputs() const noexcept { return outputs_; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stop_token>
 #include <string_view>
 
@@ -42,6 +43,9 @@ struct RequestOptions {
   bool may_block = true;
   /// If false, the request takes no place in its queue's capacity and is never dropped.
   bool bounded = true;
+  /// For a request that runs a Model: the same seed makes its random operators give the same
+  /// values. Each run of a periodic request has values of its own.
+  std::optional<std::uint64_t> seed{};
 };
 
 /// How a request, or one run of a periodic request, ended.

@@ -125,7 +125,8 @@ class IterationJob final : public StepRunner, private StepJob {
         return {};
       }
       has_results_ = true;
-      return {.nested = &body_->bind(inputs_, allowance_ - result_bytes_)};
+      const RunSeed seed = frame_.run_seed.for_repetition(static_cast<std::uint64_t>(iteration_));
+      return {.nested = &body_->bind(inputs_, allowance_ - result_bytes_, seed)};
     } catch (...) {
       fail(Status::from_current_exception());
       return {};

@@ -48,10 +48,11 @@ class SegmentAssembler {
     return Planner::in_slot(slot, type, shape, natural_order(shape.rank()));
   }
 
-  /// `label` outlives the plan.
-  Planner& begin_node(const std::string& label) {
+  /// `label` and `seed` outlive the plan. With a seed, none of the node's steps is folded.
+  Planner& begin_node(const std::string& label, const NodeSeed* seed = nullptr) {
     WEFT_ASSERT(deferred_steps_.empty() && !finisher_);
     planner_.node_ = &label;
+    planner_.seed_ = seed;
     first_step_ = std::ssize(draft().steps);
     first_slot_ = std::ssize(draft().slots);
     return planner_;
@@ -178,8 +179,8 @@ class SegmentAssembler {
   /// Folded steps all run now, ahead of the deferred ones, and the slots that they write become
   /// constants that all requests share. That gives the same results as running every step in order,
   /// provided that these rules hold:
-  /// 1. A step with a runner is deferred, since only a request can run it. So is a slot that is a
-  ///    model output, or too large to keep as a constant.
+  /// 1. A step with a runner or a seed is deferred, since only a request can run it. So is a slot
+  ///    that is a model output, or too large to keep as a constant.
   /// 2. A step that touches a deferred slot, or a slot from before this node, is deferred.
   ///    (Constants are not among the accesses, so any such older slot is filled by the request.)
   /// 3. A slot that a deferred step writes is deferred, since requests may not write to a constant.
@@ -195,7 +196,8 @@ class SegmentAssembler {
     // The extra entry is for accesses that no step has followed.
     deferred_steps_.assign(local(std::ssize(draft().steps)) + 1, false);
     for (Index step = first_step_; step < std::ssize(draft().steps); ++step) {
-      deferred_steps_[local(step)] = draft().steps[to_size(step)].runner != nullptr;
+      const PlanStep& planned = draft().steps[to_size(step)];
+      deferred_steps_[local(step)] = planned.runner != nullptr || planned.seed != nullptr;
     }
     deferred_slots_.clear();
     for (auto slot = to_size(first_slot_); slot < draft().slots.size(); ++slot) {

@@ -11,6 +11,7 @@
 
 #include "weft/core/detail/non_copyable.hpp"
 #include "weft/core/tensor.hpp"
+#include "weft/plan/detail/seeds.hpp"
 #include "weft/sched/job.hpp"
 
 namespace weft::detail {
@@ -23,7 +24,7 @@ class SubgraphRun : public Interface {
  public:
   /// Returns the job for one run, on the subgraph's own inputs followed by its captures. It
   /// fails rather than take more memory than `allowance`.
-  virtual Job& bind(std::span<const TensorView> inputs, Index allowance) = 0;
+  virtual Job& bind(std::span<const TensorView> inputs, Index allowance, RunSeed seed) = 0;
 
   /// The memory that the last run took.
   [[nodiscard]] virtual Index bytes_taken() const noexcept = 0;

@@ -16,8 +16,8 @@
 // constant is freed as soon as its last reader has been folded or has packed it, so the peak of
 // memory is not much above one copy of the weights.
 //
-// An unsupported node does not stop the compilation. It is noted, so that one error can list them
-// all. Folding and packing draw on budgets that the model shares with its subgraphs, so that a
+// An unsupported node does not stop the compilation. It is noted, so that one error can name every
+// kind. Folding and packing draw on budgets that the model shares with its subgraphs, so that a
 // small file cannot make loading take unbounded time or memory.
 #pragma once
 
@@ -34,6 +34,7 @@
 #include "weft/graph/detail/order.hpp"
 #include "weft/plan/registry.hpp"
 #include "weft/runtime/detail/inference.hpp"
+#include "weft/runtime/detail/node_checks.hpp"
 #include "weft/runtime/detail/plan_builder.hpp"
 #include "weft/runtime/detail/type_inference.hpp"
 
@@ -42,26 +43,6 @@ namespace weft::detail {
 inline bool has_fixed_shape(const ValueInfo& input) noexcept {
   const auto is_open = [](Index size) { return size < 0; };
   return input.shape && std::none_of(input.shape->begin(), input.shape->end(), is_open);
-}
-
-/// Throws unless the node has the inputs, outputs and subgraphs that `traits` allow.
-inline void check_node(const Node& node, const OperatorTraits& traits) {
-  require(traits.has_subgraphs || !has_subgraph(node), node,
-          ": the operator takes no graph as an attribute");
-  const auto check_count = [&](const Strings& names, std::size_t count, Arity arity,
-                               const char* what) {
-    while (count > 0 && names[count - 1].empty()) --count;
-    const bool too_few = std::cmp_less(count, arity.least);
-    require(!too_few && std::cmp_less_equal(count, arity.most), node, ": it has ", count, what,
-            too_few ? ", but needs at least " : ", but may have at most ",
-            too_few ? arity.least : arity.most);
-  };
-  const std::size_t captures = node.attributes.get<Strings>(captures_attribute, {}).size();
-  check_count(node.inputs, node.inputs.size() - captures, traits.inputs, " inputs");
-  check_count(node.outputs, node.outputs.size(), traits.outputs, " outputs");
-  for (Index i = 0; i < traits.inputs.least; ++i) {
-    require(!node.inputs[to_size(i)].empty(), node, ": input ", i, " cannot be left out");
-  }
 }
 
 /// Implements plan/detail/subgraph.hpp. A subgraph is compiled into a Program of its own, with its
@@ -86,9 +67,9 @@ class Subprogram final : public CompiledSubgraph {
     Run(std::shared_ptr<const Program> program, BlockPool& pool)
         : inference_(std::move(program), {std::shared_ptr<void>(), &pool}) {}
 
-    Job& bind(std::span<const TensorView> inputs, Index allowance) override {
+    Job& bind(std::span<const TensorView> inputs, Index allowance, RunSeed seed) override {
       inference_.bind(inputs, {});
-      inference_.nest(allowance);
+      inference_.nest(allowance, seed);
       return inference_;
     }
 
@@ -118,7 +99,8 @@ struct Compilation {
   Index packing_budget = options.max_packed_bytes;
 
   Index constant_bytes = 0;
-  std::vector<std::string> unsupported{};
+  bool is_random = false;
+  UnsupportedList unsupported{};
 
   [[nodiscard]] bool allows(std::string_view optimization) const {
     return std::find(options.disabled.begin(), options.disabled.end(), optimization) ==
@@ -146,18 +128,17 @@ struct Compilation {
 // NOLINTBEGIN(misc-no-recursion): subgraphs nest no deeper than `max_nesting`.
 class Compiler {
  public:
-  Compiler(Compilation& shared, Graph graph) : shared_(shared), graph_(std::move(graph)) {}
+  /// `scope` tells a subgraph from all others, whose values may have the same names.
+  Compiler(Compilation& shared, Graph graph, std::uint64_t scope = 0)
+      : shared_(shared), graph_(std::move(graph)), scope_(scope) {}
 
   /// The program is incomplete if the compilation has met an unsupported node.
   std::shared_ptr<CompiledProgram> compile() && {
     for (Node& node : graph_.nodes) list_captures_as_inputs(node, shared_.options.max_nesting);
     sort_and_prune();
     for (const Node& node : graph_.nodes) {
-      if (const OperatorTraits* traits = shared_.registry.find(node.op)) {
-        check_node(node, *traits);
-      } else {
-        shared_.unsupported.push_back(cat(node, ": the operator is not supported"));
-      }
+      const OperatorTraits* traits = check_support(node, shared_.registry, shared_.unsupported);
+      if (traits != nullptr) check_node(node, *traits);
     }
     for (auto& [name, value] : graph_.constants) widen_if_half(name, value);
     fold_constants(false);
@@ -194,7 +175,8 @@ class Compiler {
 
     /// Captured constants become the subgraph's own, and other captures its last inputs.
     std::shared_ptr<const CompiledSubgraph> subgraph(std::string_view attribute) override {
-      Compiler inner(compiler_.shared_, *attributes().get<Subgraph>(attribute));
+      Compiler inner(compiler_.shared_, *attributes().get<Subgraph>(attribute),
+                     mixed_with_text(place_of(source_, compiler_.scope_), attribute));
       for (ValueInfo& input : inner.graph_.inputs) input = {input.name};
       std::vector<Index> positions;
       for (const auto& name : names_from_outside(inner.graph_, inner.shared_.options.max_nesting)) {
@@ -260,7 +242,8 @@ class Compiler {
 
   /// Makes the node's operator, and takes the inputs that it releases off the node.
   Instruction instantiate(Node& node, const OperatorEntry& entry) {
-    Instruction instruction{to_string(node), nullptr, entry.traits.value_inputs, entry.traits.half};
+    Instruction instruction = instruction_for(node, entry, scope_);
+    shared_.is_random = shared_.is_random || entry.traits.is_random;
     SegmentAssembler assembler = shared_.start_packing();
     NodeSetup setup(*this, node, assembler.begin_node(instruction.label));
     instruction.op = entry.make(setup);
@@ -307,7 +290,7 @@ class Compiler {
   /// is left alone even if it is invalid: it may be in a branch that no request takes, and
   /// otherwise planning reports it.
   bool fold(Node node, const OperatorEntry& entry) {
-    if (has_subgraph(node) || shared_.fold_nanoseconds <= 0) return false;
+    if (has_subgraph(node) || entry.traits.is_random || shared_.fold_nanoseconds <= 0) return false;
     Index growth = 0;  // of all constants together: the results, less the inputs that are freed
     for (const std::string& name : node.inputs) {
       if (name.empty()) continue;
@@ -346,17 +329,20 @@ class Compiler {
                             .bytes = headroom * std::min(limit, INT64_MAX / headroom),
                             .nanoseconds = shared_.fold_nanoseconds};
     SegmentAssembler assembler(0, budget, PlanSize(shared_.options.max_plan_bytes));
-    Planner& planner = assembler.begin_node(instruction.label);
+    Planner& planner = assembler.begin_node(instruction.label, instruction.seed.get());
     std::vector<Operand> inputs;
     for (const std::string& name : node.inputs) inputs.push_back(constant(name));
-    const bool means_f16 = widen_halves(planner, inputs, instruction.half);
+    const HalfOutputs halves = widen_halves(planner, inputs, instruction);
     Lowered result = instruction.op->plan(planner, Operands(std::move(inputs)));
     LoweredParts& lowered = state_of(result);
     if (lowered.continuation) return {};
-    for (Operand& output : lowered.outputs) {
+    for (std::size_t i = 0; i < lowered.outputs.size(); ++i) {
+      Operand& output = lowered.outputs[i];
       if (!output) continue;
+      if (sequence_layout(output) != nullptr) return {};  // A graph's constants are tensors.
       check_extent(output.shape());
-      output = dense(planner, output).standing_for_f16(means_f16 || output.stands_for_f16());
+      const bool is_half = marked(output, i, instruction, halves).stands_for_f16();
+      output = dense(planner, output).standing_for_f16(is_half);
     }
     try {
       assembler.end_node();
@@ -388,7 +374,9 @@ class Compiler {
         code.instructions.push_back(instantiate(node, *entry));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unsupported) throw error.within(to_string(node));
-        shared_.unsupported.push_back(cat(node, ": ", error.what()));
+        note_unsupported(
+            shared_.unsupported, node, error.what(),
+            "export the model in another form, or replace the operator in the registry");
         continue;
       }
       Instruction& instruction = code.instructions.back();
@@ -413,11 +401,14 @@ class Compiler {
         std::all_of(graph_.inputs.begin(), graph_.inputs.end(), has_fixed_shape);
     program->inputs = std::move(graph_.inputs);
     program->outputs = std::move(graph_.outputs);
+    program->description = std::move(graph_.description);
+    program->description.is_random = shared_.is_random;
     return program;
   }
 
   Compilation& shared_;
   Graph graph_;
+  std::uint64_t scope_;
   std::unordered_set<std::string> halves_;  ///< The constants that stand for float16.
   std::unordered_map<std::string, Index> reads_left_;
 };
@@ -428,7 +419,7 @@ inline std::shared_ptr<const CompiledProgram> compile_program(Graph graph,
                                                               const ModelOptions& options) {
   Compilation shared{registry, options};
   auto program = Compiler(shared, std::move(graph)).compile();
-  refuse_unsupported(shared.unsupported, "nodes");
+  shared.unsupported.refuse();
   return program;
 }
 

@@ -49,6 +49,7 @@ class Inference : public ModelJob {
         arenas_(std::move(arenas)) {}
 
   void bind(const Inputs& inputs, const OutputBuffers& buffers) noexcept final {
+    runs_since_bind_ = 0;
     try {
       bindings_.bind(*program_, inputs, buffers);
       binding_status_ = {};
@@ -74,8 +75,9 @@ class Inference : public ModelJob {
 
   /// Makes this the run of a subgraph, which may take `bytes`: the part of `max_workspace_bytes`
   /// that the request around it has left.
-  void nest(Index bytes) noexcept {
+  void nest(Index bytes, RunSeed nested_seed) noexcept {
     allowance_ = bytes;
+    run_seed_ = nested_seed;
     is_nested_ = true;
   }
 
@@ -100,6 +102,7 @@ class Inference : public ModelJob {
     runner_ = nullptr;
     step_ = steps_end_ = nullptr;
     if (profiler_ != nullptr) profiler_->rewind();
+    if (!is_nested_ && program_->description.is_random) choose_seed();
     if (!binding_status_.ok()) fail(binding_status_);
   }
 
@@ -135,6 +138,13 @@ class Inference : public ModelJob {
   /// What the tiles of the current step do. An empty tile only lets the worker look for urgent
   /// work.
   enum class TileKind : std::uint8_t { kernel, planning, memory, profile, empty };
+
+  /// The time and this object's address tell a run from all others, also in other processes.
+  void choose_seed() noexcept {
+    const auto time = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
+    const std::uint64_t noise = random_bits(time, std::hash<const void*>()(this));
+    run_seed_ = RunSeed(seed, noise).for_repetition(runs_since_bind_++);
+  }
 
   Step next_step() noexcept override {
     try {
@@ -306,6 +316,7 @@ class Inference : public ModelJob {
   void start_steps() noexcept {
     const std::vector<PlanStep>& steps = current_plan().segment.steps;
     frame_ = arena_->frame();
+    frame_.run_seed = run_seed_;
     step_ = steps.data();
     steps_end_ = step_ + steps.size();
     round_ = 0;
@@ -348,6 +359,8 @@ class Inference : public ModelJob {
   Status binding_status_;  ///< What was wrong with the arguments of `bind`, if anything.
   std::unique_ptr<Profiler> profiler_;
   MemoryWork memory_work_;
+  RunSeed run_seed_;
+  std::uint64_t runs_since_bind_ = 0;
   bool is_nested_ = false;
   Index allowance_;  ///< The most memory that a run may take.
   Index planned_bytes_ = 0;

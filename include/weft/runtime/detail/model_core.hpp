@@ -5,10 +5,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "weft/core/detail/non_copyable.hpp"
+#include "weft/graph/description.hpp"
 #include "weft/graph/io.hpp"
 #include "weft/runtime/reports.hpp"
 #include "weft/sched/detail/unique_function.hpp"
@@ -25,6 +27,7 @@ class Program;
 struct ModelSignature {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
+  ModelDescription description;
 };
 
 /// The job that runs a model. It serves one request at a time.
@@ -45,7 +48,8 @@ class ModelJob : public StepJob {
   virtual void start_profile() = 0;
   [[nodiscard]] virtual std::span<const StepProfile> profile() const noexcept = 0;
 
-  std::weak_ptr<ModelJob> self;  ///< Only in a job from `ModelCore::acquire`.
+  std::optional<std::uint64_t> seed;  ///< The request's, for random operators.
+  std::weak_ptr<ModelJob> self;       ///< Only in a job from `ModelCore::acquire`.
   UniqueFunction<const InferenceResult&> callback;
   std::uint64_t stream_resets = 0;  ///< For a stream's step: how many resets came before it.
 };
@@ -59,7 +63,8 @@ class ModelCore : public Interface {
   [[nodiscard]] virtual PlanInfo prepare(const std::vector<Shape>& shapes) const = 0;
 
   /// A job that is bound to these arguments. It goes back to a pool when its last pointer has gone.
-  virtual std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers) = 0;
+  virtual std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers,
+                                            std::optional<std::uint64_t> seed) = 0;
 
   /// A job that keeps an arena to itself.
   [[nodiscard]] virtual std::shared_ptr<ModelJob> make_job() const = 0;

@@ -46,7 +46,7 @@ struct Pause {
     const Code* code;
     PersistentArray<Operand> values{};  ///< The live ones, without the code's constants.
     std::size_t next = 0;               ///< The instruction that is being planned.
-    bool means_f16 = false;             ///< Whether its float32 outputs stand for float16.
+    HalfOutputs halves{};               ///< Those of that instruction.
   };
 
   std::vector<Scope> scopes;  ///< The model, and the branches within it that have been entered.
@@ -184,7 +184,7 @@ class PlanBuilder final : public Planning {
     }
     const Instruction& current = instruction();
     label_ = &current.label;
-    planner_ = &assembler_.begin_node(current.label);
+    planner_ = &assembler_.begin_node(current.label, current.seed.get());
     if (const auto continuation = std::exchange(state_.continuation, {})) {
       return accept(continuation(*planner_, state_.question));
     }
@@ -204,15 +204,18 @@ class PlanBuilder final : public Planning {
     const auto gather = [&](std::size_t i) {
       const std::size_t number = current.inputs[i];
       operands_.push_back(number == Instruction::no_value ? Operand() : value(number));
+      if (sequence_layout(operands_.back()) != nullptr && !current.takes_sequences) {
+        fail_unsupported("input ", i, " is a sequence, which is not supported here");
+      }
     };
     if (!visit_some(current.inputs.size(), gather)) return;
-    scope().means_f16 = widen_halves(*planner_, operands_, current.half);
-    if (!scope().means_f16) return plan_operator();
+    scope().halves = widen_halves(*planner_, operands_, current);
+    if (!scope().halves.has_half_input) return plan_operator();
     end_node_then(&PlanBuilder::plan_widened);  // so that widened constants are constants
   }
 
   void plan_widened() {
-    assembler_.begin_node(instruction().label);
+    assembler_.begin_node(instruction().label, instruction().seed.get());
     plan_operator();
   }
 
@@ -272,9 +275,7 @@ class PlanBuilder final : public Planning {
       if (current.outputs[i] == Instruction::no_value) return;
       require(i < operands_.size() && operands_[i], "there is no output ", i);
       check_extent(operands_[i].shape());
-      define(current.outputs[i], current.half == HalfRule::convert
-                                     ? operands_[i]
-                                     : operands_[i].standing_for_f16(scope().means_f16));
+      define(current.outputs[i], marked(operands_[i], i, current, scope().halves));
     };
     if (!visit_some(current.outputs.size(), define_output)) return;
     // The values of a branch are released only now that its results have been defined. Otherwise
@@ -326,6 +327,10 @@ class PlanBuilder final : public Planning {
     Planner& planner = assembler_.begin_node(program_.outputs_label);
     const auto place = [&](std::size_t i) {
       const Operand& result = results_[i];
+      if (sequence_layout(result) != nullptr) {
+        fail_unsupported("output ", quote(program_.outputs[i].name),
+                         " is a sequence, which is not supported");
+      }
       const DataType type = output_type(i);
       plan_->outputs.push_back({type, result.shape()});
       output_bytes_ = checked_sum(output_bytes_, size_of(type, result.shape()));

@@ -111,11 +111,13 @@ class PooledModel final : public ModelCore, public Disposable {
     return std::make_shared<Inference>(program_, make_pool());
   }
 
-  std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers) override {
+  std::shared_ptr<ModelJob> acquire(const Inputs& inputs, const OutputBuffers& buffers,
+                                    std::optional<std::uint64_t> seed) override {
     std::shared_ptr<PooledInference> inference =
         store_->requests.acquire(program_, blocks_, arenas_);
     if (store_->may_have_surplus() && !store_->is_scheduled()) inference->sweep = store_;
     inference->self = inference;
+    inference->seed = seed;
     inference->bind(inputs, buffers);
     return inference;
   }

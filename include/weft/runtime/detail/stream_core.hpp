@@ -30,7 +30,8 @@ class StreamCore final : public Sequence {
       : Sequence(std::max<Index>(max_waiting, 0)),
         model_(state_of(model)),
         is_state_(model.inputs().size()) {
-    const auto& [inputs, outputs] = model_->signature();
+    const std::vector<ValueInfo>& inputs = model_->signature().inputs;
+    const std::vector<ValueInfo>& outputs = model_->signature().outputs;
     for (const Feedback& loop : feedback) {
       const std::size_t input = find_value(inputs, loop.input, SIZE_MAX, "input");
       const std::size_t output = find_value(outputs, loop.output, SIZE_MAX, "output");
@@ -43,14 +44,15 @@ class StreamCore final : public Sequence {
   }
 
   /// Returns a job that is bound to the caller's inputs. It gets the state later, in `before_run`.
-  std::shared_ptr<ModelJob> make_step(const Inputs& inputs, const OutputBuffers& buffers) {
+  std::shared_ptr<ModelJob> make_step(const Inputs& inputs, const OutputBuffers& buffers,
+                                      std::optional<std::uint64_t> seed) {
     // The list is kept so that a step does not allocate. Rather than wait for it, a second thread
     // makes its own.
     const std::unique_lock lock(list_mutex_, std::try_to_lock);
     std::vector<Input> own_list;
     std::vector<Input>& all_inputs = lock ? kept_list_ : own_list;
     list_inputs(inputs, all_inputs);
-    std::shared_ptr<ModelJob> step = model_->acquire(all_inputs, buffers);
+    std::shared_ptr<ModelJob> step = model_->acquire(all_inputs, buffers, seed);
     all_inputs.clear();
     step->stream_resets = resets_.load(std::memory_order_relaxed);
     return step;

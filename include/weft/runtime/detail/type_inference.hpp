@@ -21,6 +21,7 @@
 // are.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <string>
@@ -30,6 +31,7 @@
 
 #include "weft/passes/rewriter.hpp"
 #include "weft/plan/detail/assembler.hpp"
+#include "weft/plan/detail/sequence.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft::detail {
@@ -113,7 +115,7 @@ class TypeInference {
   static Operand stand_in(const Operand& value) {
     const bool is_kept = value.is_constant() && value.elements() <= most_kept_elements &&
                          value.type() != DataType::f16;
-    return is_kept ? value : stand_in(value.type(), value.shape());
+    return is_kept ? value : like_sequence(value, stand_in(value.type(), value.shape()));
   }
 
   /// Plans the producers of `name` depth first. It has a stack of its own, since a graph may be far
@@ -166,10 +168,17 @@ class TypeInference {
     }
     const OperatorEntry* entry = find_entry(*registry_, node.op);
     if (!is_known || entry == nullptr) return;
+    const auto is_sequence = [&](const std::string& name) {
+      return sequence_layout(values.at(name).value) != nullptr;
+    };
+    if (!entry->takes_sequences && std::ranges::any_of(node.inputs, is_sequence)) return;
 
     // Slot 0 is that of all stand-ins. An empty budget still covers arithmetic on shapes.
     SegmentAssembler assembler(1, {.bytes = 0, .nanoseconds = 0}, PlanSize(max_plan_bytes_));
-    StandInSetup setup(graph, node, values, assembler.begin_node(node.op));
+    const NodeSeed seed;
+    const bool varies = varies_between_runs(node, entry->traits);
+    StandInSetup setup(graph, node, values,
+                       assembler.begin_node(node.op, varies ? &seed : nullptr));
     const std::unique_ptr<const AnyOperator> op = entry->make(setup);
     Lowered result = op->plan(setup.planner(), Operands(std::move(setup.inputs)));
     const LoweredParts& lowered = state_of(result);
