@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <future>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <thread>
@@ -126,17 +127,18 @@ class Foreground {
   }
 
   void run_by_timed_release() {
-    std::stop_source stop;
+    // On the heap, since g++ 12 at -Og wrongly finds one on the stack uninitialized.
+    const auto stop = std::make_unique<std::stop_source>();
     const weft::Request request = weft::submit(*executor_, workload_->model, workload_->inputs,
                                                {.priority = weft::Priority::high,
                                                 .release = Clock::now() + period_,
                                                 .period = period_,
-                                                .stop = stop.get_token(),
+                                                .stop = stop->get_token(),
                                                 .name = workload_->name},
                                                [&](const weft::Result& result) {
                                                  if (!result.ok() || is_over()) return;
                                                  count(result.latency(), result.skipped);
-                                                 if (is_over()) stop.request_stop();
+                                                 if (is_over()) stop->request_stop();
                                                });
     const weft::Status status = request.wait().status;
     if (!is_over()) expect_success(*workload_, status);
