@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "weft/lowering/shape/arguments.hpp"
+#include "weft/plan/detail/sequence.hpp"
 
 namespace weft::detail {
 
@@ -19,6 +20,7 @@ inline Lowering if_op(Setup& setup) {
   const auto then_branch = compile_branch(setup, "then_branch");
   const auto else_branch = compile_branch(setup, "else_branch");
   return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+    require(sequence_layout(in[0]) == nullptr, "the condition cannot be a sequence");
     require(in[0].type() == DataType::boolean, "the condition must be bool, not ", in[0].type());
     return inlined(single_element(in[0], "cond").ints()[0] != 0 ? *then_branch : *else_branch);
   };

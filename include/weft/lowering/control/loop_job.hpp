@@ -1,12 +1,12 @@
-// Runs a Loop: its body as a nested job, and between two iterations the copies that keep the body's
-// results. So a loop yields, and can be cancelled, like any other job.
+// Runs a Loop or a Scan: its body as a nested job, and between two iterations the copies that keep
+// the body's results. So a loop yields, and can be cancelled, like any other job.
 //
 // Vocabulary, from ONNX: a "carried" value goes from each iteration into the next, and a "scan"
 // output collects one slice from each iteration. A "move" is one of the copies that keep them.
 //
 // The sizes of both are known only as the loop runs, so they lie outside the arena, in buffers from
 // the request's pool. At the end the job writes a description and the address of each result into
-// two operands, from which `loop_op` plans the rest.
+// two operands, from which iteration.hpp plans the rest.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,7 @@ struct BoundTensor {
   Ref<const void> data{};
 };
 
-/// What a plan knows of one Loop node.
+/// What a plan knows of one Loop or Scan.
 struct LoopTask {
   /// Each result is described by its type, its rank and its sizes.
   static constexpr Index description_length = 2 + Shape::max_rank;
@@ -36,11 +36,18 @@ struct LoopTask {
   std::shared_ptr<const CompiledSubgraph> body;
   Index carried = 0;
   std::vector<BoundTensor> empty_scans{};  ///< The scan outputs if there is no iteration.
+  /// For a Scan: the body gets one slice at a time of this many inputs, which follow the carried
+  /// ones. Their first axis gives the trip count.
+  Index sliced = 0;
   Ref<const Index> trip_count{};
   Ref<const bool> condition{};
-  std::vector<BoundTensor> inputs{};  ///< The first carried values, and then the captures.
+  std::vector<BoundTensor> inputs{};  ///< The first carried values, the sliced ones, the captures.
   Ref<Index> descriptions{};
   Ref<std::byte> addresses{};  ///< One pointer for each result, valid until the next run.
+
+  /// Only the body of a Loop takes the iteration's number, and takes and gives a condition.
+  [[nodiscard]] bool is_loop() const noexcept { return sliced == 0; }
+  [[nodiscard]] const char* name() const noexcept { return is_loop() ? "Loop" : "Scan"; }
 };
 
 class IterationJob final : public StepRunner, private StepJob {
@@ -54,6 +61,7 @@ class IterationJob final : public StepRunner, private StepJob {
     if (!body_) body_ = task_.body->make_run(*pool_);
     frame_ = frame;
     trip_count_ = frame[task_.trip_count] != nullptr ? *frame[task_.trip_count] : INT64_MAX;
+    if (!task_.is_loop()) trip_count_ = task_.inputs[to_size(task_.carried)].shape[0];
     condition_ = frame[task_.condition] == nullptr || read_once(*frame[task_.condition]);
     iteration_ = 0;
     result_bytes_ = body_bytes_ = 0;
@@ -125,12 +133,23 @@ class IterationJob final : public StepRunner, private StepJob {
         return {};
       }
       has_results_ = true;
-      const RunSeed seed = frame_.run_seed.for_repetition(static_cast<std::uint64_t>(iteration_));
-      return {.nested = &body_->bind(inputs_, allowance_ - result_bytes_, seed)};
+      return {.nested = &next_iteration()};
     } catch (...) {
       fail(Status::from_current_exception());
       return {};
     }
+  }
+
+  Job& next_iteration() {
+    for (Index i = task_.carried; i < task_.carried + task_.sliced; ++i) {
+      auto [type, shape, data] = task_.inputs[to_size(i)];
+      shape.erase(0);
+      const auto* whole = static_cast<const std::byte*>(frame_[data]);
+      inputs_[to_size(2 + i)] = {type, shape, whole + iteration_ * size_of(type, shape)};
+    }
+    const RunSeed seed = frame_.run_seed.for_repetition(static_cast<std::uint64_t>(iteration_));
+    return body_->bind(std::span(inputs_).subspan(task_.is_loop() ? 0 : 2),
+                       allowance_ - result_bytes_, seed);
   }
 
   /// Returns a step that makes the pending moves. If they fit into one tile, it makes them at once
@@ -156,22 +175,25 @@ class IterationJob final : public StepRunner, private StepJob {
   void count(Result& result, Index bytes) {
     const Index growth = std::max<Index>(bytes - result.counted_bytes, 0);
     if (growth > allowance_ - bytes_taken()) {
-      detail::fail(ErrorKind::limit, "in iteration ", iteration_,
-                   ", a Loop needs more memory than max_workspace_bytes");
+      detail::fail(ErrorKind::limit, "in iteration ", iteration_, ", a ", task_.name(),
+                   " needs more memory than max_workspace_bytes");
     }
     result.counted_bytes += growth;
     result_bytes_ += growth;
   }
 
-  void keep_results() {
-    body_bytes_ = std::max(body_bytes_, body_->bytes_taken());
-    const TensorView condition = body_->output(0);
+  void keep_condition(const TensorView& condition) {
     require(condition.type() == DataType::boolean && condition.shape().elements() == 1,
             "the body of a Loop must give one bool as its condition, not ", condition.type(), " ",
             condition.shape());
     condition_ = read_once(*static_cast<const bool*>(condition.data()));
+  }
+
+  void keep_results() {
+    body_bytes_ = std::max(body_bytes_, body_->bytes_taken());
+    if (task_.is_loop()) keep_condition(body_->output(0));
     for (Index i = 0; i < std::ssize(results_); ++i) {
-      const TensorView next = body_->output(1 + i);
+      const TensorView next = body_->output(task_.is_loop() ? 1 + i : i);
       Result& result = results_[to_size(i)];
       if (i >= task_.carried) {
         append(result, next);
@@ -189,8 +211,8 @@ class IterationJob final : public StepRunner, private StepJob {
     Shape shape = next.shape();
     shape.insert(0, iteration_);
     require(iteration_ == 0 || (next.type() == scan.value.type() && shape == scan.value.shape()),
-            "a scan output of a Loop changes to ", next.type(), " ", next.shape(), " in iteration ",
-            iteration_);
+            "a scan output of a ", task_.name(), " changes to ", next.type(), " ", next.shape(),
+            " in iteration ", iteration_);
     const Index used = size_of(next.type(), shape);
     ++shape[0];
     const Index needed = size_of(next.type(), shape);

@@ -29,7 +29,7 @@ class SubgraphRun : public Interface {
   /// The memory that the last run took.
   [[nodiscard]] virtual Index bytes_taken() const noexcept = 0;
 
-  /// A result of the last run, valid until the next begins. Float16 results are float32 here.
+  /// A result of the last run, valid until the next begins.
   [[nodiscard]] virtual TensorView output(Index position) const = 0;
 
   /// Gives back the memory of the results.

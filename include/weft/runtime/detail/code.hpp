@@ -41,7 +41,6 @@ struct Code {
   std::vector<Operand> values;  ///< The constants; all others are absent.
   std::vector<Instruction> instructions;
   std::vector<std::size_t> results;
-  bool is_subgraph = false;
 };
 
 inline std::uint64_t mixed_with_text(std::uint64_t seed, std::string_view text) noexcept {

@@ -189,9 +189,7 @@ class Compiler {
           positions.push_back(position);
         }
       }
-      std::shared_ptr<CompiledProgram> program = std::move(inner).compile();
-      program->code.is_subgraph = true;
-      return std::make_shared<Subprogram>(std::move(program), std::move(positions));
+      return std::make_shared<Subprogram>(std::move(inner).compile(), std::move(positions));
     }
 
     std::vector<Index> released;

@@ -312,11 +312,10 @@ class PlanBuilder final : public Planning {
   }
 
   /// The type in which the caller gets an output. A result that was computed in float32 is narrowed
-  /// if the model declares float16. A subgraph leaves that to the graph around it.
+  /// if the model declares float16.
   [[nodiscard]] DataType output_type(std::size_t position) const {
     const Operand& result = results_[position];
     if (result.type() != DataType::f16 && result.type() != DataType::f32) return result.type();
-    if (state_.scopes.front().code->is_subgraph) return DataType::f32;
     const std::optional<DataType> declared = program_.outputs[position].type;
     const bool is_f16 = declared ? declared == DataType::f16 : result.stands_for_f16();
     return is_f16 ? DataType::f16 : result.type();
