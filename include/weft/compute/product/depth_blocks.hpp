@@ -54,20 +54,20 @@ struct ProductBlock {
 /// row, or one for each tap. Each segment is cut into *pieces* of one size, but for a shorter last.
 class DepthBlocks {
  public:
-  /// No block is deeper than `deepest`, unless that is under `multiple`. A depth of 0 has one
-  /// block.
-  DepthBlocks(const DepthShape& shape, Index deepest) noexcept
+  /// No block is deeper than `deepest`, unless that is under `cut`, at whose multiples a tap is
+  /// cut. A depth of 0 has one block.
+  DepthBlocks(const DepthShape& shape, Index deepest, Index cut = multiple) noexcept
       : depth_(shape.depth()), segment_(depth_), piece_(depth_) {
     if (depth_ <= deepest) return;
     const Index row = shape.taps_per_row * shape.channels;
     segment_ = row <= deepest ? depth_ : shape.channels <= deepest ? row : shape.channels;
-    const Index unit = row <= deepest ? row : shape.channels <= deepest ? shape.channels : multiple;
+    const Index unit = row <= deepest ? row : shape.channels <= deepest ? shape.channels : cut;
     piece_ = std::min(segment_, even_piece(segment_, deepest, unit));
     pieces_ = ceil_div(segment_, piece_);
     count_ = depth_ / segment_ * pieces_;
   }
 
-  /// A tap is cut at multiples of this, so that no kernel has to pad or to leave its unrolled loop.
+  /// The usual `cut`, with which no kernel has to pad or to leave its unrolled loop.
   static constexpr Index multiple = 16;
 
   [[nodiscard]] Index count() const noexcept { return count_; }

@@ -88,13 +88,15 @@ class PackedWeights {
             std::clamp<Index>(bytes_ - start, 0, kernel_->b.bytes(block.depth, columns))};
   }
 
- private:
+  /// Where a panel starts, in bytes. It is for a format that `pack` cannot fill, because its source
+  /// is more than one matrix.
   [[nodiscard]] Index offset(const DepthBlock& block, Index column) const noexcept {
     WEFT_ASSERT(column % kernel_->nr() == 0);
     return block.segment * segment_bytes_ + block.piece * piece_bytes_ +
            (column == 0 ? 0 : kernel_->b.bytes(block.depth, column));
   }
 
+ private:
   const GemmKernel* kernel_;
   DepthBlocks blocks_;
   Index columns_;

@@ -50,10 +50,19 @@ struct PanelFormat {
   /// Whether a panel of B is simply its rows, one after another. Some of its rows can then be
   /// packed without the others, and be read back.
   bool is_plain = false;
+  /// Not 0 for weights that are quantized in blocks. Each `depth_multiple` rows of a column then
+  /// are codes of this many bits and `group_floats` floats, and `element_bytes` is an estimate.
+  Index code_bits = 0;
+  Index group_floats = 0;
 
   [[nodiscard]] constexpr Index row_bytes() const noexcept { return width * element_bytes; }
 
+  [[nodiscard]] constexpr Index group_bytes() const noexcept {
+    return width * (depth_multiple * code_bits / 8 + group_floats * Index{sizeof(float)});
+  }
+
   [[nodiscard]] constexpr Index panel_bytes(Index depth) const noexcept {
+    if (code_bits != 0) return ceil_div(depth, depth_multiple) * group_bytes() + extra_bytes;
     return round_up(depth, depth_multiple) * row_bytes() + extra_bytes;
   }
 
@@ -101,6 +110,7 @@ struct RightOperand {
   Index panel_bytes = 0;  ///< Not 0 if B is packed.
   Index row_stride = 0;
   Index column_stride = 1;
+  const PanelFormat* format = nullptr;  ///< For a kernel that reads several.
 
   /// As `pack_b` left it, from the start of any panel.
   static RightOperand packed(const void* data, Index panel_bytes) noexcept {
@@ -110,7 +120,9 @@ struct RightOperand {
   /// The same for panels of that format and depth. A `panel_bytes` of 0 would mean that B is
   /// not packed, so empty panels get 1.
   static RightOperand packed(const void* data, const PanelFormat& format, Index depth) noexcept {
-    return packed(data, std::max<Index>(format.panel_bytes(depth), 1));
+    return {.data = data,
+            .panel_bytes = std::max<Index>(format.panel_bytes(depth), 1),
+            .format = &format};
   }
 
   /// Each row is contiguous, and the call's columns are a multiple of `in_place_columns`.

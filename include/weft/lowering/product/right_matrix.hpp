@@ -82,6 +82,13 @@ struct RightMatrix {
   explicit RightMatrix(const Operand& matrix)
       : type(matrix.type()), shape(matrix.shape()), data(matrix) {}
 
+  /// One matrix that the caller has packed into `bytes`, and whose elements stand for float32.
+  RightMatrix(const PackedWeights& weights, const Operand& bytes)
+      : type(DataType::f32),
+        shape{weights.blocks().depth(), weights.columns()},
+        data(bytes.unsqueezed(0)),
+        packed(weights) {}
+
   /// Packs [batch..., taps, channels, N], whose depth is divided as `depth` says. No depth block
   /// is deeper than `deepest`.
   RightMatrix(Planner& planner, const GemmKernel& kernel, Operand source, const DepthShape& depth,
