@@ -17,11 +17,9 @@ namespace weft {
 namespace detail::onnx {
 
 inline void list_unknown_operators(const Graph& graph, const OperatorRegistry& operators,
-                                   std::vector<std::string>& unsupported) {
+                                   UnsupportedList& unsupported) {
   for (const Node& node : graph.nodes) {
-    if (operators.find(node.op) == nullptr) {
-      unsupported.push_back(cat(node, ": the operator is not supported"));
-    }
+    check_support(node, operators, unsupported);
     for (const Attribute& attribute : node.attributes) {
       if (const auto* inner = std::get_if<Subgraph>(&attribute.value)) {
         list_unknown_operators(**inner, operators, unsupported);

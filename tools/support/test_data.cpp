@@ -72,6 +72,16 @@ fs::path find_model(const fs::path& folder) {
   return models.size() == 1 ? models.front() : folder / "model.onnx";
 }
 
+/// Whether another seed changes that output. It does not if the inputs turn the noise off.
+bool depends_on_seed(const weft::Model& model, const Runner& runner,
+                     const std::vector<weft::Tensor>& inputs, const weft::TensorView& output,
+                     std::size_t position) {
+  if (!model.description().is_random) return false;
+  weft::Workspace other(model);
+  other.set_seed(1);
+  return !find_mismatch(runner.run(other, inputs)[position], output, {0, 0}).empty();
+}
+
 }  // namespace
 
 Tolerance read_tolerance(const fs::path& folder) {
@@ -125,6 +135,12 @@ std::string check_folder(const fs::path& folder, const Runner& runner,
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const std::string mismatch = find_mismatch(outputs[i], expected[i], tolerance);
       if (mismatch.empty()) continue;
+      const bool has_form =
+          outputs[i].type() == expected[i].type() && outputs[i].shape() == expected[i].shape();
+      if (has_form && depends_on_seed(model, runner, inputs, outputs[i], i)) {
+        throw weft::Error(weft::ErrorKind::unsupported,
+                          "the model draws random numbers, so its values cannot be compared");
+      }
       return join(printable(data_set.filename().string()), ", output ",
                   in_quotes(model.outputs()[i].name), ": ", mismatch);
     }

@@ -82,7 +82,9 @@ void define(CLI::App& app, RunCommand& command) {
       ->type_name("DIR");
   add_threads(app, command.threads);
   add_disabled(app, command.disabled);
-  add_connect(app, command.connect);
+  app.add_option("--seed", command.seed, "Makes random operators repeat their values")
+      ->type_name("N");
+  add_connect(app, command.connect)->excludes("--seed");
   app.footer("Example:\n  weft run detector.onnx --input image=frame.npy --output-dir results");
 }
 

@@ -54,16 +54,6 @@ template <class... Parts>
   fail<MessagePart<Parts>...>(ErrorKind::unsupported, parts...);
 }
 
-/// Throws one `unsupported` error that lists all `causes`, if there are any. `plural` says what
-/// they are about.
-inline void refuse_unsupported(std::span<const std::string> causes, const char* plural) {
-  if (causes.empty()) return;
-  if (causes.size() == 1) fail_unsupported(causes.front());
-  std::string list = cat(causes.size(), " ", plural, " are not supported:");
-  for (const std::string& cause : causes) list += cat("\n  ", cause);
-  fail_unsupported(list);
-}
-
 /// Throws an `invalid` error made of `parts` unless `condition` holds.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {

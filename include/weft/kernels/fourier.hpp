@@ -4,7 +4,8 @@
 // butterflies need no shuffles, any length is as well vectorized as any other, and a line's result
 // never depends on its neighbours. The kernel transposes a group of lines into a buffer, transforms
 // them there in place by decimation in frequency, and transposes the bins back out. A *pass* splits
-// every block of the buffer into *radix* smaller ones, which leaves the bins in digit-reversed order.
+// every block of the buffer into *radix* smaller ones, which leaves the bins in digit-reversed
+// order.
 //
 // A real line of even length is *packed*: it is transformed as half as many complex numbers, and
 // each bin is then recovered from two of theirs. An inverse transform is a forward one whose bins
@@ -51,11 +52,11 @@ struct FourierShape {
 template <class T>
 struct FourierCall {
   const FourierShape& shape;
-  const T* roots;               ///< exp(-2 pi i k / length), for each k below `length`.
-  const std::int32_t* places;   ///< `place_of(k)`, for each k below `points()`.
-  const T* window;              ///< A real factor for each given element, or null.
-  T scale;                      ///< A factor for all results.
-  void* buffer;                 ///< For `2 * points()` vectors, and aligned for them.
+  const T* roots;              ///< exp(-2 pi i k / length), for each k below `length`.
+  const std::int32_t* places;  ///< `place_of(k)`, for each k below `points()`.
+  const T* window;             ///< A real factor for each given element, or null.
+  T scale;                     ///< A factor for all results.
+  void* buffer;                ///< For `2 * points()` vectors, and aligned for them.
   std::array<const T*, most_lanes> lines{};
   Index count = 0;   ///< Of lines: at least one, and at most the lanes of a vector.
   T* out = nullptr;  ///< [count, kept, 2]

@@ -35,6 +35,7 @@ struct MapKernels {
   MapKernel exp;
   MapKernel expm1;
   MapKernel log;  ///< Within 3 ulp.
+  MapKernel log1p;
   MapKernel erf;
   MapKernel softplus;
   MapKernel sin;  ///< Within 3 ulp or 1e-10, whichever is more, as is `cos`.

@@ -35,12 +35,18 @@ inline Vec logarithm(Vec x) {
   return select(x > 0.0F, select(x < infinity, result, x), outside);
 }
 
-/// max(x, 0) + log(1 + exp(-|x|)), corrected for what the sum with 1 rounds away.
-inline Vec softplus(Vec x) {
-  const Vec small = exp_nonpositive(-abs(x));
-  const Vec sum = small + 1.0F;
-  return max(Vec{}, x) + (logarithm(sum) + (small - (sum - 1.0F)) / sum);
+/// log(1 + x), corrected for what the sum with 1 rounds away.
+inline Vec log1p(Vec x) {
+  const Vec sum = x + 1.0F;
+  const IntVec is_ordinary = (sum > 0.0F) & (sum < std::numeric_limits<float>::infinity());
+  const Vec correction = select(is_ordinary, (x - (sum - 1.0F)) / sum, Vec{});
+  return select(sum == 1.0F, x, logarithm(sum) + correction);
 }
+
+/// Unlike `expm1`, it overflows to infinity and keeps the sign of a zero.
+inline Vec whole_expm1(Vec x) { return select(x > 87.0F, exp(x), copysign(expm1(x), x)); }
+
+inline Vec softplus(Vec x) { return max(Vec{}, x) + log1p(exp_nonpositive(-abs(x))); }
 
 /// sin(x + quarters pi / 2), by Taylor's series about the nearest multiple of pi / 2.
 inline Vec shifted_sine(Vec x, std::int32_t quarters) {
@@ -209,8 +215,9 @@ inline constexpr MapKernels kernels = {
     .round = unary<round>,
     .sqrt = unary<sqrt>,
     .exp = unary<exp>,
-    .expm1 = unary<expm1>,
+    .expm1 = unary<whole_expm1>,
     .log = unary<logarithm>,
+    .log1p = unary<log1p>,
     .erf = unary<erf>,
     .softplus = unary<softplus>,
     .sin = unary<sine>,

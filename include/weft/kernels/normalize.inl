@@ -30,7 +30,41 @@ struct Lookahead {
   }
 };
 
+/// The sum of the powers that LogSoftmax takes the logarithm of. The peak's power is exactly 1, and
+/// added to it, the others would be rounded away if they are small. So those of 1 are kept apart.
+struct PowerSum {
+  Vec ones{};
+  Vec others{};
+
+  WEFT_INLINE void add(Vec shifted) {
+    const IntVec is_peak = shifted == 0.0F;
+    ones += select(is_peak, broadcast(1), Vec{});
+    others += select(is_peak, Vec{}, exp_nonpositive(shifted));
+  }
+
+  [[nodiscard]] WEFT_INLINE Vec logarithm() const { return mapping::log1p(others + (ones - 1.0F)); }
+};
+
+[[gnu::noinline]] inline void log_softmax_along(const SoftmaxCall call) {
+  const Index rest = call.length & (lanes - 1);
+  const Index whole = call.length - rest;
+  for (Index line = 0; line < call.count; ++line) {
+    const float* x = call.in + line * call.length;
+    float* y = call.out + line * call.length;
+    const Vec peak = broadcast(reducing::along<Peak>(x, call.length));
+    const Vec tail = load_partial(x + whole, rest, Peak::neutral) - peak;
+    PowerSum sum;
+    sum.add(tail);
+    for (Index i = 0; i < whole; i += lanes) sum.add(load(x + i) - peak);
+    const Vec shift =
+        PowerSum{broadcast(reduce_sum(sum.ones)), broadcast(reduce_sum(sum.others))}.logarithm();
+    for (Index i = 0; i < whole; i += lanes) store(y + i, load(x + i) - peak - shift);
+    store_partial(y + whole, tail - shift, rest);
+  }
+}
+
 inline void softmax_along(const SoftmaxCall call) {
+  if (call.logarithmic) return log_softmax_along(call);
   const Index length = call.length;
   const Index rest = length & (lanes - 1);
   const Index whole = length - rest;
@@ -60,18 +94,10 @@ inline void softmax_along(const SoftmaxCall call) {
       sums[line] = reduce_sum(sum);
     }
     for (Index line = 0; line < count; ++line) {
-      const float* x = call.in + (first + line) * length;
       float* y = call.out + (first + line) * length;
-      if (call.logarithmic) {
-        const Vec peak = broadcast(peaks[line]);
-        const Vec shift = mapping::logarithm(broadcast(sums[line]));
-        for (Index i = 0; i < whole; i += lanes) store(y + i, load(x + i) - peak - shift);
-        store_partial(y + whole, load_partial(x + whole, rest) - peak - shift, rest);
-      } else {
-        const Vec factor = broadcast(1 / sums[line]);
-        for (Index i = 0; i < whole; i += lanes) store(y + i, load(y + i) * factor);
-        store_partial(y + whole, tails[line] * factor, rest);
-      }
+      const Vec factor = broadcast(1 / sums[line]);
+      for (Index i = 0; i < whole; i += lanes) store(y + i, load(y + i) * factor);
+      store_partial(y + whole, tails[line] * factor, rest);
     }
   }
 }
@@ -88,19 +114,21 @@ WEFT_INLINE void softmax_strip(const SoftmaxCall& call, Index line, Index width)
   };
   Vec peak = get(x);
   for (Index i = stride; i < end; i += stride) peak = max(peak, get(x + i));
+  if (call.logarithmic) {
+    PowerSum sum;
+    for (Index i = 0; i < end; i += stride) sum.add(get(x + i) - peak);
+    const Vec shift = sum.logarithm();
+    for (Index i = 0; i < end; i += stride) store_partial(y + i, get(x + i) - peak - shift, width);
+    return;
+  }
   Vec sum{};
   for (Index i = 0; i < end; i += stride) {
     const Vec power = exp_nonpositive(get(x + i) - peak);
     store_partial(y + i, power, width);
     sum += power;
   }
-  if (call.logarithmic) {
-    const Vec shift = mapping::logarithm(sum);
-    for (Index i = 0; i < end; i += stride) store_partial(y + i, get(x + i) - peak - shift, width);
-  } else {
-    const Vec factor = 1.0F / sum;
-    for (Index i = 0; i < end; i += stride) store_partial(y + i, get(y + i) * factor, width);
-  }
+  const Vec factor = 1.0F / sum;
+  for (Index i = 0; i < end; i += stride) store_partial(y + i, get(y + i) * factor, width);
 }
 
 [[gnu::noinline]] inline void softmax_across(const SoftmaxCall call) {

@@ -25,6 +25,13 @@ inline Activation get_activation(const Attributes& attributes) {
           attributes.get<float>("weft.beta", 0)};
 }
 
+inline Activation gelu_form(const Attributes& attributes) {
+  const auto form = attributes.get<std::string>("approximate", "none");
+  require(form == "none" || form == "tanh", R"(approximate must be "none" or "tanh", not )",
+          quote(form));
+  return form == "tanh" ? Activation::gelu_tanh() : Activation::gelu();
+}
+
 /// The Activation that a node's name and attributes spell. Throws if the attributes are wrong.
 inline std::optional<Activation> declared_activation(const Node& node) {
   const std::string_view op = node.op;
@@ -45,11 +52,11 @@ inline std::optional<Activation> declared_activation(const Node& node) {
     constexpr float largest = std::numeric_limits<float>::max();
     return Activation::clamp(number("min", -largest), number("max", largest));
   }
-  if (op != "Gelu") return std::nullopt;
-  const auto form = node.attributes.get<std::string>("approximate", "none");
-  require(form == "none" || form == "tanh", R"(approximate must be "none" or "tanh", not )",
-          quote(form));
-  return form == "tanh" ? Activation::gelu_tanh() : Activation::gelu();
+  if (op == "Gelu" || op == "com.microsoft.Gelu") return gelu_form(node.attributes);
+  if (op == "com.microsoft.FastGelu" && node.inputs.size() == 1) return Activation::gelu_tanh();
+  const bool is_silu = (op == "Swish" && number("alpha", 1) == 1) ||
+                       (op == "com.microsoft.QuickGelu" && number("alpha", 0) == 1);
+  return is_silu ? std::optional(Activation::silu()) : std::nullopt;
 }
 
 /// What `node` does to its first input, if that is an Activation. For a node with wrong attributes

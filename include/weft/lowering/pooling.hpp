@@ -1,4 +1,4 @@
-// The operators MaxPool and AveragePool.
+// The operators MaxPool, AveragePool and LpPool.
 //
 // float32, and bytes for MaxPool, run on the loops of compute/window/pooling.hpp. float64, and
 // MaxPool with its second output of indices, are rare, and take a plain scalar loop.
@@ -7,12 +7,13 @@
 #include <limits>
 
 #include "weft/compute/window/pooling.hpp"
+#include "weft/lowering/elementwise/unary.hpp"
 #include "weft/lowering/window_step.hpp"
 #include "weft/plan/operator.hpp"
 
 namespace weft::detail {
 
-enum class PoolKind : std::uint8_t { maximum, average };
+enum class PoolKind : std::uint8_t { maximum, average, sum };
 
 /// Both are float32 volumes with contiguous channels.
 inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, bool counts_padding,
@@ -20,13 +21,13 @@ inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, 
   const BandGrid grid =
       row_bands(window_layout(WindowParts(window), input, output), {.flops_per_output = 16});
   const WindowKernels* kernels = &best_window_kernels();
-  const bool averages = kind == PoolKind::average;
   const auto loop = [=](const Tile&, const auto& call) {
-    return averages ? average_pool_band(*kernels, call, counts_padding)
-                    : max_pool_band(*kernels, call);
+    if (kind == PoolKind::maximum) return max_pool_band(*kernels, call);
+    if (kind == PoolKind::sum) return sum_pool_band(*kernels, call);
+    average_pool_band(*kernels, call, counts_padding);
   };
-  add_band_step<float>(planner, averages ? "average pool f32" : "max pool f32", grid, input, output,
-                       loop);
+  constexpr std::array names = {"max pool f32", "average pool f32", "sum pool f32"};
+  add_band_step<float>(planner, names[static_cast<std::size_t>(kind)], grid, input, output, loop);
 }
 
 class Pool {
@@ -40,9 +41,12 @@ class Pool {
     require(!attributes_.kernel.empty(), "attribute \"kernel_shape\" is missing");
   }
 
-  Lowered plan(Planner& planner, const Operands& in) const {
-    const Window window = attributes_.over(in[0].shape(), Shape(attributes_.kernel));
-    const Operand input = with_unit_stride(planner, as_volume(in[0]), 1);
+  Lowered plan(Planner& planner, const Operands& in) const { return pool(planner, in[0]); }
+
+  /// The result, and the indices of the maxima if the node wants them.
+  std::vector<Operand> pool(Planner& planner, const Operand& x) const {
+    const Window window = attributes_.over(x.shape(), Shape(attributes_.kernel), true);
+    const Operand input = with_unit_stride(planner, as_volume(x), 1);
     const Shape shape = window.output_shape(input.shape()[0], input.shape()[1]);
     const Operand output = planner.allocate(input.type(), shape, channels_last());
     const Operand indices =
@@ -50,7 +54,9 @@ class Pool {
     const bool is_8_bit = input.type() == DataType::s8 || input.type() == DataType::u8;
     require(is_floating(input.type()) || (is_8_bit && kind_ == PoolKind::maximum), "cannot pool ",
             input.type());
-    if (input.type() == DataType::f32 && !indices) {
+    if (output.elements() == 0) {
+      // There is nothing to compute.
+    } else if (input.type() == DataType::f32 && !indices) {
       add_f32_pool(planner, window, kind_, counts_padding_, input, output);
     } else if (is_8_bit && !indices) {
       add_byte_step(planner, window, input, output);
@@ -63,7 +69,7 @@ class Pool {
     } else {
       add_scalar_step<std::uint8_t>(planner, window, input, output, indices);
     }
-    return {with_rank(output, in[0].rank()), indices ? with_rank(indices, in[0].rank()) : indices};
+    return {with_rank(output, x.rank()), indices ? with_rank(indices, x.rank()) : indices};
   }
 
  private:
@@ -94,6 +100,7 @@ class Pool {
     const auto x = planner.read<T>(input);
     const auto y = planner.write<T>(output);
     const auto found = planner.write<Index>(indices);
+    const bool sums = kind_ != PoolKind::maximum;
     const bool averages = kind_ == PoolKind::average;
     const Work work{.items = output.elements(),
                     .rounds = parts.count(),
@@ -131,7 +138,8 @@ class Pool {
           }
         }
         tile[y][i] =
-            averages ? static_cast<T>(is_last ? sum / static_cast<double>(count) : sum) : best;
+            sums ? static_cast<T>(averages && is_last ? sum / static_cast<double>(count) : sum)
+                 : best;
         if (tile[found] != nullptr) tile[found][i] = best_at;
       }
     });
@@ -142,6 +150,26 @@ class Pool {
   bool counts_padding_;
   bool wants_indices_;
   bool column_major_;
+};
+
+/// The p-norm of each window.
+class LpPool {
+ public:
+  explicit LpPool(Setup& setup)
+      : sums_(setup, PoolKind::sum), p_(setup.attributes().get<Index>("p", 2)) {
+    require(p_ > 0, "p is ", p_, ", but must be positive");
+  }
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Term x(planner, in[0]);
+    const auto p = static_cast<double>(p_);
+    const Term sums(planner, sums_.pool(planner, power(real::abs(x), x.number(p)).operand())[0]);
+    return power(sums, x.number(1 / p)).operand();
+  }
+
+ private:
+  Pool sums_;
+  Index p_;
 };
 
 }  // namespace weft::detail

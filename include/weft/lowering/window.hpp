@@ -87,8 +87,10 @@ class WindowAttributes {
     return window;
   }
 
-  /// The window of a convolution or a pool with a kernel of those sizes over `image`.
-  [[nodiscard]] Window over(const Shape& image, const Shape& sizes) const {
+  /// The window of a convolution or a pool with a kernel of those sizes over `image`. A pool's
+  /// window may overhang a short input by less than its stride, as in ONNX Runtime, and with more
+  /// than that the output is empty.
+  [[nodiscard]] Window over(const Shape& image, const Shape& sizes, bool is_pool = false) const {
     require(image.rank() == sizes.rank() + 2, "the kernel ", sizes, " needs an input of rank ",
             sizes.rank() + 2, ", but it is ", image);
     Window window = of_kernel(sizes);
@@ -100,11 +102,12 @@ class WindowAttributes {
         split_padding(axis, std::max<Index>(reach - axis.input, 0));
       }
       const Index room = checked_sum(axis.input, axis.pad + axis.pad_end) - axis.extent();
-      require(room >= 0 || (rounds_up_ && room > -axis.stride), "the kernel ", sizes,
+      require(room >= 0 || (is_pool && room > -2 * axis.stride), "the kernel ", sizes,
               " does not fit into the input ", image);
-      axis.output = (rounds_up_ ? ceil_div(room, axis.stride) : room / axis.stride) + 1;
+      axis.output = (rounds_up_ && room > 0 ? ceil_div(room, axis.stride) : room / axis.stride) + 1;
       // Rounding up never adds a window that starts in the padding at the end.
-      if (rounds_up_ && axis.position(axis.output - 1, 0) >= axis.input) --axis.output;
+      if (rounds_up_ && axis.output > 0 && axis.position(axis.output - 1, 0) >= axis.input)
+        --axis.output;
     }
     return window;
   }

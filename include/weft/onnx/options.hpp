@@ -11,7 +11,8 @@ namespace weft {
 /// that names it.
 struct OnnxOptions {
   /// Where external data lies; it cannot lie anywhere else, not even through a link. By default,
-  /// the folder of the model's file. A model that is read from memory has none.
+  /// the folder of the model's file, and if that file is a link into a download cache, also that
+  /// cache. A model that is read from memory has none.
   std::filesystem::path data_folder{};
 
   /// Nodes, with those of subgraphs and of every call of a function.

@@ -25,7 +25,7 @@ auto naming_file(const std::filesystem::path& path, Read read) {
 
 /// Throws one `unsupported` error that lists all that the model lacks, if it lacks anything.
 inline Graph complete_graph(ReadModel model) {
-  refuse_unsupported(model.unsupported, "things");
+  model.unsupported.refuse();
   return std::move(model.graph);
 }
 

@@ -1,8 +1,7 @@
 // Convolutions and matrix products, and the passes that fuse their neighbours into them.
 #pragma once
 
-#include "weft/lowering/linear/conv.hpp"
-#include "weft/lowering/linear/matmul.hpp"
+#include "weft/lowering/linear/fused.hpp"
 #include "weft/passes/fold_into_weights.hpp"
 #include "weft/passes/fold_padding.hpp"
 #include "weft/passes/fuse_epilogues.hpp"
@@ -10,19 +9,38 @@
 
 namespace weft {
 
-/// Adds Conv, ConvTranspose, MatMul and Gemm, and the passes "fold_padding", "fold_into_weights"
-/// and "fuse_epilogues".
+/// Adds Conv, ConvTranspose, MatMul and Gemm, the fused forms that ONNX Runtime writes of them, and
+/// the passes "fold_padding", "fold_into_weights" and "fuse_epilogues".
 inline void add_linear_operators(OperatorRegistry& registry) {
   using detail::ProductForm;
   constexpr bool transposed = true;
-  const OperatorTraits convolution{.inputs = {2, 3}, .note = "One to three spatial axes."};
-  registry.add<detail::Conv>("Conv", convolution, !transposed);
-  registry.add<detail::Conv>("ConvTranspose", convolution, transposed);
-  registry.add<detail::MatMul>("MatMul", {.inputs = {2}}, ProductForm::matmul);
-  registry.add<detail::MatMul>(
-      "Gemm", {.inputs = {2, 3}, .note = "For integers, alpha and beta are whole numbers."},
+  const auto convolution = [](Index inputs, const char* own_attributes) {
+    return OperatorTraits{
+        .inputs = {2, inputs},
+        .note = "One to three spatial axes.",
+        .attributes = detail::cat(detail::convolution_attributes, own_attributes)};
+  };
+  registry.add<detail::Conv>("Conv", convolution(3, ""), !transposed);
+  registry.add<detail::Conv>("ConvTranspose", convolution(3, " output_padding output_shape"),
+                             transposed);
+  registry.add<detail::MatMul>("MatMul", {.inputs = {2}, .attributes = ""}, ProductForm::matmul);
+  registry.add<detail::MatMul>("Gemm",
+                               {.inputs = {2, 3},
+                                .note = "For integers, alpha and beta are whole numbers.",
+                                .attributes = "alpha beta broadcast transA transB"},
+                               ProductForm::gemm);
+  registry.add<detail::WithActivation<detail::Conv>>(
+      "com.microsoft.FusedConv", convolution(4, " activation activation_params"), !transposed);
+  registry.add<detail::WithActivation<detail::MatMul>>(
+      "com.microsoft.FusedGemm",
+      {.inputs = {2, 3},
+       .attributes = "activation activation_alpha activation_beta activation_gamma alpha beta "
+                     "transA transB"},
       ProductForm::gemm);
-
+  registry.add<detail::MatMul>(
+      "com.microsoft.FusedMatMul",
+      {.inputs = {2}, .attributes = "alpha transA transB transBatchA transBatchB"},
+      ProductForm::fused);
   registry.add<detail::Conv>("weft.Conv", {.inputs = {2, 4}}, !transposed);
   registry.add<detail::Conv>("weft.ConvTranspose", {.inputs = {2, 3}}, transposed);
   registry.add<detail::MatMul>("weft.MatMul", {.inputs = {2, 4}}, ProductForm::matmul);

@@ -6,12 +6,19 @@
 
 namespace weft {
 
-/// Adds MaxPool and AveragePool.
+/// Adds MaxPool, AveragePool and LpPool.
 inline void add_pooling_operators(OperatorRegistry& registry) {
-  const std::string note = "One to three spatial axes.";
-  registry.add<detail::Pool>("MaxPool", {.outputs = {1, 2}, .note = note},
-                             detail::PoolKind::maximum);
-  registry.add<detail::Pool>("AveragePool", {.note = note}, detail::PoolKind::average);
+  using namespace detail;
+  const auto traits = [](Index outputs, const char* own_attribute) {
+    return OperatorTraits{
+        .outputs = {1, outputs},
+        .note = "One to three spatial axes.",
+        .attributes =
+            cat("auto_pad ceil_mode dilations kernel_shape pads strides ", own_attribute)};
+  };
+  registry.add<Pool>("MaxPool", traits(2, "storage_order"), PoolKind::maximum);
+  registry.add<Pool>("AveragePool", traits(1, "count_include_pad"), PoolKind::average);
+  registry.add<LpPool>("LpPool", traits(1, "p"));
 }
 
 }  // namespace weft

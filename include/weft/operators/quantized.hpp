@@ -1,6 +1,7 @@
 // The operators of quantized models, and the passes that put such models on the 8-bit kernels.
 #pragma once
 
+#include "weft/lowering/quantized/by_reals.hpp"
 #include "weft/lowering/quantized/conv.hpp"
 #include "weft/lowering/quantized/elementwise.hpp"
 #include "weft/lowering/quantized/matmul.hpp"
@@ -31,41 +32,67 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
                                  .y_scale = 6,
                                  .y_zero = 7};
 
-  const char* const types = "No 2-bit, 4-bit or float8 types.";
-  registry.add<detail::QuantizeLinear>("QuantizeLinear", {.inputs = {2, 3}, .note = types});
+  const auto takes = [](Arity inputs, const char* attributes = "") {
+    return OperatorTraits{.inputs = inputs, .attributes = attributes};
+  };
+  // `saturate` concerns only float8 results, which are refused by their type.
+  registry.add<detail::QuantizeLinear>(
+      "QuantizeLinear", {.inputs = {2, 3},
+                         .note = "To 8-bit and 16-bit integers.",
+                         .attributes = "axis block_size output_dtype precision saturate"});
   registry.add<detail::DequantizeLinear>(
-      "DequantizeLinear",
-      {.inputs = {2, 3}, .half = HalfRule::convert, .folds_after_passes = true, .note = types});
-  registry.add<detail::DynamicQuantizeLinear>("DynamicQuantizeLinear", {.outputs = {1, 3}});
-  registry.add<IntegerConv>("QLinearConv", {.inputs = {8, 9}}, linear);
-  registry.add<IntegerConv>("ConvInteger", {.inputs = {2, 4}}, integer);
-  registry.add<IntegerMatMul>("QLinearMatMul",
-                              {.inputs = {8}, .note = "One scale and zero point for the output."},
-                              matmul, linear);
-  registry.add<IntegerMatMul>("MatMulInteger", {.inputs = {2, 4}}, matmul, integer);
+      "DequantizeLinear", {.inputs = {2, 3},
+                           .half = HalfRule::convert,
+                           .folds_after_passes = true,
+                           .note = "From 8-bit to 32-bit integers, and from 4-bit constants.",
+                           .attributes = "axis block_size output_dtype"});
+  registry.add<detail::DynamicQuantizeLinear>("DynamicQuantizeLinear",
+                                              {.outputs = {1, 3}, .attributes = ""});
+  registry.add<IntegerConv>("QLinearConv", takes({8, 9}, detail::convolution_attributes), linear);
+  registry.add<IntegerConv>("ConvInteger", takes({2, 4}, detail::convolution_attributes), integer);
+  registry.add<IntegerMatMul>(
+      "QLinearMatMul",
+      {.inputs = {8}, .note = "One scale and zero point for the output.", .attributes = ""}, matmul,
+      linear);
+  registry.add<IntegerMatMul>("MatMulInteger", takes({2, 4}), matmul, integer);
 
-  registry.add<detail::QLinearBinary>("com.microsoft.QLinearAdd", {.inputs = {2, 8}}, false);
-  registry.add<detail::QLinearBinary>("com.microsoft.QLinearMul", {.inputs = {2, 8}}, true);
-  registry.add<detail::QLinearConcat>("com.microsoft.QLinearConcat", {.inputs = {5, Arity::any}});
-  registry.add<detail::QLinearActivation>("com.microsoft.QLinearSigmoid", {.inputs = {2, 5}},
+  registry.add<detail::QLinearBinary>("com.microsoft.QLinearAdd", takes({2, 8}), false);
+  registry.add<detail::QLinearBinary>("com.microsoft.QLinearMul", takes({2, 8}), true);
+  registry.add<detail::QLinearConcat>("com.microsoft.QLinearConcat",
+                                      takes({5, Arity::any}, "axis"));
+  registry.add<detail::QLinearActivation>("com.microsoft.QLinearSigmoid", takes({2, 5}),
                                           Activation::sigmoid());
-  registry.add<detail::QLinearActivation>("com.microsoft.QLinearLeakyRelu", {.inputs = {2, 5}},
+  registry.add<detail::QLinearActivation>("com.microsoft.QLinearLeakyRelu", takes({2, 5}, "alpha"),
                                           Activation::leaky_relu());
-  registry.add<detail::QLinearAveragePool>("com.microsoft.QLinearAveragePool", {.inputs = {2, 5}},
-                                           false);
+  registry.add<detail::FunctionOp>("com.microsoft.QLinearSoftmax", takes({2, 5}, "axis opset"),
+                                   detail::quantized_softmax_op);
+  registry.add<detail::FunctionOp>("com.microsoft.QLinearWhere", takes({9}),
+                                   detail::quantized_where_op);
+  registry.add<detail::QLinearAveragePool>(
+      "com.microsoft.QLinearAveragePool",
+      takes({2, 5},
+            "auto_pad ceil_mode channels_last count_include_pad dilations kernel_shape "
+            "pads strides"),
+      false);
   registry.add<detail::QLinearAveragePool>("com.microsoft.QLinearGlobalAveragePool",
-                                           {.inputs = {2, 5}}, true);
+                                           takes({2, 5}, "channels_last"), true);
   ProductInputs bias_first = linear;  // QGemm has its bias before the inputs for the output.
   bias_first.bias = 6;
   bias_first.y_scale = 7;
   bias_first.y_zero = 8;
-  registry.add<IntegerMatMul>("com.microsoft.QGemm", {.inputs = {6, 9}}, gemm, bias_first);
+  registry.add<IntegerMatMul>("com.microsoft.QGemm", takes({6, 9}, "alpha transA transB"), gemm,
+                              bias_first);
   registry.add<IntegerMatMul>(
-      "com.microsoft.DynamicQuantizeMatMul", {.inputs = {3, 5}}, matmul,
+      "com.microsoft.DynamicQuantizeMatMul", takes({3, 5}), matmul,
       ProductInputs{.b = 1, .b_scale = 2, .b_zero = 3, .bias = 4, .quantizes_a = true});
-  registry.add<IntegerMatMul>(
-      "com.microsoft.MatMulIntegerToFloat", {.inputs = {4, 7}}, matmul,
-      ProductInputs{.a_scale = 2, .a_zero = 4, .b = 1, .b_scale = 3, .b_zero = 5, .bias = 6});
+  registry.add<IntegerMatMul>("com.microsoft.MatMulIntegerToFloat", takes({4, 7}), matmul,
+                              ProductInputs{.a_scale = 2,
+                                            .a_zero = 4,
+                                            .b = 1,
+                                            .b_scale = 3,
+                                            .b_zero = 5,
+                                            .bias = 6,
+                                            .mixes_scales = true});
 
   registry.add<IntegerConv>("weft.QuantizedConv", {.inputs = {1, 9}}, linear);
   registry.add<IntegerConv>("weft.QuantizedConvTranspose", {.inputs = {1, 9}}, linear,

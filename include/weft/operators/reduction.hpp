@@ -1,4 +1,4 @@
-// The Reduce operators, global pooling, ArgMax, ArgMin, TopK and CumSum.
+// The Reduce operators, global pooling, ArgMax, ArgMin, TopK, CumSum and CumProd.
 #pragma once
 
 #include "weft/lowering/reduction/arg_extreme.hpp"
@@ -9,7 +9,7 @@
 
 namespace weft {
 
-/// Adds ReduceSum and its relatives, the global pools, ArgMax, ArgMin, TopK and CumSum.
+/// Adds ReduceSum and its relatives, the global pools, ArgMax, ArgMin, TopK, CumSum and CumProd.
 inline void add_reduction_operators(OperatorRegistry& registry) {
   using namespace detail;
   using namespace detail::formula;
@@ -26,16 +26,28 @@ inline void add_reduction_operators(OperatorRegistry& registry) {
       {"ReduceLogSumExp", in_floats<log_sum_exp>},
   };
   for (const auto& [name, function] : reductions) {
-    registry.add<FunctionOp>(name, {.inputs = {1, 2}, .value_inputs = {1}}, reduce_op, function);
+    registry.add<FunctionOp>(
+        name,
+        {.inputs = {1, 2}, .value_inputs = {1}, .attributes = "axes keepdims noop_with_empty_axes"},
+        reduce_op, function);
   }
-  registry.add<FunctionOp>("GlobalAveragePool", {}, global_pool_op<Reduction::mean>);
-  registry.add<FunctionOp>("GlobalMaxPool", {}, global_pool_op<Reduction::max>);
-  registry.add<FunctionOp>("ArgMax", {}, arg_extreme_op, Reduction::max);
-  registry.add<FunctionOp>("ArgMin", {}, arg_extreme_op, Reduction::min);
-  const char* const note = "Always sorted. NaN counts as the greatest.";
-  registry.add<FunctionOp>(
-      "TopK", {.inputs = {1, 2}, .outputs = {1, 2}, .value_inputs = {1}, .note = note}, top_k_op);
-  registry.add<FunctionOp>("CumSum", {.inputs = {2}, .value_inputs = {1}}, cum_sum_op);
+  const OperatorTraits plain{.attributes = ""};
+  registry.add<FunctionOp>("GlobalAveragePool", plain, global_pool_op<Reduction::mean>);
+  registry.add<FunctionOp>("GlobalMaxPool", plain, global_pool_op<Reduction::max>);
+  registry.add<FunctionOp>("GlobalLpPool", {.attributes = "p"}, global_lp_pool_op);
+  const OperatorTraits finds{.attributes = "axis keepdims select_last_index"};
+  registry.add<FunctionOp>("ArgMax", finds, arg_extreme_op, Reduction::max);
+  registry.add<FunctionOp>("ArgMin", finds, arg_extreme_op, Reduction::min);
+  registry.add<FunctionOp>("TopK",
+                           {.inputs = {1, 2},
+                            .outputs = {1, 2},
+                            .value_inputs = {1},
+                            .note = "Always sorted. NaN counts as the greatest.",
+                            .attributes = "axis k largest sorted"},
+                           top_k_op);
+  const OperatorTraits scans{.inputs = {2}, .value_inputs = {1}, .attributes = "exclusive reverse"};
+  registry.add<FunctionOp>("CumSum", scans, cumulative_op, scan_kernel<Binary::add>);
+  registry.add<FunctionOp>("CumProd", scans, cumulative_op, scan_kernel<Binary::multiply>);
 }
 
 }  // namespace weft

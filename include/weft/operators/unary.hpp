@@ -9,11 +9,14 @@ namespace weft {
 /// Adds Abs, Exp, Sqrt and the other functions of one element, and Cast and CastLike.
 inline void add_unary_operators(OperatorRegistry& registry) {
   detail::add_rules(registry, detail::formula::unary_rules);
-  const std::string note = "A float beyond an integer type's range saturates, and NaN gives 0.";
-  registry.add<detail::FunctionOp>("Cast", {.half = HalfRule::convert, .note = note},
-                                   detail::cast_op);
-  registry.add<detail::FunctionOp>(
-      "CastLike", {.inputs = {2}, .half = HalfRule::convert, .note = note}, detail::cast_like_op);
+  // `round_mode` and `saturate` concern only float8 results, which are refused by their type.
+  OperatorTraits casts{.half = HalfRule::convert,
+                       .note = "A float beyond an integer type's range saturates, and NaN gives 0.",
+                       .attributes = "round_mode saturate to"};
+  registry.add<detail::FunctionOp>("Cast", casts, detail::cast_op);
+  casts.inputs = {2};
+  casts.attributes = "round_mode saturate";
+  registry.add<detail::FunctionOp>("CastLike", casts, detail::cast_like_op);
 }
 
 }  // namespace weft

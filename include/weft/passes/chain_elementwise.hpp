@@ -12,19 +12,30 @@
 
 namespace weft::detail {
 
+/// The input of the chain that has the type of its result, if that is a floating-point one.
+inline std::string typing_input(const std::vector<Node*>& members) {
+  std::string name = members.back()->outputs.front();
+  for (auto member = members.rbegin(); member != members.rend(); ++member) {
+    if ((*member)->outputs.front() == name) name = (*member)->inputs[rule_of(**member)->typed_like];
+  }
+  return name;
+}
+
 /// The "weft.Elementwise" node that computes `members`, which are in the order of the graph. It has
-/// the outputs and the name of the last.
+/// the outputs and the name of the last, and its first input has the type of its result.
 inline Node chain_of(const std::vector<Node*>& members) {
   auto body = std::make_shared<Graph>();
   Node chain{"weft.Elementwise", {}, members.back()->outputs, {}, members.back()->name};
   Strings known{""};
+  const auto add_input = [&](const std::string& name) {
+    if (std::ranges::find(known, name) != known.end()) return;
+    known.push_back(name);
+    chain.inputs.push_back(name);
+    body->inputs.push_back({name});
+  };
+  add_input(typing_input(members));
   for (const Node* member : members) {
-    for (const std::string& name : member->inputs) {
-      if (std::ranges::find(known, name) != known.end()) continue;
-      known.push_back(name);
-      chain.inputs.push_back(name);
-      body->inputs.push_back({name});
-    }
+    std::ranges::for_each(member->inputs, add_input);
     known.push_back(member->outputs.front());
     body->nodes.push_back(*member);
   }

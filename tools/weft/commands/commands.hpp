@@ -3,6 +3,8 @@
 // only main.cpp compiles the option parser, and it compiles nothing of the runtime.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct RunCommand {
   std::string connect;
   std::vector<std::string> inputs;
   std::string output_dir;
+  std::optional<std::uint64_t> seed;
   std::vector<std::string> disabled;
   unsigned threads = 0;
 

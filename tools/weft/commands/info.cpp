@@ -14,14 +14,62 @@ namespace {
 
 using Counts = std::map<std::string, int>;
 
-void print_values(const char* title, const std::vector<weft::ValueInfo>& values) {
+/// For example `[batch,3,?,?]`, with the model's own names for open sizes.
+std::string named_shape(const weft::ValueInfo& value, const weft::ModelDescription& description) {
+  if (!value.shape) return "any shape";
+  const auto names = description.axis_names.find(value.name);
+  if (names == description.axis_names.end()) return to_string(*value.shape);
+  std::string text;
+  for (weft::Index axis = 0; const std::string& name : names->second) {
+    const weft::Index size = (*value.shape)[axis++];
+    text += join(text.empty() ? '[' : ',', size >= 0 ? join(size) : name.empty() ? "?" : name);
+  }
+  return text + ']';
+}
+
+void print_values(const char* title, const std::vector<weft::ValueInfo>& values,
+                  const weft::ModelDescription& description) {
   Table table("lll");
   for (const weft::ValueInfo& value : values) {
     table.add({value.name, value.type ? std::string(to_string(*value.type)) : "?",
-               value.shape ? to_string(*value.shape) : "any shape"});
+               named_shape(value, description)});
   }
   std::cout << title << '\n';
   table.print("  ");
+}
+
+/// Metadata can be a whole vocabulary, which would bury the rest.
+std::string shortened(const std::string& text) {
+  constexpr std::size_t longest = 200;
+  if (text.size() <= longest) return text;
+  return join(text.substr(0, longest), "... (", text.size(), " bytes)");
+}
+
+void print_description(const weft::ModelDescription& description) {
+  std::string opsets;
+  for (const auto& [domain, version] : description.opsets)
+    opsets += join(opsets.empty() ? "" : ", ", domain, ' ', version);
+  const auto number = [](std::int64_t value) { return value == 0 ? "" : join(value); };
+  const std::pair<const char*, std::string> rows[] = {
+      {"name", description.name},
+      {"version", number(description.version)},
+      {"domain", description.domain},
+      {"doc", description.doc},
+      {"producer", description.producer},
+      {"producer version", description.producer_version},
+      {"format version", number(description.format_version)},
+      {"opsets", opsets}};
+  Table table("ll");
+  for (const auto& [label, text] : rows) {
+    if (!text.empty()) table.add({label, shortened(text)});
+  }
+  std::cout << "Model\n";
+  table.print("  ");
+  if (description.metadata.empty()) return;
+  Table metadata("ll");
+  for (const auto& [key, text] : description.metadata) metadata.add({key, shortened(text)});
+  std::cout << "Metadata\n";
+  metadata.print("  ");
 }
 
 void print_counts(const std::string& title, const Counts& counts) {
@@ -45,8 +93,9 @@ void count_operators(const weft::Graph& graph, Counts& counts) {
 void print_graph(const std::string& path) {
   try {
     const weft::Graph graph = read_graph(path);
-    print_values("Inputs", graph.inputs);
-    print_values("Outputs", graph.outputs);
+    print_description(graph.description);
+    print_values("Inputs", graph.inputs, graph.description);
+    print_values("Outputs", graph.outputs, graph.description);
     Counts operators;
     count_operators(graph, operators);
     print_counts("Operators", operators);

@@ -37,6 +37,7 @@ int RunCommand::execute() const {
   const weft::Model loaded = load_model(model, {.disabled = disabled});
   const std::vector<weft::Tensor> tensors = read_inputs(loaded.inputs(), inputs);
   weft::Workspace workspace(loaded);
+  workspace.set_seed(seed);
   write_outputs(Runner(threads).run(workspace, tensors), loaded.outputs(), output_dir);
   return exit_done;
 }

@@ -53,6 +53,12 @@ inline void max_pool_band(const BytePoolKernels& kernels, const BandCall<std::ui
                [&](const BytePoolCall& row, Index /*y*/) { run_part(call, row, kernel, larger); });
 }
 
+inline void sum_pool_band(const WindowKernels& kernels, const BandCall<float>& call) noexcept {
+  for_each_row(call, nullptr, [&](const WindowRowCall& row, Index /*y*/) {
+    run_part(call, row, kernels.sum, std::plus<float>());
+  });
+}
+
 inline void average_pool_band(const WindowKernels& kernels, const BandCall<float>& call,
                               bool counts_padding) noexcept {
   for_each_row(call, nullptr, [&](const WindowRowCall& row, Index y) {

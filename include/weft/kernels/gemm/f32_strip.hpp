@@ -98,15 +98,15 @@ inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
   const bool clamps = activation.kind == ActivationKind::clamp;
   const bool is_indirect = call.a.table != nullptr;
   const bool is_b_packed = call.b.panel_bytes != 0;
-  const Index step = call.a.panel_bytes != 0 ? tiles.mr : 1;
+  const Index step = call.a.panel_bytes != 0 ? tiles.mr : call.a.depth_stride;
   const F32Addend none{nullptr, 0, 0};
   const F32Addend prior{static_cast<const float*>(call.c), call.c_stride, epilogue.beta};
   const F32Addend residual{static_cast<const float*>(epilogue.residual), epilogue.residual_stride,
                            1};
   return {.entries_per_strip = is_indirect ? tiles.mr * call.a.row_stride : 0,
-          .offset_per_strip = is_indirect ? 0
-                              : step > 1  ? call.a.panel_bytes >> 2
-                                          : tiles.mr * call.a.row_stride,
+          .offset_per_strip = is_indirect               ? 0
+                              : call.a.panel_bytes != 0 ? call.a.panel_bytes >> 2
+                                                        : tiles.mr * call.a.row_stride,
           .entry_stride = is_indirect ? call.a.row_stride : 1,
           .tap_stride = call.a.tap_stride,
           .taps = call.depth > 0 ? call.a.taps : 0,

@@ -81,10 +81,17 @@ struct LeftOperand {
   Index taps = 1;
   Index tap_stride = 0;
   Index offset = 0;
+  Index depth_stride = 1;
 
   /// Each row is contiguous.
   static LeftOperand in_place(const void* data, Index row_stride) noexcept {
     return {.data = data, .row_stride = row_stride};
+  }
+
+  /// Each column is contiguous. Only the f32 kernels read this form, and only beside a B in place
+  /// that has contiguous rows and under 256 columns.
+  static LeftOperand transposed(const void* data, Index depth_stride) noexcept {
+    return {.data = data, .row_stride = 1, .depth_stride = depth_stride};
   }
 
   /// As `pack_a` left it.

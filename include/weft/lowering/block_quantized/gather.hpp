@@ -95,7 +95,8 @@ class GatherBlockQuantized {
 
     [[nodiscard]] Work work(Index elements, Index table_bytes) const noexcept {
       constexpr Index scalars_per_run = 120;  // It takes several divisions to find one.
-      const Index run = std::clamp<Index>(beside > 1 ? beside : std::min(length, blocks.size), 1, slice);
+      const Index run =
+          std::clamp<Index>(beside > 1 ? beside : std::min(length, blocks.size), 1, slice);
       return {.items = elements,
               .scalars = 6 + scalars_per_run / run,
               .bytes = 5 + 3 * bytes_per_jump(table_bytes) / slice};
@@ -112,7 +113,8 @@ class GatherBlockQuantized {
         if (index < -positions || index >= positions) {
           std::fill_n(tile[y] + next, count, 0.0F);
         } else {
-          const Index source = number / index_count * positions + index + (index < 0 ? positions : 0);
+          const Index source =
+              number / index_count * positions + index + (index < 0 ? positions : 0);
           dequantize(tile, source * slice + next % slice, count, tile[y] + next);
         }
         next += count;
@@ -132,10 +134,13 @@ class GatherBlockQuantized {
         const Index block = along / blocks.size;
         const Index run = beside > 1 ? beside - first % beside
                                      : std::min((block + 1) * blocks.size, length) - along;
-        const float* scale = tile[scales] + (line * scales_per_line + block) * beside + first % beside;
+        const float* scale =
+            tile[scales] + (line * scales_per_line + block) * beside + first % beside;
         Index zero_at = (line * zeros_per_line + block) * beside + first % beside;
         for (const Index last = std::min(first + run, end); first < last; ++first) {
-          const std::int32_t zero = points != nullptr ? (code_at(points, zero_at, zero_bits) & mask) ^ zero_flip : usual_zero;
+          const std::int32_t zero = points != nullptr
+                                        ? (code_at(points, zero_at, zero_bits) & mask) ^ zero_flip
+                                        : usual_zero;
           *out++ = static_cast<float>(code_at(table, first, bits) - zero) * *scale;
           scale += step;
           zero_at += step;

@@ -19,10 +19,10 @@ class MatMulNBits {
       : blocks_(setup.attributes(), setup.attributes().get<Index>("block_size")),
         depth_(setup.attributes().get<Index>("K")),
         columns_(setup.attributes().get<Index>("N")),
-        kernel_(std::make_unique<const GemmKernel>(kernels().for_format(
-            {.bits = blocks_.bits,
-             .group = std::min(blocks_.size, BlockCodeFormat::largest_group),
-             .has_offsets = setup.has_input(zero_points)}))) {
+        kernel_(std::make_unique<const GemmKernel>(
+            kernels().for_format({.bits = blocks_.bits,
+                                  .group = std::min(blocks_.size, BlockCodeFormat::largest_group),
+                                  .has_offsets = setup.has_input(zero_points)}))) {
     require(depth_ >= 0 && columns_ >= 0, "K is ", depth_, " and N is ", columns_,
             ", but neither can be negative");
     check_extent(Shape{depth_, columns_});
@@ -83,8 +83,9 @@ class MatMulNBits {
     for (Index k = 0; is_plain && k < depth_; ++k)
       is_plain = numbers[to_size(k)] == k / blocks_.size;
     if (!is_plain) {
-      fail_unsupported("input \"g_idx\" is supported only as a constant that keeps the rows of B "
-                       "in their own blocks");
+      fail_unsupported(
+          "input \"g_idx\" is supported only as a constant that keeps the rows of B "
+          "in their own blocks");
     }
     setup.release_input(g_idx);
   }
@@ -113,7 +114,8 @@ class MatMulNBits {
     } else if (zeros) {
       check_columns("zero_points", zeros, DataType::u8, blocks_.bytes_for(count));
     }
-    add_packing(planner, weights, {dense(planner, codes), dense(planner, factors), dense(planner, zeros)}, bytes);
+    add_packing(planner, weights,
+                {dense(planner, codes), dense(planner, factors), dense(planner, zeros)}, bytes);
     return {weights, bytes};
   }
 

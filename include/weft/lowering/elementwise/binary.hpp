@@ -20,7 +20,7 @@ enum class Binary : std::uint8_t {
   maximum,
   divide,
   remainder,  ///< With the sign of the dividend.
-  modulo,     ///< With the sign of the divisor. For integers.
+  modulo,     ///< With the sign of the divisor.
   power,
   equal,
   less,
@@ -72,6 +72,9 @@ struct BinaryFunction {
 
   template <class T>
   static T floored(T left, T b) noexcept {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (left == 0) return std::copysign(left, b);
+    }
     if constexpr (std::is_signed_v<T>) {
       if (left != 0 && (left < 0) != (b < 0)) return left + b;
     }
@@ -105,8 +108,8 @@ constexpr MapKernel binary_kernel_for() {
   constexpr bool divides = op >= Binary::divide && op <= Binary::power;
   constexpr bool ignores_sign = op <= Binary::multiply || op == Binary::equal;
   constexpr bool is_float = std::is_same_v<T, float>;
-  if constexpr (std::is_same_v<T, Float16> || (is_float && op <= Binary::divide) ||
-                (std::is_floating_point_v<T> && op == Binary::modulo)) {  // NOLINT(*-branch-clone)
+  if constexpr (std::is_same_v<T, Float16> ||
+                (is_float && op <= Binary::divide)) {  // NOLINT(*-branch-clone)
     return nullptr;
   } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && ignores_sign) {
     return binary_kernel_for<op, std::make_unsigned_t<T>>();
@@ -156,8 +159,7 @@ inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-n
       {"minimum", binary_kernel<minimum>, &MapKernels::minimum},
       {"maximum", binary_kernel<maximum>, &MapKernels::maximum},
       {"divide", binary_kernel<divide>, &MapKernels::divide, 8},
-      // The C library's fmod takes an iteration for each bit of the quotient.
-      {"remainder", binary_kernel<remainder>, nullptr, 250},
+      {"remainder", binary_kernel<remainder>, nullptr, 10},
       {"modulo", binary_kernel<modulo>, nullptr, 10},
       {"power", binary_kernel<power>, nullptr, 30},
       {"equal", binary_kernel<equal>},
@@ -167,9 +169,11 @@ inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-n
   const Entry& entry = entries[static_cast<std::size_t>(op)];
   const DataType type = a.type();
   require_same(type, b.type());
-  require(op != modulo || !is_floating(type), "fmod must be 1 for ", type);
+  // The C library's fmod takes an iteration for each bit of the quotient.
+  const bool calls_fmod = is_floating(type) && (op == remainder || op == modulo);
+  const Index cost = calls_fmod ? 250 : entry.cost;
   if (type == DataType::f32 && entry.on_vectors != nullptr) {
-    return {{entry.name, map_kernels().*entry.on_vectors, type, true, entry.cost}, {a, b}};
+    return {{entry.name, map_kernels().*entry.on_vectors, type, true, cost}, {a, b}};
   }
   const DataType result = op >= equal ? DataType::boolean : type;
   const MapKernel kernel = entry.by_type(type);
@@ -178,7 +182,7 @@ inline Term combine(Binary op, const Term& a, const Term& b) {  // NOLINT(misc-n
     return cast(combine(op, cast(a, wide), cast(b, wide)), result);
   }
   const bool needs_check = !is_floating(type) && op >= divide && op <= modulo;
-  return {{entry.name, kernel, result, false, entry.cost},
+  return {{entry.name, kernel, result, false, cost},
           {a, needs_check ? Term({"check divisors", check_divisors, type}, {b}) : b}};
 }
 

@@ -18,8 +18,7 @@ inline const Rule* rule_of(const Node& node) {
   if (node.outputs.size() != 1) return nullptr;
   for (const auto& [name, value] : node.attributes) {
     const auto* setting = std::get_if<Index>(&value);
-    const bool is_off = setting != nullptr && *setting == 0;
-    if ((name == "broadcast" || name == "training_mode") && !is_off) return nullptr;
+    if (name == "training_mode" && (setting == nullptr || *setting != 0)) return nullptr;
   }
   for (const auto rules : std::initializer_list<std::span<const Rule>>{
            formula::binary_rules, formula::activation_rules, formula::unary_rules, batch_rules}) {

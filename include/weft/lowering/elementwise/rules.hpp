@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/lowering/activation.hpp"
+#include "weft/lowering/elementwise/bits.hpp"
 #include "weft/lowering/elementwise/unary.hpp"
 #include "weft/plan/registry.hpp"
 
@@ -38,6 +39,8 @@ struct Rule {
   std::string_view op;
   Term (*formula)(const Use&);
   Arity inputs{};
+  const char* attributes = "";  ///< As in OperatorTraits.
+  std::size_t typed_like = 0;   ///< The input that has the type of a floating-point result.
 };
 
 namespace formula {
@@ -70,8 +73,9 @@ inline Term clip(const Use& use) {
 
 inline Term prelu(const Use& use) {
   require_numbers(use[0].type());
-  require(broadcast_shape(use[0].shape(), use[1].shape()) == use[0].shape(), "slope ",
-          use[1].shape(), " does not broadcast to the input ", use[0].shape());
+  const bool fits = use[1].shape().elements() == 1 ||
+                    broadcast_shape(use[0].shape(), use[1].shape()) == use[0].shape();
+  require(fits, "slope ", use[1].shape(), " does not broadcast to the input ", use[0].shape());
   return detail::prelu(use[0], use[1]);
 }
 
@@ -86,6 +90,49 @@ inline Term celu(const Use& use) {
   require_floats(x.type());
   require(alpha != 0, "alpha must not be 0");
   return activate(x, Activation::relu()) + minimum(real::expm1(x / alpha) * alpha, x.number(0));
+}
+
+inline Term thresholded_relu(const Use& use) {
+  const Term& x = use[0];
+  require_floats(x.type());
+  return where(less(x.number(use.number("alpha", 1)), x), x, x.number(0));
+}
+
+/// Integers are computed as float64.
+inline Term shrink(const Use& use) {
+  require_numbers(use[0].type());
+  const Term x = is_floating(use[0].type()) ? use[0] : cast(use[0], DataType::f64);
+  const double edge = use.number("lambd", 0.5F);
+  const double bias = use.number("bias", 0);
+  const Term above = where(less(x.number(edge), x), x + -bias, x.number(0));
+  return cast(where(less(x, x.number(-edge)), x + bias, above), use[0].type());
+}
+
+inline Term swish(const Term& x, double alpha) {
+  return alpha == 1 ? activate(x, Activation::silu())
+                    : x * activate(x * alpha, Activation::sigmoid());
+}
+
+inline Term swish(const Use& use) { return swish(use[0], use.number("alpha", 1)); }
+inline Term quick_gelu(const Use& use) { return swish(use[0], use.number("alpha", 1.702F)); }
+
+/// Input 1 times a function of input 0.
+template <Term (*gate)(const Use&)>
+Term gated(const Use& use) {
+  require(use[0].shape() == use[1].shape(), "the gate is ", use[0].shape(), ", but the values are ",
+          use[1].shape());
+  return gate(use) * use[1];
+}
+
+inline Term gelu(const Use& use) { return activate(use[0], gelu_form(use.node.attributes)); }
+
+template <ActivationKind kind>
+Term gelu_with_bias(const Use& use) {
+  const Term& x = use[0];
+  if (!use[1]) return activate(x, {kind});
+  require(x.rank() > 0 && use[1].shape() == Shape{x.shape().back()}, "the bias ", use[1].shape(),
+          " does not fit the last axis of ", x.shape());
+  return activate(x + use[1], {kind});
 }
 
 inline Term mish(const Term& x) { return x * activate(real::softplus(x), Activation::tanh()); }
@@ -162,6 +209,18 @@ inline Term mod(const Use& use) {
   return fold(is_one(use.node.attributes, "fmod") ? Binary::remainder : Binary::modulo, use);
 }
 
+template <Bitwise op>
+Term of_bits(const Use& use) {
+  return bitwise<op>(use[0], use[1]);
+}
+
+inline Term bit_shift(const Use& use) {
+  const auto& direction = use.node.attributes.get<std::string>("direction");
+  require(direction == "LEFT" || direction == "RIGHT", "direction is ", quote(direction),
+          ", not LEFT or RIGHT");
+  return direction == "LEFT" ? of_bits<Bitwise::left>(use) : shifted_right(use[0], use[1]);
+}
+
 inline Term pow(const Use& use) {
   require_numbers(use[0].type());
   require_numbers(use[1].type());
@@ -170,21 +229,30 @@ inline Term pow(const Use& use) {
 
 inline constexpr Rule activation_rules[] = {
     {"Relu", activation},
-    {"LeakyRelu", activation},
-    {"Elu", activation},
+    {"LeakyRelu", activation, {}, "alpha"},
+    {"Elu", activation, {}, "alpha"},
     {"Sigmoid", activation},
-    {"HardSigmoid", activation},
+    {"HardSigmoid", activation, {}, "alpha beta"},
     {"HardSwish", activation},
     {"Tanh", activation},
-    {"Gelu", activation},
+    {"Gelu", activation, {}, "approximate"},
     {"weft.Activation", activation},
-    {"Clip", clip, {1, 3}},
+    {"Clip", clip, {1, 3}, "max min"},
     {"PRelu", prelu, {2}},
-    {"Selu", selu},
-    {"Celu", celu},
+    {"Selu", selu, {}, "alpha gamma"},
+    {"Celu", celu, {}, "alpha"},
+    {"ThresholdedRelu", thresholded_relu, {}, "alpha"},
+    {"Shrink", shrink, {}, "bias lambd"},
+    {"Swish", swish, {}, "alpha"},
+    {"SwiGLU", gated<swish>, {2}, "alpha"},
+    {"GeGLU", gated<gelu>, {2}, "approximate"},
     {"Mish", of_input<mish>},
     {"Softplus", of_input<real::softplus>},
     {"Softsign", of_input<softsign>},
+    {"com.microsoft.Gelu", activation},
+    {"com.microsoft.BiasGelu", gelu_with_bias<ActivationKind::gelu>, {2}},
+    {"com.microsoft.FastGelu", gelu_with_bias<ActivationKind::gelu_tanh>, {1, 2}},
+    {"com.microsoft.QuickGelu", quick_gelu, {}, "alpha"},
 };
 
 inline constexpr Rule unary_rules[] = {
@@ -192,20 +260,26 @@ inline constexpr Rule unary_rules[] = {
     {"Sign", of_any_number<real::sign>},  {"Floor", of_input<real::floor>},
     {"Ceil", of_input<real::ceil>},       {"Round", of_input<real::round>},
     {"Reciprocal", of_input<reciprocal>}, {"Sqrt", of_input<real::sqrt>},
-    {"Exp", of_input<real::exp>},         {"Log", of_input<real::log>},
+    {"Exp", of_input<real::exp>},         {"Expm1", of_input<real::expm1>},
+    {"Log", of_input<real::log>},         {"Log1p", of_input<real::log1p>},
     {"Erf", of_any_number<real::erf>},    {"Sin", of_input<real::sin>},
     {"Cos", of_input<real::cos>},         {"Tan", of_input<real::tan>},
-    {"Atan", of_input<real::atan>},       {"Not", of_input<logical_not>},
-    {"IsNaN", of_input<is_nan>},          {"IsInf", is_inf},
+    {"Asin", of_input<real::asin>},       {"Acos", of_input<real::acos>},
+    {"Atan", of_input<real::atan>},       {"Sinh", of_input<real::sinh>},
+    {"Cosh", of_input<real::cosh>},       {"Asinh", of_input<real::asinh>},
+    {"Acosh", of_input<real::acosh>},     {"Atanh", of_input<real::atanh>},
+    {"Not", of_input<logical_not>},       {"BitwiseNot", of_input<inverted_bits>},
+    {"IsNaN", of_input<is_nan>},          {"IsInf", is_inf, {}, "detect_negative detect_positive"},
 };
 
+/// Before opset 7, "broadcast" turned on what is now always done.
 inline constexpr Rule binary_rules[] = {
-    {"Add", arithmetic<Binary::add>, {2}},
-    {"Sub", arithmetic<Binary::subtract>, {2}},
-    {"Mul", arithmetic<Binary::multiply>, {2}},
-    {"Div", arithmetic<Binary::divide>, {2}},
+    {"Add", arithmetic<Binary::add>, {2}, "broadcast"},
+    {"Sub", arithmetic<Binary::subtract>, {2}, "broadcast"},
+    {"Mul", arithmetic<Binary::multiply>, {2}, "broadcast"},
+    {"Div", arithmetic<Binary::divide>, {2}, "broadcast"},
     {"Pow", pow, {2}},
-    {"Mod", mod, {2}},
+    {"Mod", mod, {2}, "fmod"},
     {"Min", arithmetic<Binary::minimum>, {1, Arity::any}},
     {"Max", arithmetic<Binary::maximum>, {1, Arity::any}},
     {"Sum", arithmetic<Binary::add>, {1, Arity::any}},
@@ -213,12 +287,16 @@ inline constexpr Rule binary_rules[] = {
     {"And", logical<Binary::minimum>, {2}},
     {"Or", logical<Binary::maximum>, {2}},
     {"Xor", logical_xor, {2}},
+    {"BitwiseAnd", of_bits<Bitwise::both>, {2}},
+    {"BitwiseOr", of_bits<Bitwise::either>, {2}},
+    {"BitwiseXor", of_bits<Bitwise::one>, {2}},
+    {"BitShift", bit_shift, {2}, "direction"},
     {"Equal", equality, {2}},
     {"Less", arithmetic<Binary::less>, {2}},
     {"LessOrEqual", arithmetic<Binary::less_or_equal>, {2}},
     {"Greater", reversed<Binary::less>, {2}},
     {"GreaterOrEqual", reversed<Binary::less_or_equal>, {2}},
-    {"Where", choice, {3}},
+    {"Where", choice, {3}, "", 1},
 };
 
 }  // namespace formula
@@ -226,9 +304,6 @@ inline constexpr Rule binary_rules[] = {
 /// The operator of one Rule.
 inline Lowering elementwise_op(const Setup& setup, const Rule* rule) {
   const Node& node = setup.node();
-  if (node.attributes.contains("broadcast") && node.attributes.contains("axis")) {
-    fail_unsupported("broadcasting along an axis, as before opset 7, is not supported");
-  }
   return [=](Planner& planner, const Operands& in) -> Lowered {
     return rule->formula({node, terms_of(planner, in)}).operand();
   };
@@ -236,7 +311,10 @@ inline Lowering elementwise_op(const Setup& setup, const Rule* rule) {
 
 inline void add_rules(OperatorRegistry& registry, std::span<const Rule> rules) {
   for (const Rule& rule : rules) {
-    registry.add<FunctionOp>(std::string(rule.op), {.inputs = rule.inputs}, elementwise_op, &rule);
+    const OperatorTraits traits{.inputs = rule.inputs,
+                                .attributes = rule.attributes,
+                                .typed_like = {static_cast<Index>(rule.typed_like)}};
+    registry.add<FunctionOp>(std::string(rule.op), traits, elementwise_op, &rule);
   }
 }
 

@@ -33,7 +33,13 @@ namespace weft::detail {
 class NonZeroOp {
  public:
   static Lowered plan(Planner& planner, const Operands& in) {
-    const Operand data = dense(planner, in[0]);
+    return find(planner, in[0], [](Planner& /*later*/, const Operand& found) { return found; });
+  }
+
+  /// Once their number is known, gives the positions to `use`, whose result is the node's.
+  static Lowered find(Planner& planner, const Operand& x,
+                      const std::function<Operand(Planner&, const Operand&)>& use) {
+    const Operand data = dense(planner, x);
     const Scanner scan = scanner_for(data.type());
     const Index elements = data.elements();
     const Index pieces = ceil_div(elements, piece);
@@ -47,7 +53,7 @@ class NonZeroOp {
     });
     return Lowered::when_known(accumulate_counts(planner, starts),
                                [=](Planner& later, const Operand& total) -> Lowered {
-                                 return list(later, data, starts, total.ints()[0]);
+                                 return use(later, list(later, data, starts, total.ints()[0]));
                                });
   }
 

@@ -45,6 +45,12 @@ void blend_scalars(T* to, const T* from, const Index* offsets, const T* weights,
   }
 }
 
+template <class T>
+BlendKernel<T> blend_kernel() {
+  if constexpr (std::is_same_v<T, float>) return WEFT_FOR_ISA(best_isa(), blend_rows);
+  return blend_scalars<T>;
+}
+
 /// Fills `offsets` and `weights`, which are [positions, taps], `piece` taps in each round. With
 /// several pieces, the sum of an output's weights is known only after the last, so further rounds
 /// go through them again and divide.
@@ -143,8 +149,6 @@ Operand interpolate(Planner& planner, const Operand& data, const ResamplePass& p
   Shape shape = data.shape();
   shape[pass.axis] = pass.count;
   Operand result = planner.allocate(data.type(), shape, order);
-  BlendKernel<T> blend = blend_scalars<T>;
-  if constexpr (std::is_same_v<T, float>) blend = WEFT_FOR_ISA(best_isa(), blend_rows);
   // A pass that shrinks its axis skips input, and may miss the cache for each output.
   const Index skipped =
       std::min(pass.sampling.from / std::max<Index>(pass.count, 1) * Index{sizeof(T)},
@@ -154,10 +158,11 @@ Operand interpolate(Planner& planner, const Operand& data, const ResamplePass& p
                   .rounds = ceil_div(taps, piece),
                   .scalars = (is_narrow || sizeof(T) > 4 ? 2 * piece : 0) + (is_narrow ? 8 : 0),
                   .bytes = (piece + 1) * Index{sizeof(T)} + skipped};
-  planner.add_step("resize", work,
-                   Interpolation<T>{planner.read<T>(source), planner.read<Index>(offsets),
-                                    planner.read<T>(weights), planner.write<T>(result), blend, taps,
-                                    piece, pass.count, inner, inner * pass.sampling.from});
+  planner.add_step(
+      "resize", work,
+      Interpolation<T>{planner.read<T>(source), planner.read<Index>(offsets),
+                       planner.read<T>(weights), planner.write<T>(result), blend_kernel<T>(), taps,
+                       piece, pass.count, inner, inner * pass.sampling.from});
   return result;
 }
 

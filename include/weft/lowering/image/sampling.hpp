@@ -9,6 +9,12 @@
 
 namespace weft::detail {
 
+/// The cubic convolution filter of Keys, whose slope at a distance of 1 is `a`.
+inline double cubic_weight(double distance, double a) noexcept {
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
 /// The enumerators are in the order in which ResizeOp lists their ONNX names.
 struct ResizeMethod {
   enum class Filter : std::uint8_t { nearest, linear, cubic };
@@ -56,13 +62,14 @@ struct AxisSampling : ResizeMethod {
   [[nodiscard]] double coordinate(Index position) const noexcept {
     const auto x = static_cast<double>(position);
     const auto size = static_cast<double>(from);
+    const auto steps = static_cast<double>(to - 1);
     const double centred = (x + 0.5) * size / length - 0.5;
     switch (mapping) {
       case Mapping::half_pixel: return centred;
       case Mapping::half_pixel_symmetric:
         return centred + size / 2 * (1 - static_cast<double>(to) / length);
       case Mapping::pytorch_half_pixel: return to > 1 ? centred : 0;
-      case Mapping::align_corners: return to > 1 ? x * (size - 1) / (length - 1) : 0;
+      case Mapping::align_corners: return to > 1 ? x * (size - 1) / steps : 0;
       case Mapping::asymmetric: return x * size / length;
       case Mapping::tf_half_pixel_for_nn: return centred + 0.5;
       case Mapping::tf_crop_and_resize: break;
@@ -70,7 +77,7 @@ struct AxisSampling : ResizeMethod {
     if (to == 1) return (roi_start + roi_end) * (size - 1) / 2;
     // The region is float32, and its edge must not land a rounding error outside the input.
     return static_cast<float>(roi_start * (size - 1) +
-                              x * (roi_end - roi_start) * (size - 1) / (length - 1));
+                              x * (roi_end - roi_start) * (size - 1) / steps);
   }
 
   [[nodiscard]] Index clamped(double whole) const noexcept {
@@ -127,10 +134,7 @@ struct AxisSampling : ResizeMethod {
   }
 
   [[nodiscard]] double weight(double distance) const noexcept {
-    if (filter == Filter::linear) return std::max(0.0, 1 - distance);
-    const double a = cubic_a;
-    if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-    return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+    return filter == Filter::linear ? std::max(0.0, 1 - distance) : cubic_weight(distance, cubic_a);
   }
 };
 

@@ -87,14 +87,17 @@ class Convolver {
 class Conv {
  public:
   Conv(Setup& setup, bool is_transposed)
-      : form_(setup.attributes(), is_transposed), activation_(get_activation(setup.attributes())) {
+      : Conv(setup, is_transposed, get_activation(setup.attributes())) {}
+
+  Conv(Setup& setup, bool is_transposed, const Activation& activation)
+      : form_(setup.attributes(), is_transposed), activation_(activation) {
     if (const Operand weights = setup.constant(1)) {
       constant_ = prepare(setup.planner(), weights, !is_transposed && setup.allows("winograd"));
       setup.release_input(1);
     }
   }
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+  Operand plan(Planner& planner, const Operands& in) const {
     const Weights changing = constant_ ? Weights{} : prepare(planner, in[1], false);
     const Weights& weights = constant_ ? *constant_ : changing;
     const DataType type = weights.type;

@@ -11,6 +11,9 @@
 
 namespace weft::detail {
 
+inline constexpr const char* convolution_attributes =
+    "auto_pad dilations group kernel_shape pads strides";
+
 /// Weights of that type and shape, as a Convolver or a ByteConvolver for each part.
 template <class Part>
 struct ConvWeights {

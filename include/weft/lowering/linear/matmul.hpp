@@ -14,10 +14,13 @@ namespace weft::detail {
 class MatMul {
  public:
   MatMul(Setup& setup, ProductForm form)
+      : MatMul(setup, form, get_activation(setup.attributes())) {}
+
+  MatMul(Setup& setup, ProductForm form, const Activation& activation)
       : operands_(setup, form),
         alpha_(setup.attributes().get<float>("alpha", 1)),
         beta_(setup.attributes().get<float>("beta", 1)),
-        activation_(get_activation(setup.attributes())) {
+        activation_(activation) {
     if (const Operand b = setup.constant(1)) {
       constant_.emplace(operands_.right(b));
       has_constant_vector_ = b.rank() == 1;
@@ -28,7 +31,7 @@ class MatMul {
     }
   }
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+  Operand plan(Planner& planner, const Operands& in) const {
     const RightMatrix b = constant_ ? *constant_ : RightMatrix(operands_.right(in[1]));
     const Operand a = operands_.left(in[0]);
     const bool a_is_vector = in[0].rank() == 1;

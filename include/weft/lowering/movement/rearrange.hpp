@@ -9,15 +9,29 @@ namespace weft::detail {
 inline Lowering concat_op(const Setup& setup) {
   const auto given_axis = setup.attributes().get<Index>("axis");
   return [=](Planner& planner, const Operands& in) -> Lowered {
-    const Index axis = resolve_axis(given_axis, in[0].rank());
-    for (Index i = 1; i < in.size(); ++i) {
+    // The first input that has elements says what the others must be like.
+    Index first = 0;
+    for (Index i = in.size() - 1; i >= 0; --i) {
       require(static_cast<bool>(in[i]), "input ", i, " cannot be left out");
-      Shape expected = in[0].shape();
-      if (in[i].rank() == expected.rank()) expected[axis] = in[i].shape()[axis];
-      require(in[i].type() == in[0].type() && in[i].shape() == expected, "input ", i, " is ", in[i],
-              " and input 0 is ", in[0], ", but they may differ only along axis ", axis);
+      if (in[i].elements() > 0) first = i;
     }
-    return concatenate(planner, {in.begin(), in.end()}, axis);
+    const auto as_list = [](const Operand& x) { return x.rank() == 0 ? x.unsqueezed(0) : x; };
+    const Operand model = as_list(in[first]);
+    const Index axis = resolve_axis(given_axis, model.rank());
+    std::vector<Operand> parts;
+    for (Index i = 0; i < in.size(); ++i) {
+      const Operand part = as_list(in[i]);
+      Shape expected = model.shape();
+      if (part.rank() == expected.rank()) expected[axis] = part.shape()[axis];
+      const bool fits = part.shape() == expected;
+      // Exporters write an empty tensor of any shape for a list that has no entries yet.
+      const bool is_placeholder = part.elements() == 0 && model.elements() > 0;
+      require(part.type() == model.type() && (fits || is_placeholder), "input ", i, " is ", in[i],
+              " and input ", first, " is ", in[first], ", but they may differ only along axis ",
+              axis);
+      if (fits) parts.push_back(part);
+    }
+    return concatenate(planner, parts, axis);
   };
 }
 

@@ -1,10 +1,11 @@
-// ScatterElements and ScatterND. Each copies its data to the result, and then applies the updates
-// to it with the steps of indexing.hpp.
+// Scatter, ScatterElements and ScatterND. Each copies its data to the result, and then applies the
+// updates to it with the steps of indexing.hpp.
 #pragma once
 
 #include <cmath>
 #include <type_traits>
 
+#include "weft/lowering/elementwise/binary.hpp"
 #include "weft/lowering/movement/assemble.hpp"
 #include "weft/lowering/movement/indexing.hpp"
 #include "weft/lowering/shape/arguments.hpp"
@@ -12,11 +13,11 @@
 namespace weft::detail {
 
 /// What an update does to the element that it lands on. With `none` it replaces it.
-enum class ScatterRule : std::uint8_t { none, add, mul, max, min };
+enum class ScatterRule : std::uint8_t { none, add, mul, max, min, mean };
 
 inline ScatterRule scatter_rule_of(const Setup& setup) {
   return static_cast<ScatterRule>(
-      choice_of(setup, "reduction", {"none", "add", "mul", "max", "min"}));
+      choice_of(setup, "reduction", {"none", "add", "mul", "max", "min", "mean"}));
 }
 
 template <ScatterRule How, class T>
@@ -71,15 +72,44 @@ inline void apply_updates(Planner& planner, ScatterRule rule, IndexedViews views
   add_indexed_step(planner, views, scatter_kernel(rule, type), true);
 }
 
+/// Gives the views through which the updates reach a copy of the data.
+using ScatterTarget = std::function<IndexedViews(const Operand& copy)>;
+
+/// A copy of `data` with the updates applied. `rule` is not `mean`.
+inline Operand scattered(Planner& planner, ScatterRule rule, const Operand& data,
+                         const Operand& updates, const ScatterTarget& target) {
+  Operand result = allocate_like(planner, data, data.shape());
+  copy(planner, data, result);
+  apply_updates(planner, rule, target(result), updates);
+  return result;
+}
+
+/// The same for any rule. A mean is summed in 64 bits, and rounded down for integers.
+inline Operand scatter(Planner& planner, ScatterRule rule, const Operand& data,
+                       const Operand& updates, const ScatterTarget& target) {
+  if (rule != ScatterRule::mean) return scattered(planner, rule, data, updates, target);
+  const DataType type = data.type();
+  require_numbers(type);
+  require_same(type, updates.type());
+  const DataType wide = size_of(type) == 8  ? type
+                        : is_floating(type) ? DataType::f64
+                                            : DataType::s64;
+  const Term sums(planner, scattered(planner, ScatterRule::add, cast(planner, data, wide),
+                                     cast(planner, updates, wide), target));
+  const Operand one = sums.number(1).operand();
+  const Term counts(planner, scattered(planner, ScatterRule::add, one.broadcast_to(data.shape()),
+                                       one.broadcast_to(updates.shape()), target));
+  if (is_floating(type)) return cast(sums / counts, type).operand();
+  return cast((sums - combine(Binary::modulo, sums, counts)) / counts, type).operand();
+}
+
 inline Lowering scatter_elements_op(const Setup& setup) {
   const ScatterRule rule = scatter_rule_of(setup);
   const auto given_axis = setup.attributes().get<Index>("axis", 0);
   return [=](Planner& planner, const Operands& in) -> Lowered {
     const Index axis = resolve_axis(given_axis, in[0].rank());
-    const Operand result = allocate_like(planner, in[0], in[0].shape());
-    copy(planner, in[0], result);
-    apply_updates(planner, rule, elements_at(planner, result, in[1], axis), in[2]);
-    return result;
+    return scatter(planner, rule, in[0], in[2],
+                   [&](const Operand& to) { return elements_at(planner, to, in[1], axis); });
   };
 }
 
@@ -121,13 +151,13 @@ inline Lowering scatter_nd_op(const Setup& setup) {
     require_indices(indices);
     require(indices.rank() > 0 && indices.shape().back() <= data.rank(), "indices ",
             indices.shape(), " do not name axes of data ", data.shape());
-    const Operand result = allocate_like(planner, data, data.shape());
-    if (rule == ScatterRule::none && replace_box(planner, data, indices, in[2], result))
-      return result;
-    copy(planner, data, result);
-    const Operand offsets = locate(planner, indices, result, 0);
-    apply_updates(planner, rule, slices_at(result, offsets, 0, indices.shape().back(), 0), in[2]);
-    return result;
+    if (rule == ScatterRule::none) {
+      const Operand result = allocate_like(planner, data, data.shape());
+      if (replace_box(planner, data, indices, in[2], result)) return result;
+    }
+    return scatter(planner, rule, data, in[2], [&](const Operand& to) {
+      return slices_at(to, locate(planner, indices, to, 0), 0, indices.shape().back(), 0);
+    });
   };
 }
 

@@ -62,24 +62,41 @@ inline Operand softmax_in_one_step(Planner& planner, const Operand& x, AxisSet a
   return y;
 }
 
-/// Before opset 13, a line covers `axis` and all the axes after it.
+/// Softmax, or its logarithm, over lines along `axes`.
+inline Operand softmax(Planner& planner, const Operand& x, AxisSet axes, bool logarithmic = false) {
+  require_floats(x.type());
+  if (x.elements() == 0) return x;
+  if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
+    return softmax_in_one_step(planner, x, axes, logarithmic);
+  }
+  const Term input(planner, x);
+  const Term shifted = input - reduce(Reduction::max, input, axes);
+  if (logarithmic) return (shifted - log_of_powers(shifted, axes)).operand();
+  const Term powers = real::exp(shifted);
+  return (powers / reduce(Reduction::sum, powers, axes)).operand();
+}
+
+/// The lines of Softmax and its relatives. Before opset 13, one covers `axis` and all axes after
+/// it.
+class SoftmaxAxes {
+ public:
+  SoftmaxAxes(const Attributes& attributes, Index opset)
+      : flattens_(opset < 13), axis_(attributes.get<Index>("axis", flattens_ ? 1 : -1)) {}
+
+  [[nodiscard]] AxisSet of(const Operand& x) const {
+    const Index axis = resolve_axis(axis_, x.rank());
+    return AxisSet::range(axis, flattens_ ? x.rank() : axis + 1);
+  }
+
+ private:
+  bool flattens_;
+  Index axis_;
+};
+
 inline Lowering softmax_op(const Setup& setup, bool logarithmic) {
-  const bool flattens = setup.opset() < 13;
-  const auto given_axis = setup.attributes().get<Index>("axis", flattens ? 1 : -1);
+  const SoftmaxAxes axes(setup.attributes(), setup.opset());
   return [=](Planner& planner, const Operands& in) -> Lowered {
-    const Operand& x = in[0];
-    const Index axis = resolve_axis(given_axis, x.rank());
-    const AxisSet axes = AxisSet::range(axis, flattens ? x.rank() : axis + 1);
-    require_floats(x.type());
-    if (x.elements() == 0) return x;
-    if (x.type() == DataType::f32 && axes.line(x.shape()).elements() <= longest_kernel_line()) {
-      return softmax_in_one_step(planner, x, axes, logarithmic);
-    }
-    const Term input(planner, x);
-    const Term shifted = input - reduce(Reduction::max, input, axes);
-    const Term powers = real::exp(shifted);
-    const Term sum = reduce(Reduction::sum, powers, axes);
-    return (logarithmic ? shifted - real::log(sum) : powers / sum).operand();
+    return softmax(planner, in[0], axes.of(in[0]), logarithmic);
   };
 }
 

@@ -101,7 +101,7 @@ inline float epsilon_of(const Attributes& attributes) {
   return attributes.get<float>("epsilon", 1e-5F);
 }
 
-/// LayerNormalization, and without centering RMSNormalization.
+/// LayerNormalization, and without centering RMSNormalization and SimplifiedLayerNormalization.
 inline Lowering layer_normalization_op(const Setup& setup, bool centered) {
   const auto given_axis = setup.attributes().get<Index>("axis", -1);
   const float epsilon = epsilon_of(setup.attributes());
@@ -125,9 +125,51 @@ inline Lowering layer_normalization_op(const Setup& setup, bool centered) {
                               centered};
     if (!wants_moments) return cast(standardize(x, how, scale, bias), in[1].type()).operand();
     const Moments moments(x, how);
-    return {moments.standardized(scale, bias).operand(),
-            cast(planner, moments.mean.operand(), stash),
-            cast(planner, moments.inverse_spread.operand(), stash)};
+    std::vector outputs{cast(moments.standardized(scale, bias), in[1].type()).operand()};
+    if (centered) outputs.push_back(cast(planner, moments.mean.operand(), stash));
+    outputs.push_back(cast(planner, moments.inverse_spread.operand(), stash));
+    return outputs;
+  };
+}
+
+/// SkipLayerNormalization, and without centering its simplified form, which has no beta. Both add a
+/// residual and a bias to their input first, and can give that sum as their fourth output.
+inline Lowering skip_normalization_op(const Setup& setup, bool centered) {
+  const float epsilon = setup.attributes().get<float>("epsilon", 1e-12F);
+  const bool wants_moments = setup.wants_output(1) || setup.wants_output(2);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Shape& shape = in[0].shape();
+    require(shape.rank() >= 2 && broadcast_shape(shape, in[1].shape()) == shape, "the skip ",
+            in[1].shape(), " does not fit the input ", shape);
+    for (Index position = 2; position < in.size(); ++position) {
+      if (!in[position] || in[position].shape() == Shape{shape.back()}) continue;
+      fail_invalid("input ", position, " must be [", shape.back(), "], but it is ", in[position]);
+    }
+    const Term bias(planner, in[centered ? 4 : 3]);
+    const Term joined = Term(planner, in[0]) + Term(planner, in[1]);
+    const Term x(planner, (bias ? joined + bias : joined).operand());
+    const Term gamma(planner, in[2]);
+    const Term beta(planner, centered ? in[3] : Operand());
+    const Standardization how{AxisSet::only(shape.rank() - 1), epsilon, centered};
+    if (!wants_moments) return {standardize(x, how, gamma, beta).operand(), {}, {}, x.operand()};
+    const Moments moments(x, how);
+    const Operand inverse = moments.inverse_spread.operand();
+    const Operand mean = (centered ? moments.mean : x.number(0)).operand();
+    return {moments.standardized(gamma, beta).operand(), mean.broadcast_to(inverse.shape()),
+            inverse, x.operand()};
+  };
+}
+
+/// Unlike the others, it adds its epsilon after the square root.
+inline Lowering mean_variance_normalization_op(const Setup& setup) {
+  const auto axes = setup.attributes().get<Ints>("axes", {0, 2, 3});
+  const auto epsilon = setup.attributes().get<float>("epsilon", 1e-9F);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    require_floats(in[0].type());
+    const Index rank = in[0].rank();
+    const Moments moments({planner, in[0]},
+                          {axes.empty() ? AxisSet::range(0, rank) : AxisSet::of(axes, rank), 0});
+    return (moments.deviation / (real::sqrt(moments.variance) + epsilon)).operand();
   };
 }
 

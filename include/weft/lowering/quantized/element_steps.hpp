@@ -65,6 +65,12 @@ inline void recode(Planner& planner, Quantized from, const Quantized& to) {
   }
 }
 
+inline Operand reals_of(Planner& planner, const Quantized& x) {
+  Operand reals = planner.allocate(DataType::f32, x.values.shape(), x.values.order());
+  recode(planner, x, {reals});
+  return reals;
+}
+
 /// Whether it is known while planning that a byte stands for the same number in both.
 inline bool have_same_coding(const Quantized& a, const Quantized& b) {
   const auto same = [](const Operand& x, const Operand& y) {
@@ -98,6 +104,12 @@ inline Operand activate_reals(Planner& planner, Operand reals, const Activation&
   return reals;
 }
 
+/// The uint8 coding that just covers a range, which includes 0.
+inline Coding coding_of_range(float low, float high) noexcept {
+  const float scale = high == low ? 1 : (high - low) / 255;
+  return {scale, saturate(-low / scale, 0, 0, 255)};
+}
+
 /// Quantizes to uint8, with the scale and zero point that just cover the values and 0. A large
 /// tensor's range is found in two steps: first that of each piece, and then the range of those.
 inline Quantized quantize_dynamically(Planner& planner, const Operand& given) {
@@ -129,8 +141,9 @@ inline Quantized quantize_dynamically(Planner& planner, const Operand& given) {
   const auto zero = planner.write<std::uint8_t>(result.zero);
   planner.add_step("range", {.bytes = 4 * rest_count}, [=](const Tile& tile) {
     const auto [low, high] = range_of(tile[values], rest_count);
-    *tile[scale] = high == low ? 1 : (high - low) / 255;
-    *tile[zero] = static_cast<std::uint8_t>(saturate(-low / *tile[scale], 0, 0, 255));
+    const Coding coding = coding_of_range(low, high);
+    *tile[scale] = coding.scale;
+    *tile[zero] = static_cast<std::uint8_t>(coding.zero);
   });
   recode(planner, {x}, result);
   return result;

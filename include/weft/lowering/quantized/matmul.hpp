@@ -28,6 +28,9 @@ class IntegerMatMul {
     const Shape shape = product_shape(left.shape(), b.shape);
 
     SumRecipe recipe(a, b.type, in, at_);
+    if (at_.mixes_scales && are_swapped(recipe.a.scale, recipe.b.scale)) {
+      std::swap(recipe.a.scale, recipe.b.scale);
+    }
     recipe.alpha = alpha_;
     recipe.activation = activation_;
     for (Operand* x : {&recipe.a.scale, &recipe.a.zero}) shape_parameter(*x, -1, shape);
@@ -58,6 +61,13 @@ class IntegerMatMul {
     RightMatrix matrix(operands_.right(b));
     matrix.pack(planner, byte_kernel(DataType::u8, b.type()));
     return matrix;
+  }
+
+  /// ONNX Runtime's optimizer takes the two factors of a Mul for the scales, in either order. Only
+  /// their shapes tell which follows the columns, and so belongs to B.
+  static bool are_swapped(const Operand& a, const Operand& b) {
+    if (a.elements() != 1) return a.rank() == 1 || a.shape().back() != 1;
+    return b.elements() != 1 && b.rank() > 1 && b.shape()[b.rank() - 2] != 1;
   }
 
   /// A scale or zero point in a shape that broadcasts to the result and is the same along `axis`,

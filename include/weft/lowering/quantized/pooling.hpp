@@ -102,7 +102,7 @@ class QLinearAveragePool {
   }
 
   Operand pool_windows(Planner& planner, Quantized x, const Operands& in) const {
-    const Window window = attributes_.over(x.values.shape(), Shape(attributes_.kernel));
+    const Window window = attributes_.over(x.values.shape(), Shape(attributes_.kernel), true);
     x.values = with_unit_stride(planner, as_volume(x.values), 1);
     const Shape shape = window.output_shape(x.values.shape()[0], x.values.shape()[1]);
     const Quantized y =

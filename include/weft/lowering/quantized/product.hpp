@@ -25,7 +25,8 @@ struct ProductInputs {
   Index bias = none;
   Index y_scale = none;
   Index y_zero = none;
-  bool quantizes_a = false;  ///< It is float32, and is quantized dynamically first.
+  bool quantizes_a = false;   ///< It is float32, and is quantized dynamically first.
+  bool mixes_scales = false;  ///< Each of the two scales may be in the other's place.
 };
 
 /// All kernels for one type of B pack it alike, so weights are packed before A's type is known.

@@ -22,11 +22,25 @@ void visit_quantized_type(DataType type, const Use& use) {
   }
 }
 
+/// The type in which QuantizeLinear divides. The values are ONNX's numbers.
+enum class Precision : std::uint8_t { f32 = 1, f16 = 10, f64 = 11, bf16 = 16 };
+
+/// `x / scale`, with both and the result rounded to that type.
+inline float quotient_in(Precision precision, float x, float scale) noexcept {
+  const auto in = [&]<class Narrow>(Narrow /*type*/) {
+    const auto rounded = [](float value) { return static_cast<float>(Narrow(value)); };
+    return rounded(rounded(x) / rounded(scale));
+  };
+  if (precision == Precision::f32) return x / scale;
+  if (precision == Precision::f64) return static_cast<float>(std::rint(double{x} / double{scale}));
+  return precision == Precision::f16 ? in(Float16{}) : in(BFloat16{});
+}
+
 /// Converts between the floats in `real` and the integers in `codes`, which have the same shape.
 /// The scale has been broadcast to that shape, and the zero point is read with the scale's strides.
 template <class T>
 void add_varying_conversion(Planner& planner, const Operand& real, const Quantized& codes,
-                            bool quantizes) {
+                            bool quantizes, Precision precision = Precision::f32) {
   const Operand& target = quantizes ? codes.values : real;
   const LoopNest<3> nest(real.shape(),
                          {real.strides(), codes.values.strides(), codes.scale.strides()},
@@ -37,11 +51,15 @@ void add_varying_conversion(Planner& planner, const Operand& real, const Quantiz
   const auto to = planner.write<void>(target);
   const auto step = nest.loop(0).strides;
   // The vector kernels can take a row of contiguous bytes that all have the same scale.
-  const bool has_runs = sizeof(T) == 1 && step[0] == 1 && step[1] == 1 && step[2] == 0;
+  const bool is_plain = precision == Precision::f32;
+  const bool has_runs = is_plain && sizeof(T) == 1 && step[0] == 1 && step[1] == 1 && step[2] == 0;
   const auto kernel =
       quantizes ? best_element_kernels().quantize : best_element_kernels().dequantize;
   const Work work{.items = nest.elements(),
-                  .scalars = (has_runs ? 0 : 4) + loop_scalars(nest, 100, 0),
+                  .scalars = (has_runs   ? 0
+                              : is_plain ? 4
+                                         : 40) +
+                             loop_scalars(nest, 100, 0),
                   .bytes = 8};
   const char* const name = quantizes ? "quantize by parts" : "dequantize by parts";
   planner.add_step(name, work, [=](const Tile& tile) {
@@ -57,9 +75,9 @@ void add_varying_conversion(Planner& planner, const Operand& real, const Quantiz
         T* const y = static_cast<T*>(tile[to]) + code_at;
         if (has_runs) kernel({.columns = count, .a = {x}, .out = y, .coding = coding});
         for (Index i = 0; i < count && !has_runs && sizeof(T) <= 2; ++i) {
-          y[i * step[1]] = static_cast<T>(saturate(x[i * step[0]] / scale[i * step[2]],
-                                                   zero[i * step[2]], std::numeric_limits<T>::min(),
-                                                   std::numeric_limits<T>::max()));
+          y[i * step[1]] = static_cast<T>(saturate(
+              quotient_in(precision, x[i * step[0]], scale[i * step[2]]), zero[i * step[2]],
+              std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
         }
       } else {
         const T* const x = static_cast<const T*>(tile[from]) + code_at;
@@ -84,14 +102,15 @@ class Granularity {
   }
 
   /// Fills `codes.values` from `real` if it `quantizes`, and otherwise `real` from them.
-  void convert(Planner& planner, const Operand& real, Quantized codes, bool quantizes) const {
+  void convert(Planner& planner, const Operand& real, Quantized codes, bool quantizes,
+               Precision precision = Precision::f32) const {
     codes.check_types(quantizes ? "y" : "x");
     const Shape sizes = codes.scale.shape();
     const bool is_single = sizes.elements() == 1;
     if (codes.zero && codes.zero.shape() != sizes && !(is_single && codes.zero.elements() == 1)) {
       fail_invalid("the scale is ", sizes, ", but the zero point is ", codes.zero.shape());
     }
-    if (is_single && is_byte(codes.values.type())) {
+    if (is_single && is_byte(codes.values.type()) && precision == Precision::f32) {
       return quantizes ? recode(planner, {real}, codes) : recode(planner, codes, {real});
     }
     codes.scale = dense(planner, codes.scale);
@@ -101,7 +120,7 @@ class Granularity {
                          const Operand& zero) {
       visit_quantized_type(values.type(), [&]<class T>(T) {
         add_varying_conversion<T>(planner, part, {values, scale.broadcast_to(part.shape()), zero},
-                                  quantizes);
+                                  quantizes, precision);
       });
     };
     if (is_single) return add(real, codes.values, codes.scale.restrided({}, {}), codes.zero);
@@ -167,21 +186,31 @@ inline Operand as_real(Planner& planner, const Operand& x, const char* name) {
 class QuantizeLinear {
  public:
   explicit QuantizeLinear(Setup& setup)
-      : granularity_(setup.attributes()), type_(output_dtype(setup.attributes())) {}
+      : granularity_(setup.attributes()),
+        type_(output_dtype(setup.attributes())),
+        precision_(setup.attributes().get<Index>("precision", 0)) {
+    const auto is = [&](Precision type) { return precision_ == static_cast<Index>(type); };
+    require(precision_ == 0 || is(Precision::f32) || is(Precision::f16) || is(Precision::f64) ||
+                is(Precision::bf16),
+            "precision is ", precision_, ", which is no floating-point type to divide in");
+  }
 
   Lowered plan(Planner& planner, const Operands& in) const {
     const DataType type = type_.value_or(in[2] ? in[2].type() : DataType::u8);
     require(!is_floating(type) && type != DataType::boolean && size_of(type) <= 2,
             "y must be an 8-bit or 16-bit integer, not ", type);
     const Operand y = planner.allocate(type, in[0].shape(), in[0].order());
+    const Precision of_scale = in[1].stands_for_f16() ? Precision::f16 : Precision::f32;
     granularity_.convert(planner, as_real(planner, in[0], "x"),
-                         {y, as_real(planner, in[1], "the scale"), in[2]}, true);
+                         {y, as_real(planner, in[1], "the scale"), in[2]}, true,
+                         precision_ != 0 ? static_cast<Precision>(precision_) : of_scale);
     return y;
   }
 
  private:
   Granularity granularity_;
   std::optional<DataType> type_;
+  Index precision_;  ///< 0 for that of the scale.
 };
 
 class DequantizeLinear {

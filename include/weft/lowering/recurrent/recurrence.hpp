@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <array>
 
+#include "weft/lowering/quantized/element_steps.hpp"
 #include "weft/lowering/recurrent/weights.hpp"
 
 namespace weft::detail {
@@ -129,7 +130,7 @@ class Recurrence {
       piece = std::min(piece_blocks_ * depth.largest(), units_);
     }
     const Work turn{.flops = piece * unit.flops + rows_ * columns * flops_per_gate,
-                    .scalars = 60,
+                    .scalars = 60 + (settings.is_quantized ? 200 + rows_ * units_ / 2 : 0),
                     .bytes = piece * unit.bytes};
     const Index turns = time_ * settings.phases();
     if (blocks_ == 1) {
@@ -196,9 +197,13 @@ class Recurrence {
     call.factor =
         is_second ? StateRows<const float>{item.reset.data, item.reset.stride} : call.previous;
     const Index all_columns = settings_.gates * width_;
+    const Index product_size = packed_ && pieces_ == 1 ? rows_ * all_columns : 0;
+    float* const scratch =
+        tile.scratch<float>(product_size + (settings_.is_quantized ? rows_ * units_ : 0));
+    if (settings_.is_quantized) round_factor(item, scratch + product_size);
     if (packed_) {
       const Index piece = pieces_ > 1 ? tile.round % pieces_ : 0;
-      float* const product = pieces_ > 1 ? item.product : tile.scratch<float>(rows_ * all_columns);
+      float* const product = pieces_ > 1 ? item.product : scratch;
       const Index gates = gates_of(is_second ? CellKind::gru_update : settings_.kind);
       multiply_depth_blocks({.rows = call.rows, .column = column, .columns = gates * width_},
                             piece * piece_blocks_,
@@ -213,6 +218,35 @@ class Recurrence {
     }
     if (item.lengths != nullptr) return run_within_lengths(item, cells_[is_second ? 1 : 0], time);
     cells_[is_second ? 1 : 0](call);
+  }
+
+  /// Replaces the state that the product reads with a copy at `rounded`, whose values are those of
+  /// a dynamic quantization to uint8.
+  [[gnu::noinline]] void round_factor(Item& item, float* rounded) const noexcept {
+    StateRows<const float>& factor = item.call.factor;
+    const float* const state = factor.data - item.first_unit;
+    float low = 0;
+    float high = 0;
+    for (Index row = 0; row < item.call.rows; ++row) {
+      const auto [least, most] = elements_->range(state + row * factor.stride, units_);
+      low = std::min(low, least);
+      high = std::max(high, most);
+    }
+    const Coding coding = coding_of_range(low, high);
+    std::array<std::uint8_t, 256> codes;
+    for (Index row = 0; row < item.call.rows; ++row) {
+      for (Index unit = 0; unit < units_; unit += std::ssize(codes)) {
+        const Index count = std::min<Index>(std::ssize(codes), units_ - unit);
+        elements_->quantize({.columns = count,
+                             .a = {state + row * factor.stride + unit},
+                             .out = codes.data(),
+                             .coding = coding});
+        elements_->dequantize({.columns = count,
+                               .a = {.data = codes.data(), .coding = coding},
+                               .out = rounded + row * units_ + unit});
+      }
+    }
+    factor = {rounded + item.first_unit, units_};
   }
 
   /// Runs the cell one sequence at a time. A sequence that has ended keeps its state.
@@ -238,6 +272,7 @@ class Recurrence {
   }
 
   RecurrentSettings settings_;
+  const ElementKernels* elements_ = &best_element_kernels();
   std::array<CellKernel, 2> cells_;      ///< By phase.
   std::optional<PackedWeights> packed_;  ///< Absent if the cell kernel multiplies.
   Index time_;

@@ -1,33 +1,41 @@
 // RNN, LSTM and GRU: one product for the inputs of all time steps, and then the recurrence.
+//
+// DynamicQuantizeLSTM has 8-bit weights, and quantizes the other operand of each product. Here its
+// weights are dequantized, and those operands are rounded to the values that their bytes would
+// stand for. That gives its results on the float32 kernels.
 #pragma once
 
 #include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "weft/lowering/quantized/element_steps.hpp"
 #include "weft/lowering/recurrent/recurrence.hpp"
 
 namespace weft::detail {
 
 class RecurrentOp {
  public:
-  RecurrentOp(Setup& setup, CellKind cell) : settings_(setup, cell) {
-    for (const Index position : {w, r, b, p}) {
-      if (setup.has_input(position) && !setup.constant(position)) return;
+  RecurrentOp(Setup& setup, CellKind cell, bool is_quantized = false) : settings_(setup, cell) {
+    settings_.is_quantized = is_quantized;
+    std::vector<Operand> constants(inputs_with_codings);
+    const auto positions = {w, r, b, p, w_scale, w_scale + 1, r_scale, r_scale + 1};
+    for (const Index position : positions) {
+      constants[to_size(position)] = setup.constant(position);
+      if (setup.has_input(position) && !constants[to_size(position)]) return;
     }
-    weights_.emplace(setup.planner(), settings_, setup.constant(w), setup.constant(r),
-                     setup.constant(b), setup.constant(p));
-    for (const Index position : {w, r, b, p}) setup.release_input(position);
+    weights_ = prepare(setup.planner(), Operands(std::move(constants)));
+    for (const Index position : positions) setup.release_input(position);
   }
 
   Lowered plan(Planner& planner, const Operands& in) const {
-    const RecurrentWeights weights =
-        weights_ ? *weights_ : RecurrentWeights(planner, settings_, in[w], in[r], in[b], in[p]);
+    const RecurrentWeights weights = weights_ ? *weights_ : prepare(planner, in);
     const Index features = weights.input.shape[0];
     require(in[0].type() == weights.type && in[0].rank() == 3 && in[0].shape()[2] == features,
             "X must be ", weights.type, " with 3 axes and ", features, " features, but it is ",
             in[0]);
-    const Operand x = batch_second(cast(planner, in[0], DataType::f32));
+    const Operand x = batch_second(settings_.is_quantized ? rounded_to_bytes(planner, in[0])
+                                                          : cast(planner, in[0], DataType::f32));
     const Index time = x.shape()[0];
     const Shape state_shape{settings_.directions, x.shape()[1], weights.units};
     const bool is_lstm = settings_.kind == CellKind::lstm;
@@ -71,6 +79,39 @@ class RecurrentOp {
   static constexpr Index initial_h = 5;
   static constexpr Index initial_c = 6;
   static constexpr Index p = 7;
+  static constexpr Index w_scale = 8;  // Each scale is followed by its zero point.
+  static constexpr Index r_scale = 10;
+  static constexpr std::size_t inputs_with_codings = 12;
+
+  [[nodiscard]] RecurrentWeights prepare(Planner& planner, const Operands& in) const {
+    if (!settings_.is_quantized) return {planner, settings_, in[w], in[r], in[b], in[p]};
+    const Operand input = dequantized_weights(planner, {in[w], in[w_scale], in[w_scale + 1]});
+    const Operand state = dequantized_weights(planner, {in[r], in[r_scale], in[r_scale + 1]});
+    return {planner, settings_, input, state, in[b], in[p]};
+  }
+
+  /// From bytes of the form [directions, depth, gates] to the floats of an ordinary LSTM.
+  static Operand dequantized_weights(Planner& planner, const Quantized& given) {
+    require(given.scale && given.zero, "the scales and zero points of W and R cannot be left out");
+    given.check_bytes("each of W and R");
+    const Shape& shape = given.values.shape();
+    const Shape& each = given.scale.shape();
+    require(shape.rank() == 3 && given.zero.shape() == each &&
+                (each == Shape{shape[0]} || each == Shape{shape[0], shape[2]}),
+            "weights ", shape, " do not fit the scale ", each, " and the zero point ",
+            given.zero.shape());
+    const auto real = [&](Operand x) {
+      while (x.rank() < 3) x = x.unsqueezed(1);
+      return cast(Term(planner, x), DataType::f32);
+    };
+    return ((real(given.values) - real(given.zero)) * real(given.scale))
+        .operand()
+        .transposed({0, 2, 1});
+  }
+
+  static Operand rounded_to_bytes(Planner& planner, const Operand& x) {
+    return reals_of(planner, quantize_dynamically(planner, x));
+  }
 
   /// Goes between the node's layout and the one that is used here, either way.
   [[nodiscard]] Operand batch_second(const Operand& operand) const {

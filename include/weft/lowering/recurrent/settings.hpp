@@ -63,6 +63,7 @@ class RecurrentSettings {
   Index first_backward = 1;  ///< The directions from this one on go back in time.
   bool is_batch_first;
   bool couples_forget;
+  bool is_quantized = false;  ///< The operands of its products are rounded to 8 bits.
   std::array<std::array<GateFunction, 3>, 2> functions{};  ///< By direction.
 
  private:

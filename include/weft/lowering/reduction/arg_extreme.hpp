@@ -23,7 +23,23 @@ inline Term penalty(const Term& x, const Term& extreme, const Term& place) {
   return is_floating(x.type()) ? where(equal(x, x), far, zero) : far;
 }
 
-/// As in NumPy, both find a NaN.
+/// The number of each position in a line of that shape, as a float that holds it exactly.
+inline Term places_in_line(Planner& planner, const Shape& line) {
+  constexpr Index exact_in_f32 = Index{1} << 24;
+  return {planner, line.elements() <= exact_in_f32
+                       ? progression<float, Index>(planner, line, 0, 1)
+                       : progression<double, Index>(planner, line, 0, 1)};
+}
+
+/// The one of `places` at which each line has its extreme. As in NumPy, a NaN counts as that.
+inline Term place_of_extreme(Reduction kind, const Term& values, AxisSet axes, const Term& places,
+                             bool finds_last) {
+  const Term x = cast(values, ordering_type(values.type()));
+  const Term away = cast(penalty(x, reduce(kind, x, axes), places), places.type());
+  return finds_last ? reduce(Reduction::max, places - away, axes)
+                    : reduce(Reduction::min, away + places, axes);
+}
+
 inline Lowering arg_extreme_op(const Setup& setup, Reduction kind) {
   const auto given_axis = setup.attributes().get<Index>("axis", 0);
   const bool keeps_axis = setup.attributes().flag("keepdims", true);
@@ -33,14 +49,8 @@ inline Lowering arg_extreme_op(const Setup& setup, Reduction kind) {
     const AxisSet axis = AxisSet::only(resolve_axis(given_axis, in[0].rank()));
     const Shape line = axis.line(in[0].shape());
     require(line.elements() > 0, "axis ", given_axis, " of ", in[0], " is empty");
-    constexpr Index exact_in_f32 = Index{1} << 24;
-    const Term place(planner, line.elements() <= exact_in_f32
-                                  ? progression<float, Index>(planner, line, 0, 1)
-                                  : progression<double, Index>(planner, line, 0, 1));
-    const Term x = cast(Term(planner, in[0]), ordering_type(in[0].type()));
-    const Term away = cast(penalty(x, reduce(kind, x, axis), place), place.type());
-    const Term found = finds_last ? reduce(Reduction::max, place - away, axis)
-                                  : reduce(Reduction::min, away + place, axis);
+    const Term found =
+        place_of_extreme(kind, {planner, in[0]}, axis, places_in_line(planner, line), finds_last);
     const Operand result = cast(found, DataType::s64).operand();
     return keeps_axis ? result : axis.squeezed(result);
   };

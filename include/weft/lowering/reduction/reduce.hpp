@@ -180,4 +180,14 @@ inline Term reduce(Reduction kind, const Term& x, AxisSet axes) {
   return cast(kind == Reduction::mean ? result / static_cast<double>(length) : result, x.type());
 }
 
+/// log(sum(exp(x))), for lines whose greatest element has been subtracted from them. The powers of
+/// exactly 1 are summed apart, because beside them the others would be rounded away if small.
+inline Term log_of_powers(const Term& shifted, AxisSet axes) {
+  const Term zero = shifted.number(0);
+  const Term others =
+      reduce(Reduction::sum, where(equal(shifted, zero), zero, real::exp(shifted)), axes);
+  const Term ones = reduce(Reduction::sum, cast(equal(shifted, zero), shifted.type()), axes);
+  return real::log1p(others + (ones + -1));
+}
+
 }  // namespace weft::detail

@@ -32,7 +32,7 @@ inline Term log_sum_exp(const Term& x, AxisSet axes) {
   const double largest = x.type() == DataType::f64 ? std::numeric_limits<double>::max()
                                                    : double{std::numeric_limits<float>::max()};
   const Term peak = clip(reduce(Reduction::max, x, axes), x.number(-largest), x.number(largest));
-  const Term sum = log_sum(real::exp(x - peak), axes);
+  const Term sum = log_of_powers(x - peak, axes);
   return sum + peak;
 }
 
@@ -61,11 +61,26 @@ inline Lowering reduce_op(const Setup& setup, ReduceFormula function) {
   };
 }
 
+inline AxisSet spatial_axes(const Operand& image) {
+  require_floats(image.type());
+  require(image.rank() >= 2, "the input needs a batch and a channel axis, but it is ", image);
+  return AxisSet::range(2, image.rank());
+}
+
 template <Reduction kind>
 Lowered global_pool_op(Planner& planner, const Operands& in) {
-  require_floats(in[0].type());
-  require(in[0].rank() >= 2, "the input needs a batch and a channel axis, but it is ", in[0]);
-  return reduce(kind, Term(planner, in[0]), AxisSet::range(2, in[0].rank())).operand();
+  return reduce(kind, Term(planner, in[0]), spatial_axes(in[0])).operand();
+}
+
+inline Lowering global_lp_pool_op(const Setup& setup) {
+  const auto p = setup.attributes().get<Index>("p", 2);
+  require(p > 0, "p is ", p, ", but must be positive");
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Term x(planner, in[0]);
+    const Term powers = power(real::abs(x), x.number(static_cast<double>(p)));
+    const Term sums = reduce(Reduction::sum, powers, spatial_axes(in[0]));
+    return power(sums, x.number(1 / static_cast<double>(p))).operand();
+  };
 }
 
 }  // namespace weft::detail

@@ -1,5 +1,6 @@
-// The operator CumSum. A long line takes several rounds, and the output holds what one round leaves
-// to the next. Lines that lie side by side are summed together, a row of them at a time.
+// The operators CumSum and CumProd. A long line takes several rounds, and the output holds what one
+// round leaves to the next. Lines that lie side by side are summed together, a row of them at a
+// time.
 #pragma once
 
 #include <algorithm>
@@ -22,30 +23,39 @@ struct ScanStretch {
   Index lag;
 };
 
-template <class T>
+/// `op` is add or multiply. Whatever the comments here say of sums holds for products too.
+template <Binary op, class T>
 void cumulate(const void* in, void* out, ScanStretch part) noexcept {
   const auto [start, stride, count, first, last, lag] = part;
+  const BinaryFunction<op> join;
+  const T neutral = op == Binary::multiply ? 1 : 0;
   const T* x = static_cast<const T*>(in) + start;
   T* y = static_cast<T*>(out) + start;
   if (count == 1) {  // The sum then stays in a register.
-    T sum = first == 0 ? 0 : y[(first - 1) * stride];
+    T sum = first == 0 ? neutral : y[(first - 1) * stride];
     for (Index i = first; i < last; ++i) {
-      if (i >= lag) sum += x[(i - lag) * stride];
+      if (i >= lag) sum = join(sum, x[(i - lag) * stride]);
       y[i * stride] = sum;
     }
     return;
   }
   for (Index i = first; i < last; ++i) {
     for (Index at = i * stride; at < i * stride + count; ++at) {
-      y[at] = (i > 0 ? y[at - stride] : 0) + (i >= lag ? x[at - lag * stride] : 0);
+      y[at] = join(i > 0 ? y[at - stride] : neutral, i >= lag ? x[at - lag * stride] : neutral);
     }
   }
 }
 
-inline void add_cumulative_sums(Planner& planner, const Lines& lines, const Operand& sums,
-                                bool exclusive, bool reverse) {
-  const auto kernel = for_ordering_type(sums.type(), cumulate<float>, cumulate<double>,
-                                        cumulate<std::uint64_t>, cumulate<std::uint64_t>);
+using ScanKernel = void (*)(const void* in, void* out, ScanStretch part) noexcept;
+
+template <Binary op>
+ScanKernel scan_kernel(DataType type) {
+  return for_ordering_type<ScanKernel>(type, cumulate<op, float>, cumulate<op, double>,
+                                       cumulate<op, std::uint64_t>, cumulate<op, std::uint64_t>);
+}
+
+inline void add_cumulation(Planner& planner, ScanKernel kernel, const Lines& lines,
+                           const Operand& sums, bool exclusive, bool reverse) {
   constexpr Index widest = 256;  // The lines of an item, so each row is many whole cache lines.
   const Index length = lines.length;
   const Index inner = lines.inner;
@@ -62,7 +72,7 @@ inline void add_cumulative_sums(Planner& planner, const Lines& lines, const Oper
                   .bytes = rows * row.bytes};
   const auto from = planner.read<void>(lines.data);
   const auto to = planner.write<void>(sums);
-  planner.add_step("cumulative sum", work, [=](const Tile& tile) {
+  planner.add_step("cumulate", work, [=](const Tile& tile) {
     const Index first = tile.round * rows;
     for (Index item = tile.begin; item < tile.end; ++item) {
       const Index column = item % strips * width;
@@ -74,7 +84,7 @@ inline void add_cumulative_sums(Planner& planner, const Lines& lines, const Oper
   });
 }
 
-inline Lowering cum_sum_op(const Setup& setup) {
+inline Lowering cumulative_op(const Setup& setup, ScanKernel (*kernel_for)(DataType)) {
   const bool exclusive = setup.attributes().flag("exclusive");
   const bool reverse = setup.attributes().flag("reverse");
   return [=](Planner& planner, const Operands& in) -> Lowered {
@@ -86,7 +96,9 @@ inline Lowering cum_sum_op(const Setup& setup) {
     const Lines lines(planner, keeps_type ? in[0] : cast(planner, in[0], DataType::s64),
                       AxisSet::only(axis));
     const Operand sums = planner.allocate(lines.data.type(), in[0].shape(), lines.order);
-    if (sums.elements() > 0) add_cumulative_sums(planner, lines, sums, exclusive, reverse);
+    if (sums.elements() > 0) {
+      add_cumulation(planner, kernel_for(sums.type()), lines, sums, exclusive, reverse);
+    }
     return cast(planner, sums, in[0].type());
   };
 }

@@ -1,5 +1,5 @@
-// The operators whose results are known while planning: Constant, ConstantOfShape, Shape, Size and
-// Range.
+// The operators whose results are known while planning: Constant, ConstantOfShape, Shape, Size,
+// Range and EyeLike.
 #pragma once
 
 #include <algorithm>
@@ -96,6 +96,31 @@ inline Lowered range_op(Planner& planner, const Operands& in) {
   if (type == DataType::s32) return progression<std::int32_t>(planner, shape, from, by);
   require(type == DataType::s64, "int64 is expected, not ", type);
   return progression<Index>(planner, shape, from, by);
+}
+
+inline Lowering eye_like_op(const Setup& setup) {
+  const auto* number = setup.attributes().find<Index>("dtype");
+  const auto given_type =
+      number != nullptr ? from_onnx_type_number(*number) : std::optional<DataType>();
+  const auto k = setup.attributes().get<Index>("k", 0);
+  return [=](Planner& planner, const Operands& in) -> Lowered {
+    const Shape& shape = in[0].shape();
+    require(shape.rank() == 2, "the input must be a matrix, but it is ", in[0]);
+    const DataType type =
+        given_type.value_or(in[0].stands_for_f16() ? DataType::f16 : in[0].type());
+    Tensor one(type, {});
+    visit_type(type,
+               [&]<class T>(std::type_identity<T>) { one.values<T>()[0] = static_cast<T>(1); });
+    Operand result = planner.allocate(type, shape);
+    copy(planner, Operand(Tensor(type, {})), result);
+    if (k <= -shape[0] || k >= shape[1]) return result;
+    const Index row = std::max<Index>(-k, 0);
+    const Index column = std::max<Index>(k, 0);
+    const Index length = std::min(shape[0] - row, shape[1] - column);
+    const Operand corner = result.sliced(0, row, length).sliced(1, column, length);
+    copy(planner, Operand(one), corner.restrided({length}, {shape[1] + 1}));
+    return result;
+  };
 }
 
 }  // namespace weft::detail

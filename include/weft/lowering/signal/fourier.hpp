@@ -49,8 +49,9 @@ inline Lowering dft_op(const Setup& setup) {
     const Index axis = resolve_axis(in[2] ? single_integer(in[2], "axis") : usual_axis, last + 1);
     require(axis != last, "axis ", axis, " holds the parts of a number, and cannot be transformed");
     const Index size = in[0].shape()[axis];
-    const Index length =
-        in[1] ? single_integer(in[1], "dft_length") : gives_reals ? 2 * (size - 1) : size;
+    const Index length = in[1]         ? single_integer(in[1], "dft_length")
+                         : gives_reals ? 2 * (size - 1)
+                                       : size;
     check_transform_length(length, "the length of the transform");
     const Index given = std::min(size, gives_reals ? length / 2 + 1 : length);
     Transform how{length, is_one_sided && !is_inverse ? length / 2 + 1 : length, is_inverse,
@@ -88,8 +89,9 @@ inline Lowering stft_op(const Setup& setup) {
     const Index step = single_integer(in[1], "frame_step");
     require(step > 0, "frame_step is ", step, ", but must be positive");
     const Operand& window = in[2];
-    const Index length =
-        in[3] ? single_integer(in[3], "frame_length") : window ? window.elements() : samples;
+    const Index length = in[3]    ? single_integer(in[3], "frame_length")
+                         : window ? window.elements()
+                                  : samples;
     check_transform_length(length, "the length of a frame");
     require(length <= samples, "a frame of ", length, " samples does not fit into the signal ",
             in[0].shape());
@@ -101,8 +103,9 @@ inline Lowering stft_op(const Setup& setup) {
     const Shape shape{batch, frames, is_one_sided ? length / 2 + 1 : length, 2};
     check_extent(shape);
     if (batch == 0) return planner.allocate(signal.type(), shape);
-    const Operand lines = signal.restrided(
-        {batch, frames, length, parts}, {samples * parts, std::min(step, samples) * parts, parts, 1});
+    const Operand lines =
+        signal.restrided({batch, frames, length, parts},
+                         {samples * parts, std::min(step, samples) * parts, parts, 1});
     const Transform how{.length = length, .kept = shape[2], .window = dense(planner, window)};
     return reshape(planner, transformed(planner, lines, how), shape);
   };

@@ -31,7 +31,8 @@ inline Index take_radix(Index& rest) noexcept {
 /// The operations of all passes, with their loads and stores.
 inline Index butterfly_operations(const Shape& radices) {
   Index each = 0;
-  for (const Index radix : radices) each += radix == 4 ? 10 : radix <= 5 ? 3 * radix : 2 * radix + 8;
+  for (const Index radix : radices)
+    each += radix == 4 ? 10 : radix <= 5 ? 3 * radix : 2 * radix + 8;
   return each * radices.elements();
 }
 

@@ -3,7 +3,8 @@
 // Only short transforms have a kernel (short_transform.hpp). The others are made of short ones and
 // of ordinary steps, so that many workers can share even a single line:
 //
-// - A length with small prime factors only is *split*, as by Cooley and Tukey. The line is viewed as
+// - A length with small prime factors only is *split*, as by Cooley and Tukey. The line is viewed
+// as
 //   a matrix. Its columns are transformed, each element is multiplied by a root of unity, and then
 //   its rows are transformed.
 // - Any other length takes Bluestein's method, which writes the transform as a convolution with a

@@ -34,8 +34,10 @@ class AttributeMessage {
 
   [[nodiscard]] bool is_graph() const noexcept { return value_field_ == AttributeField::graph; }
 
-  /// The encoded value, if it is a string, a tensor or a graph. Of several, the last counts.
-  [[nodiscard]] std::string_view bytes() const { return bytes_of(message_, value_field_); }
+  [[nodiscard]] bool is_tensor() const noexcept { return value_field_ == AttributeField::tensor; }
+
+  /// The encoded value, if it is a tensor or a graph.
+  [[nodiscard]] Encoded nested() const { return message_of(message_, value_field_); }
 
   /// The value, unless it is a graph.
   Attribute::Value read(Reading& reading) const {
@@ -44,10 +46,10 @@ class AttributeMessage {
       case AttributeField::reals: return reals();
       case AttributeField::integer: return last_or_zero(integers());
       case AttributeField::integers: return integers();
-      case AttributeField::string: return std::string(bytes());
+      case AttributeField::string: return std::string(bytes_of(message_, value_field_));
       case AttributeField::strings: return strings();
-      case AttributeField::tensor: return TensorMessage(bytes()).read(reading);
-      case AttributeField::sparse_tensor: return SparseTensorMessage(bytes()).read(reading);
+      case AttributeField::tensor: return TensorMessage(nested()).read(reading);
+      case AttributeField::sparse_tensor: return SparseTensorMessage(nested()).read(reading);
       default: fail_unsupported("attribute ", quote(name_), " is of a kind that is not supported");
     }
   }

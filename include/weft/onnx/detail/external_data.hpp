@@ -23,6 +23,22 @@ inline bool lies_inside(const std::filesystem::path& path, const std::filesystem
          std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
+/// Download caches, such as Hugging Face's, keep their files in a *store*, and make a model's
+/// folder of links into it. If `model` is such a link, this returns the store: the first folder on
+/// the way to the real file that is not also on the way to the link. Otherwise it returns an empty
+/// path.
+inline std::filesystem::path store_behind(const std::filesystem::path& model) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path folder = fs::canonical(model.parent_path() / ".", error);
+  fs::path store;
+  for (const fs::path& name : fs::canonical(model, error).parent_path()) {
+    store /= name;
+    if (!lies_inside(folder, store)) return store;
+  }
+  return {};
+}
+
 class ExternalData {
  public:
   /// Takes in one `external_data` entry of a tensor.
@@ -69,15 +85,22 @@ class ExternalData {
     require(!location_.empty() && location_.find('\0') == std::string_view::npos,
             "this is no file name");
 
-    const fs::path folder = chosen.empty() ? model.parent_path() / "." : chosen;
-    fs::path path = folder / location_;
-    // Download caches keep a model and its data as links into one other folder.
+    const char* const rule =
+        "it must be a relative path that stays inside the model's folder, links included";
+    const fs::path relative = fs::path(location_).lexically_normal();
+    require(relative.is_relative() && *relative.begin() != "..", rule);
     std::error_code ignored;
-    const bool inside =
+    fs::path folder = chosen.empty() ? model.parent_path() / "." : chosen;
+    if (chosen.empty() && !fs::exists(folder / relative, ignored)) {
+      // A link to the model alone leaves its data beside the real file.
+      folder = fs::canonical(model, ignored).parent_path();
+    }
+    fs::path path = folder / relative;
+    require(
         lies_inside(path, folder) ||
-        (chosen.empty() && lies_inside(path, fs::canonical(model, ignored).parent_path()));
-    require(inside && fs::path(location_).is_relative(),
-            "it must be a relative path that stays inside the model's folder, links included");
+            (chosen.empty() && (lies_inside(path, store_behind(model)) ||
+                                lies_inside(path, fs::canonical(model, ignored).parent_path()))),
+        rule);
     return path;
   }
 

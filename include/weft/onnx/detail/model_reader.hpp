@@ -22,55 +22,12 @@
 
 #include "weft/graph/graph.hpp"
 #include "weft/onnx/detail/attribute_message.hpp"
-#include "weft/onnx/detail/opsets.hpp"
+#include "weft/onnx/detail/declarations.hpp"
+#include "weft/onnx/detail/odd_constants.hpp"
 #include "weft/onnx/detail/reading.hpp"
 #include "weft/onnx/detail/tensor_message.hpp"
 
 namespace weft::detail::onnx {
-
-/// A dimension with a name, with nothing or with a negative size is open.
-inline Shape read_declared_shape(std::string_view message) {
-  Shape shape;
-  for (Fields dimension(message); dimension.next(ShapeField::dimension);) {
-    shape.push_back(open_size);
-    for (Fields field(dimension.bytes()); field.next(DimensionField::size);) {
-      shape.back() = std::max(field.integer(), open_size);
-    }
-  }
-  return shape;
-}
-
-inline void read_tensor_type(std::string_view message, ValueInfo& info) {
-  for (Fields field(message); field.next();) {
-    switch (field.number<TensorTypeField>()) {
-      case TensorTypeField::element_type:
-        if (field.integer() != 0) info.type = element_type(field.integer());
-        break;
-      case TensorTypeField::shape: info.shape = read_declared_shape(field.bytes()); break;
-    }
-  }
-}
-
-inline void read_type(std::string_view message, ValueInfo& info) {
-  for (Fields field(message); field.next();) {
-    switch (field.number<TypeField>()) {
-      case TypeField::tensor: read_tensor_type(field.bytes(), info); break;
-      case TypeField::sequence: fail_unsupported("sequences are not supported");
-      case TypeField::map: fail_unsupported("maps are not supported");
-      case TypeField::sparse: fail_unsupported("sparse tensors are not supported");
-      case TypeField::optional: fail_unsupported("optional values are not supported");
-    }
-  }
-}
-
-/// Reads what a graph declares about a value. `role` is "input" or "output", for messages.
-inline ValueInfo read_value_info(std::string_view message, const char* role, Reading& reading) {
-  reading.count_bytes(Index{sizeof(ValueInfo)} + std::ssize(message));
-  ValueInfo info{std::string(bytes_of(message, ValueInfoField::name))};
-  const std::string_view type = bytes_of(message, ValueInfoField::type);
-  reading.within([&] { return cat(role, " ", quote(info.name)); }, [&] { read_type(type, info); });
-  return info;
-}
 
 /// Domain, name and overload.
 using FunctionId = std::tuple<std::string_view, std::string_view, std::string_view>;
@@ -126,7 +83,7 @@ struct Scope {
 /// The graph is complete only if `unsupported` is empty.
 struct ReadModel {
   Graph graph;
-  std::vector<std::string> unsupported;
+  UnsupportedList unsupported;
 };
 
 class ModelReader {
@@ -135,22 +92,24 @@ class ModelReader {
       : reading_(std::move(source), options) {}
 
   ReadModel read() && {
-    std::string_view graph;
+    Encoded graph;
     for (Fields field(reading_.source().bytes()); field.next();) {
       switch (field.number<ModelField>()) {
         case ModelField::ir_version: ir_version_ = field.integer(); break;
-        case ModelField::graph: graph = field.bytes(); break;
+        case ModelField::graph: graph.append(field.bytes()); break;
         case ModelField::opset_import: opsets_.add(field.bytes()); break;
         case ModelField::function: define_function(field.bytes()); break;
+        default: break;
       }
     }
     require(!graph.empty(), "there is no graph: the file is cut off, or is no ONNX model");
 
     ReadModel model{.graph = read_graph(graph, Scope{.opsets = &opsets_}, 0), .unsupported = {}};
+    model.graph.description.name = bytes_of(graph, GraphField::name);
+    describe_model(reading_.source().bytes(), opsets_, reading_, model.graph.description);
     if (newest_used_ > newest_opset) {
-      reading_.note_unsupported(cat("opset ", newest_used_,
-                                    " is too new; export the model with opset ", newest_opset,
-                                    " or an earlier one"));
+      reading_.note_unsupported({"the model", "models", cat("opset ", newest_used_, " is too new"),
+                                 cat("export it with opset ", newest_opset, " or an earlier one")});
     }
     model.unsupported = reading_.take_unsupported();
     return model;
@@ -178,7 +137,8 @@ class ModelReader {
     return resolved;
   }
 
-  Graph read_graph(std::string_view message, const Scope& scope, Index depth) {
+  Graph read_graph(const Encoded& message, const Scope& scope, Index depth) {
+    const bool is_model = depth == 0;
     depth = enter(depth);
     Graph graph;
     for (Fields field(message); field.next();) {
@@ -192,28 +152,57 @@ class ModelReader {
     for (Fields field(message); field.next();) {
       const bool is_input = field.number<GraphField>() == GraphField::input;
       if (!is_input && field.number<GraphField>() != GraphField::output) continue;
-      ValueInfo info = read_value_info(field.bytes(), is_input ? "input" : "output", reading_);
-      info.name = resolve(info.name, scope);
-      if (is_input && graph.constants.contains(info.name)) continue;
+      const std::string name = resolve(bytes_of(field.bytes(), ValueInfoField::name), scope);
+      if (is_input && (graph.constants.contains(name) || odd_.is_unreadable(name))) continue;
+      auto [info, axes] = read_declaration(field.bytes(), is_input ? "input" : "output", reading_);
+      const bool has_names = axes != Strings(axes.size());
+      if (is_model && has_names) graph.description.axis_names[name] = std::move(axes);
+      info.name = name;
       (is_input ? graph.inputs : graph.outputs).push_back(std::move(info));
     }
     for (Fields field(message); field.next(GraphField::node);) {
       add_node(field.bytes(), scope, depth, graph);
     }
+    for (const ValueInfo& output : graph.outputs) {
+      reading_.within(
+          "outputs", [&] { return cat("output ", quote(output.name)); },
+          [&] { odd_.check_output(output.name); });
+    }
     return graph;
   }
 
-  static Tensor& new_constant(const std::string& name, Graph& graph) {
-    const auto [constant, is_new] = graph.constants.try_emplace(name);
+  static void define_constant(const std::string& name, Tensor value, Graph& graph) {
+    const bool is_new = graph.constants.try_emplace(name, std::move(value)).second;
     if (!is_new) fail_invalid("value ", quote(name), " is defined twice");
-    return constant->second;
+  }
+
+  void read_constant(const std::string& name, const TensorMessage& message, Graph& graph) {
+    if (auto value = odd_.read(name, message, reading_)) define_constant(name, *value, graph);
+  }
+
+  void read_constant(const std::string& name, const SparseTensorMessage& message, Graph& graph) {
+    define_constant(name, message.read(reading_), graph);
   }
 
   template <class TensorKind>
   void add_initializer(const TensorKind& message, const Scope& scope, Graph& graph) {
-    Tensor& constant = new_constant(resolve(message.name(), scope), graph);
-    reading_.within([&] { return cat("weight ", quote(message.name())); },
-                    [&] { constant = message.read(reading_); });
+    reading_.within(
+        "weights", [&] { return cat("weight ", quote(message.name())); },
+        [&] { read_constant(resolve(message.name(), scope), message, graph); });
+  }
+
+  /// A tensor that a Constant node holds itself may have the same types as an initializer.
+  void add_constant_node(Node& node, const std::vector<std::string_view>& attributes,
+                         const Scope& scope, Index depth, Graph& graph) {
+    require(node.outputs.size() == 1, "it must have one output");
+    if (attributes.size() == 1) {
+      const AttributeMessage only(attributes.front());
+      if (only.name() == "value" && only.is_tensor() && only.reference().empty()) {
+        return read_constant(node.outputs[0], TensorMessage(only.nested()), graph);
+      }
+    }
+    set_attributes(attributes, scope, depth, node.attributes);
+    define_constant(node.outputs[0], value_of_constant(node.attributes), graph);
   }
 
   /// Names that begin with "weft." are for the nodes that passes make. Their operators trust their
@@ -246,19 +235,16 @@ class ModelReader {
     const bool is_call = function != functions_.end();
     const bool is_constant = !is_call && node.op == "Constant";
     const auto read_meaning = [&] {
+      if (is_constant) return add_constant_node(node, attributes, scope, depth, graph);
       if (!is_call) refuse_internal(node.op);
       set_attributes(attributes, scope, depth, node.attributes);
-      if (is_call) {
-        inline_call(function->second, node, depth, graph);
-      } else if (is_constant) {
-        require(node.outputs.size() == 1, "it must have one output");
-        new_constant(node.outputs[0], graph) = value_of_constant(node.attributes);
-      } else {
-        refuse_outdated(node);
-        refuse_misplaced_arguments(node);
-      }
+      if (is_call) return inline_call(function->second, node, depth, graph);
+      refuse_outdated(node);
+      refuse_misplaced_arguments(node);
+      odd_.check_reader(node);
     };
-    reading_.within([&] { return to_string(node); }, read_meaning);
+    reading_.within(
+        cat(printable(node.op), " nodes"), [&] { return to_string(node); }, read_meaning);
     if (!is_call && !is_constant) graph.nodes.push_back(std::move(node));
   }
 
@@ -303,7 +289,7 @@ class ModelReader {
       } else if (attribute.is_graph()) {
         const Reading::Counts before = reading_.counts();
         const auto graph =
-            std::make_shared<const Graph>(read_graph(attribute.bytes(), scope, depth));
+            std::make_shared<const Graph>(read_graph(attribute.nested(), scope, depth));
         subgraph_sizes_[graph.get()] = {reading_.counts().nodes - before.nodes,
                                         reading_.counts().bytes - before.bytes};
         set(graph);
@@ -352,6 +338,7 @@ class ModelReader {
   Reading reading_;
   Index ir_version_ = 0;
   Opsets opsets_;
+  OddConstants odd_;
   std::map<FunctionId, Function> functions_;
   /// What each subgraph was charged. One that is passed to a function is compiled once for each
   /// use, so it is charged again for each.

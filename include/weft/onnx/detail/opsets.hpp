@@ -40,6 +40,10 @@ class Opsets {
     return found == versions_.end() ? 0 : found->second;
   }
 
+  [[nodiscard]] const std::map<std::string_view, int>& versions() const noexcept {
+    return versions_;
+  }
+
  private:
   std::map<std::string_view, int> versions_;
 };
@@ -62,27 +66,22 @@ inline void refuse_outdated(const Node& node) {
   if (node.opset >= oldest_opset) return;
   for (const auto& [op, changed] : last_changes) {
     if (node.op != op || node.opset >= changed) continue;
-    fail_unsupported("opset ", node.opset, " is too old; convert the model to opset ", oldest_opset,
-                     " or later with onnx.version_converter");
+    // The converter of the onnx package has no rules for most operators of earlier opsets.
+    constexpr int oldest_convertible = 6;
+    const bool converts = node.opset >= oldest_convertible;
+    fail_unsupported("opset ", node.opset, " is too old; ", converts ? "convert" : "export",
+                     " the model ", converts ? "to" : "again with", " opset ", oldest_opset,
+                     " or later", converts ? " with onnx.version_converter" : "");
   }
 }
 
-/// An attribute that an operator does not have is normally ignored. These are refused instead,
-/// either because ignoring one would silently change what its writer meant, or because the operator
-/// shares its code with another that does read it.
+/// The operators' lists of attributes cover all their versions. These attributes became inputs, and
+/// to ignore one in a later opset would silently change what its writer meant.
 inline void refuse_misplaced_arguments(const Node& node) {
-  struct Misplaced {
-    std::string_view op;
-    std::string_view attribute;
-    int since = 1;
-  };
-  static constexpr Misplaced all[] = {
-      {"Clip", "min", 11},   {"Clip", "max", 11},          {"Pad", "value", 11},
-      {"Conv", "ceil_mode"}, {"ConvInteger", "ceil_mode"}, {"QLinearConv", "ceil_mode"},
-      {"MatMul", "alpha"},   {"MatMulInteger", "alpha"},   {"QLinearMatMul", "alpha"},
-      {"MatMul", "beta"},
-  };
-  for (const auto& [op, attribute, since] : all) {
+  constexpr int since = 11;
+  static constexpr std::pair<std::string_view, std::string_view> moved[] = {
+      {"Clip", "min"}, {"Clip", "max"}, {"Pad", "value"}};
+  for (const auto& [op, attribute] : moved) {
     if (node.op != op || node.opset < since || !node.attributes.contains(attribute)) continue;
     fail_invalid("it has no attribute ", quote(attribute), " in opset ", node.opset);
   }

@@ -4,8 +4,8 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "weft/core/detail/unsupported.hpp"
 #include "weft/onnx/detail/source.hpp"
 #include "weft/onnx/options.hpp"
 
@@ -49,29 +49,29 @@ class Reading {
   }
 
   /// Calls `read`, and puts `place()` in front of its error. An `unsupported` one is only noted, so
-  /// that the user learns of everything that is lacking at once.
+  /// that the user learns of everything that is lacking at once. `plural` names such places.
   template <class Place, class Read>
-  void within(Place place, Read read) {
+  void within(std::string_view plural, Place place, Read read) {
     try {
       read();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unsupported) throw error.within(place());
-      note_unsupported(cat(place(), ": ", error.what()));
+      note_unsupported({place(), std::string(plural), error.what(), {}});
     }
   }
 
-  void note_unsupported(std::string feature) {
-    count_bytes(std::ssize(feature));
-    unsupported_.push_back(std::move(feature));
+  void note_unsupported(UnsupportedList::Problem problem) {
+    count_bytes(std::ssize(problem.subject) + std::ssize(problem.cause));
+    unsupported_.add(std::move(problem));
   }
 
-  std::vector<std::string> take_unsupported() noexcept { return std::move(unsupported_); }
+  UnsupportedList take_unsupported() noexcept { return std::move(unsupported_); }
 
  private:
   MessageSource source_;
   OnnxOptions options_;
   Counts counts_;
-  std::vector<std::string> unsupported_;
+  UnsupportedList unsupported_;
 };
 
 }  // namespace weft::detail::onnx

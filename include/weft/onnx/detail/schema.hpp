@@ -10,15 +10,22 @@ namespace weft::detail::onnx {
 
 enum class ModelField : std::uint32_t {
   ir_version = 1,
+  producer = 2,
+  producer_version = 3,
+  domain = 4,
+  version = 5,
+  doc = 6,
   graph = 7,
   opset_import = 8,
-  function = 25
+  metadata = 14,
+  function = 25,
 };
 
 enum class OpsetField : std::uint32_t { domain = 1, version = 2 };
 
 enum class GraphField : std::uint32_t {
   node = 1,
+  name = 2,
   initializer = 5,
   input = 11,
   output = 12,
@@ -94,7 +101,7 @@ enum class TensorTypeField : std::uint32_t { element_type = 1, shape = 2 };
 
 enum class ShapeField : std::uint32_t { dimension = 1 };
 
-enum class DimensionField : std::uint32_t { size = 1 };
+enum class DimensionField : std::uint32_t { size = 1, name = 2 };
 
 // NOLINTEND(performance-enum-size)
 

@@ -38,9 +38,13 @@ inline void read_sizes(const Fields& field, Shape& shape) {
   for (const Index size : shape) extent = checked_product(extent, std::max<Index>(size, 1));
 }
 
+/// The element types that only constants may have. They are widened exactly, to float32, uint8 and
+/// int8. The values are ONNX's numbers.
+enum class NarrowType : std::uint8_t { bfloat16 = 16, uint4 = 21, int4 = 22 };
+
 class TensorMessage {
  public:
-  explicit TensorMessage(std::string_view message) : message_(message) {
+  explicit TensorMessage(const Encoded& message) : message_(message) {
     for (Fields field(message); field.next();) {
       switch (field.number<TensorField>()) {
         case TensorField::dims: read_sizes(field, shape_); break;
@@ -57,11 +61,24 @@ class TensorMessage {
 
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
 
+  [[nodiscard]] std::optional<NarrowType> narrow_type() const noexcept {
+    for (const NarrowType type : {NarrowType::bfloat16, NarrowType::uint4, NarrowType::int4}) {
+      if (type_number_ == static_cast<Index>(type)) return type;
+    }
+    return std::nullopt;
+  }
+
+  /// Like `read`, but it also takes the narrow types.
+  Tensor read_constant(Reading& reading) const {
+    const std::optional<NarrowType> narrow = narrow_type();
+    if (!narrow) return read(reading);
+    return narrow == NarrowType::bfloat16 ? read_bfloat16(reading)
+                                          : read_nibbles(narrow == NarrowType::int4, reading);
+  }
+
   Tensor read(Reading& reading) const {
-    if (is_segment_) fail_unsupported("a tensor in segments is not supported");
     const DataType type = element_type(type_number_);
-    reading.count_bytes(Index{sizeof(Tensor)} + cache_line);
-    Tensor tensor = read_data(type, reading);
+    Tensor tensor = read_data(type, shape_, reading);
     if (type == DataType::boolean) {
       for (std::byte& value : tensor.bytes()) value = std::byte{value != std::byte{0}};
     }
@@ -94,17 +111,45 @@ class TensorMessage {
     }
   }
 
-  Tensor read_data(DataType type, Reading& reading) const {
-    if (is_external_) return external_.read(type, shape_, reading);
+  Tensor read_bfloat16(Reading& reading) const {
+    const Tensor stored = read_data(DataType::u16, shape_, reading);
+    reading.count_bytes(size_of(DataType::u16, shape_));
+    Tensor wide = Tensor::uninitialized(DataType::f32, shape_);
+    std::ranges::transform(
+        stored.values<std::uint16_t>(), wide.values<float>().begin(),
+        [](std::uint16_t bits) { return static_cast<float>(BFloat16::from_bits(bits)); });
+    return wide;
+  }
+
+  /// A byte holds two elements, the first of them in its low bits.
+  Tensor read_nibbles(bool is_signed, Reading& reading) const {
+    const Index count = shape_.elements();
+    const Tensor stored = read_data(DataType::u8, {ceil_div(count, 2)}, reading);
+    reading.count_bytes(count / 2);
+    Tensor wide = Tensor::uninitialized(is_signed ? DataType::s8 : DataType::u8, shape_);
+    const std::uint8_t* const pairs = stored.values<std::uint8_t>().data();
+    const int sign = is_signed ? 8 : 0;
+    for (Index i = 0; std::byte & element : wide.bytes()) {
+      element = static_cast<std::byte>((((pairs[i / 2] >> (i % 2 * 4)) & 15) ^ sign) - sign);
+      ++i;
+    }
+    return wide;
+  }
+
+  /// The data as it is stored, which must fill a tensor of that type and shape.
+  Tensor read_data(DataType type, const Shape& shape, Reading& reading) const {
+    if (is_segment_) fail_unsupported("a tensor in segments is not supported");
+    reading.count_bytes(Index{sizeof(Tensor)} + cache_line);
+    if (is_external_) return external_.read(type, shape, reading);
 
     std::size_t present = raw_.size();
     if (raw_.empty()) for_each_typed_run(type, [&](const void*, std::size_t n) { present += n; });
-    const Index needed = size_of(type, shape_);
-    require(static_cast<Index>(present) == needed, type, " ", shape_, " takes ", needed,
+    const Index needed = size_of(type, shape);
+    require(static_cast<Index>(present) == needed, type, " ", shape, " takes ", needed,
             " bytes, but the data has ", present);
 
     reading.count_bytes(needed);
-    Tensor tensor = Tensor::uninitialized(type, shape_);
+    Tensor tensor = Tensor::uninitialized(type, shape);
     if (raw_.empty()) {
       std::byte* to = tensor.bytes().data();
       for_each_typed_run(type, [&](const void* run, std::size_t bytes) {
@@ -116,7 +161,7 @@ class TensorMessage {
     return tensor;
   }
 
-  std::string_view message_;
+  Encoded message_;
   std::string_view name_;
   Index type_number_ = 0;
   Shape shape_;
@@ -128,11 +173,11 @@ class TensorMessage {
 
 class SparseTensorMessage {
  public:
-  explicit SparseTensorMessage(std::string_view message) {
+  explicit SparseTensorMessage(const Encoded& message) {
     for (Fields field(message); field.next();) {
       switch (field.number<SparseTensorField>()) {
-        case SparseTensorField::values: values_ = field.bytes(); break;
-        case SparseTensorField::indices: indices_ = field.bytes(); break;
+        case SparseTensorField::values: values_.append(field.bytes()); break;
+        case SparseTensorField::indices: indices_.append(field.bytes()); break;
         case SparseTensorField::dims: read_sizes(field, shape_); break;
       }
     }
@@ -168,8 +213,8 @@ class SparseTensorMessage {
   }
 
  private:
-  std::string_view values_;
-  std::string_view indices_;
+  Encoded values_;
+  Encoded indices_;
   Shape shape_;
 };
 

@@ -30,6 +30,8 @@ struct QdqValue {
 /// position along an axis. If the node has no zero point, this adds a constant of zeros.
 inline std::optional<QdqValue> qdq_value(Rewriter& graph, Node* node) {
   if (node == nullptr || node->attributes.get<Index>("block_size", 0) != 0) return {};
+  const auto precision = node->attributes.get<Index>("precision", 0);
+  if (precision != 0 && precision != onnx_type_number(DataType::f32)) return {};
   const bool quantizes = node->op == "QuantizeLinear";
   const auto declared = node->attributes.get<Index>("output_dtype", 0);
   const std::string values = quantizes ? node->outputs[0] : node->inputs[0];
