@@ -7,7 +7,7 @@ from pathlib import Path
 
 from weft_tool import check, main, shared_folder
 
-CONFORMANCE = shared_folder() / "conformance"
+CONFORMANCE = shared_folder() / "conformance-1.24"
 MOST_EXCEPTIONS = 5
 
 

@@ -8,6 +8,7 @@ import argparse
 import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,11 +25,15 @@ from onnx.reference import ReferenceEvaluator
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime  # noqa: E402
 
+onnxruntime.set_default_logger_severity(4)
+
 # Weft computes float16 in float32 and rounds once, and the judges may round at each step.
 HALF_TOLERANCE = 4e-3
 
 
 def expected_outputs(draft: Draft, model: onnx.ModelProto) -> list[Array]:
+    if draft.expected is not None:
+        return draft.expected
     session: Any
     if draft.judge == "reference":
         session = ReferenceEvaluator(model)
@@ -58,7 +63,8 @@ def save(folder: Path, draft: Draft, model: onnx.ModelProto, outputs: list[Array
     for info, output in zip(model.graph.output, outputs, strict=True):
         info.CopyFrom(helper.make_tensor_value_info(info.name, type_number(output.dtype), None))
     data = folder / "test_data_set_0"
-    data.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    data.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
     for role, arrays in (("input", list(draft.inputs.values())), ("output", outputs)):
         for number, array in enumerate(arrays):

@@ -47,6 +47,10 @@ class Draft:
         self.tolerance = 1e-5
         # By how much integer outputs may differ, for operators that round a float to a code.
         self.codes_off = 0
+        # The outputs, where the case knows them better than either judge does.
+        self.expected: list[Array] | None = None
+        # Whether the inputs declare no shapes, which keeps the judge from checking them early.
+        self.open_inputs = False
         self.nodes: list[onnx.NodeProto] = []
         self.inputs: dict[str, Array] = {}
         self.constants: list[onnx.TensorProto] = []
@@ -129,7 +133,9 @@ class Draft:
 
     def model(self, outputs: Sequence[str]) -> onnx.ModelProto:
         inputs = [
-            helper.make_tensor_value_info(name, type_number(array.dtype), array.shape)
+            helper.make_tensor_value_info(
+                name, type_number(array.dtype), None if self.open_inputs else array.shape
+            )
             for name, array in self.inputs.items()
         ]
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]

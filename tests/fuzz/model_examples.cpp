@@ -150,6 +150,68 @@ DequantizeLinear | s8[2,4,7] $s > x ; MaxPool x kernel_shape=[2] > p ; Pad p #s6
   Sigmoid d > s ; Mul d s > m ; QuantizeLinear m $q ; QuantizeLinear x $q
 DequantizeLinear | u8[2,4,7] $q > x ; DequantizeLinear u8[4,1] $q > y ; Add x y > a ;
   QuantizeLinear a $q ; GlobalAveragePool x > g ; QuantizeLinear g $q
+Asin Acos Sinh Cosh Asinh Acosh Atanh Expm1 Log1p com.microsoft.Gelu EyeLike | f32[3,5]
+ThresholdedRelu Swish com.microsoft.QuickGelu | f32[3,5] alpha=0.5
+Shrink | s32[3,5] bias=1.0 lambd=2.0
+SwiGLU GeGLU | f32[3,5] f32[3,5]
+com.microsoft.BiasGelu com.microsoft.FastGelu | f32[3,5] #f32[5]
+BitwiseAnd BitwiseOr BitwiseXor | s16[3,5] s16[5]
+BitwiseNot | u8[3,5]
+BitShift | s32[3,5] s32[5] direction='RIGHT
+CumProd | f32[3,5] #s32[]=1 reverse=1
+Hardmax | f32[2,3,5] axis=1
+MeanVarianceNormalization | f32[2,3,5,7] axes=[0,2]
+SimplifiedLayerNormalization | f32[2,3,5] #f32[5] axis=-1 > y s
+com.microsoft.SkipLayerNormalization | f32[2,3,5] f32[3,5] #f32[5] #f32[5] #f32[5] > y m s t
+com.microsoft.SkipSimplifiedLayerNormalization | f32[2,3,5] f32[2,3,5] #f32[5] > y _ _ t
+ReduceMax | f32[3,5] #s64[1]=1 > m ; Sub v0 m > s ; Exp s > e ; ReduceSum e #s64[1]=1 > t ; Div e t
+Scatter | f32[3,5] #s64[3,1]=0,4,2 f32[3,1] axis=1
+ScatterND | s32[3,5] #s32[2,1]=1 s32[2,5] reduction='mean
+Compress | f32[3,5] bool[4] axis=1
+ReverseSequence | f32[3,2,5] #s64[2]=3,1
+LpPool | f32[2,4,5,7] kernel_shape=[2,3] strides=[2,1] pads=[1,0,0,1] p=3
+GlobalLpPool | f32[2,4,5,7] p=1
+MaxUnpool | f32[1,2,3] #s64[1,2,3]=0,3,4,7,9,11 #s64[3]=1,2,7 kernel_shape=[2] strides=[2]
+GridSample | f32[2,9,4,5] f32[2,3,7,2] mode='cubic padding_mode='reflection align_corners=1
+GridSample | f64[2,3,4,5,6] f32[2,1,7,2,3] mode='linear
+AffineGrid | f32[4,2,3] #s64[4]=4,1,5,7
+RoiAlign | f32[2,9,6,7] #f32[3,4]=0,1,5,6 #s64[3]=0,1 output_height=2 output_width=5 sampling_ratio=0
+Col2Im | f32[1,12,20] #s64[2]=5,7 #s64[2]=2,3 dilations=[1,1] pads=[0,0,0,0] strides=[1,1]
+DFT | f32[3,37,2] #s64[]=41 #s64[]=1 inverse=1 onesided=0
+DFT | f32[3,12,1] onesided=1
+STFT | f32[2,50,1] #s64[]=7 f32[20] #s64[]=20 onesided=1
+HannWindow HammingWindow BlackmanWindow | #s64[]=9 periodic=0 output_datatype=11
+MelWeightMatrix | #s64[]=5 #s64[]=32 #s64[]=8000 #f32[]=20 #f32[]=3000
+RandomNormal RandomUniform | shape=[3,5] dtype=1 seed=2.0
+RandomNormalLike RandomUniformLike Bernoulli | f32[3,5]
+Multinomial | f32[3,5] sample_size=7
+Scan | f32[2] f32[3,2] num_scan_inputs=1 scan_output_directions=[1]
+  body={ in s ; in x ; Add s x > n ; out n n } > a b
+SplitToSequence | f32[7,3] #s64[]=2 axis=0 > s ; SequenceAt s #s64[]=-1
+SequenceConstruct | f32[2,3] f32[2,3] > s ; ConcatFromSequence s axis=1 new_axis=1
+Attention | f32[2,6,3,16] f32[2,2,5,16] f32[2,2,5,8] bool[3,12] f32[2,2,7,16] f32[2,2,7,8]
+  is_causal=1 softcap=2.0 qk_matmul_output_mode=3 > y k v s
+Attention | f32[2,1,32] f32[2,9,16] f32[2,9,16] f32[1,9] _ _ #s64[2]=9,4 q_num_heads=2
+  kv_num_heads=1 left_window_size=3 right_window_size=1 scale=0.5
+RotaryEmbedding | f32[2,3,5,16] #f32[7,4] #f32[7,4] #s64[2,5] rotary_embedding_dim=8 interleaved=1
+com.microsoft.RotaryEmbedding | f32[2,5,48] #s64[1]=1 #f32[7,8] #f32[7,8] num_heads=3
+TensorScatter | f32[2,7,5] f32[2,3,5] #s64[2]=1,6 mode='circular axis=1
+com.microsoft.GroupQueryAttention | f32[1,3,64] f32[1,3,32] f32[1,3,32] f32[1,2,5,16] f32[1,2,5,16]
+  #s32[1]=7 #s32[]=8 #f32[9,8] #f32[9,8] _ f32[1,1,3,8] #f32[4] num_heads=4 kv_num_heads=2
+  do_rotary=1 local_window_size=6 > y k v
+com.microsoft.MultiHeadAttention | f32[2,3,20] f32[2,7,20] f32[2,7,20] #f32[60] s32[2,12] _
+  f32[2,4,5,5] f32[2,4,5,5] num_heads=4 unidirectional=1 > y k v
+com.microsoft.MatMulNBits | f32[3,40] #u8[5,2,16] #f32[5,2] #u8[5,1] _ #f32[5] K=40 N=5 bits=4
+  block_size=32 accuracy_level=4
+com.microsoft.GatherBlockQuantized | #u8[5,16] s64[3] #f32[5,2] #u8[5,1] bits=4 block_size=16
+com.microsoft.FusedConv | f32[2,3,5,7] #f32[4,3,1,1] #f32[4] f32[2,4,5,7] activation='Clip
+  activation_params=[0.0,6.0]
+com.microsoft.FusedGemm | f32[3,5] #f32[7,5] #f32[7] transB=1 activation='Selu activation_alpha=1.0
+com.microsoft.FusedMatMul | f32[3,2,5] f32[2,7,5] transBatchA=1 transB=1 alpha=0.5
+com.microsoft.QLinearSoftmax | u8[3,5] $q $q axis=1 opset=13
+com.microsoft.QLinearWhere | bool[3,5] u8[3,5] $q u8[5] $q $q
+com.microsoft.DynamicQuantizeLSTM | f32[2,7,5] #s8[1,5,12] #s8[1,3,12] #f32[1,24] _ _ _ _ #f32[1]
+  #s8[1] #f32[1,12] #s8[1,12] hidden_size=3 > y h c
 DynamicQuantizeLinear | f32[3,7] > q s z ; MatMulInteger q #s8[7,5] z > p ; Cast p to=1 > f ;
   Mul s #f32[5] > k ; Mul f k > m ; Add m #f32[5]
 )";

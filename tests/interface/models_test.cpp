@@ -146,3 +146,20 @@ TEST_CASE("a request keeps the tensor that takes its output alive") {
   REQUIRE(!watcher.expired());
   CHECK(request.wait().outputs[0].values<float>()[0] == 2);
 }
+
+TEST_CASE("a model keeps its description") {
+  const weft::ModelDescription given{.name = "net",
+                                     .doc = "Passes its input on.",
+                                     .domain = "org.example",
+                                     .version = 2,
+                                     .producer = "a test",
+                                     .producer_version = "1",
+                                     .format_version = 10,
+                                     .opsets = {{"ai.onnx", 21}},
+                                     .metadata = {{"rate", "16000"}},
+                                     .axis_names = {{"x", {"batch"}}}};
+  const weft::Model model =
+      weft::compile({.inputs = {{"x"}}, .outputs = {{"x"}}, .description = given}, {});
+  CHECK(model.description().axis_names == given.axis_names);
+  CHECK(!model.description().is_random);
+}

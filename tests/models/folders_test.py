@@ -28,5 +28,12 @@ class Folders(unittest.TestCase):
                 self.assertEqual([line for line in lines if not line.startswith("PASS")], [])
                 print(f"{isa}: {len(lines)} models passed")
 
+    def test_edge_models_and_known_faults(self) -> None:
+        patterns = ["faults/models/*/model.onnx", "edge/*/model.onnx"][: 1 if IS_EMULATED else 2]
+        folders = [model.parent for each in patterns for model in shared_folder().glob(each)]
+        self.assertTrue(folders)
+        lines = check(sorted(folders), "--threads", "2").values()
+        self.assertEqual([line for line in lines if not line.startswith("PASS")], [])
+
 
 main()

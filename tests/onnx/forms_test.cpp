@@ -177,6 +177,52 @@ TEST_CASE("weights of any size come out of a file as they come out of memory") {
   CHECK(elements<float>(tensor_from_file(folder.write("t.pb", ramp("", 9000)))).back() == 17'999);
 }
 
+TEST_CASE("a message that is given in parts is merged, and groups are skipped") {
+  const Bytes halves =
+      field(5, packed(1, {2}) + number(2, float32)) + field(5, field(9, raw<float>({3, 4})));
+  const Bytes declared = field(1, "x") + field(2, field(1, number(1, float32))) +
+                         field(2, field(1, field(2, field(1, number(1, 5))))) +
+                         field(2, field(1, field(2, field(1, number(1, 6)))));
+  // Group 12 holds what would be a graph, and another group.
+  const Bytes group = "\x63" + field(7, node("Hidden", {}, {})) + "\x6b\x6c\x64";
+  const Graph graph = graph_from(
+      model(node("Constant", {}, {"c"}, attribute("value", 4, halves)) + input(declared)) + group +
+      field(7, node("Add", {"x", "c"}, {"y"})));
+  CHECK((graph.nodes.size() == 1 && graph.nodes[0].op == "Add"));
+  CHECK(elements<float>(graph.constants.at("c")) == Floats{3, 4});
+  CHECK((graph.inputs[0].type == DataType::f32 && graph.inputs[0].shape == Shape{5, 6}));
+  CHECK(error_of([] { graph_from(model(node("Relu", {}, {})) + "\x63"); }).starts_with("invalid"));
+}
+
+TEST_CASE("narrow constants are widened, and those of other types may lie unused") {
+  const Graph graph =
+      graph_from(model(initializer(tensor("b", 16, {2}, packed(5, {0x3fc0, 0xc000}))) +
+                       initializer(tensor("i", 22, {3}, field(9, "\x8f\x07"))) +
+                       initializer(tensor("u", 21, {2}, packed(5, {0x8f}))) +
+                       initializer(tensor("s", 8, {1}, field(6, "cat"))) + input(value("s", 8))));
+  CHECK(elements<float>(graph.constants.at("b")) == Floats{1.5F, -2});
+  CHECK(elements<std::int8_t>(graph.constants.at("i")) == std::vector<std::int8_t>{-1, -8, 7});
+  CHECK(elements<std::uint8_t>(graph.constants.at("u")) == std::vector<std::uint8_t>{15, 8});
+  CHECK(graph.inputs.empty());
+}
+
+TEST_CASE("what a model says of itself is kept") {
+  const Bytes sizes = field(1, field(2, "batch")) + field(1, number(1, 3));
+  const Bytes graph = field(2, "net") + input(field(1, "x") + field(2, field(1, field(2, sizes)))) +
+                      output(value("y"));
+  const ModelDescription said =
+      graph_from(model(graph) + field(2, "maker") + field(3, "1.0") + field(4, "org") +
+                 number(5, 7) + field(6, "text") + field(14, field(1, "rate") + field(2, "16000")) +
+                 opset("com.microsoft", 1))
+          .description;
+  CHECK((said.name == "net" && said.producer == "maker" && said.producer_version == "1.0"));
+  CHECK((said.domain == "org" && said.version == 7 && said.doc == "text" &&
+         said.format_version == 8));
+  CHECK(said.metadata.at("rate") == "16000");
+  CHECK((said.opsets.at("ai.onnx") == 17 && said.opsets.at("com.microsoft") == 1));
+  CHECK((said.axis_names.size() == 1 && said.axis_names.at("x") == Strings{"batch", ""}));
+}
+
 TEST_CASE("a graph of 100,000 nodes is read") {
   Bytes chain;
   for (int i = 0; i < 100'000; ++i)

@@ -92,16 +92,23 @@ TEST_CASE("operators and attributes that are not ONNX's own are invalid") {
 TEST_CASE("all that is unsupported is listed at once") {
   const Bytes lacking =
       model(initializer(tensor("names", 8, {1}, field(6, "cat"))) + input(value("h", 16)) +
+                node("Identity", {"names"}, {"n"}) +
                 output(field(1, "list") + field(2, field(4, ""))) + node("Add", {"a", "b"}, {"c"}) +
                 node("Constant", {}, {"s"}, attribute("value_string", 3, field(4, "dog"))),
             6);
   check_refusals({
       {lacking, "unsupported", "5 things are not supported"},
-      {lacking, "unsupported", "weight \"names\": element type string"},
+      {lacking, "unsupported", "node \"n\" (Identity): element type string"},
       {lacking, "unsupported", "input \"h\": element type bfloat16"},
       {lacking, "unsupported", "output \"list\": sequences"},
       {lacking, "unsupported", "node \"c\" (Add): opset 6 is too old"},
       {model(node("Relu", {"x"}, {"y"}), 99), "unsupported", "opset 99 is too new"},
+      {model(node("Add", {"a", "b"}, {"c"}), 1), "unsupported", "export the model again"},
+      {model(initializer(tensor("z", 22, {}, number(5, 1))) +
+             node("QuantizeLinear", {"x", "s", "z"}, {"y"})),
+       "unsupported", "4-bit integers are supported only as weights"},
+      {model(initializer(tensor("b", 16, {}, number(5, 1))) + node("CastLike", {"x", "b"}, {"y"})),
+       "unsupported", "bfloat16"},
   });
 }
 
@@ -178,6 +185,21 @@ TEST_CASE("external data is read from the model's folder and from nowhere else")
   fs::create_symlink(root.write("model-two/m", model_for("outer link")),
                      root.path() / "model/link");
   CHECK(weight(graph_from_file(root.path() / "model/link")) == Floats{2, 3});
+
+  // A cache may also spread its files over several folders.
+  fs::create_symlink(root.write("blobs/cd/data", data), root.path() / "model/data");
+  const auto through_link = [&](const char* name, const std::string& location) {
+    const fs::path link = root.path() / "model" / name;
+    fs::create_symlink(root.write(fs::path("blobs/ab") / name, model_for(location)), link);
+    return graph_from_file(link);
+  };
+  CHECK(weight(through_link("cached", "data")) == Floats{2, 3});
+  root.write("blobs/ab/beside", data);
+  CHECK(weight(through_link("alone", "beside")) == Floats{2, 3});
+  CHECK_THAT(error_of([&] { through_link("leaves", "../blobs/cd/data"); }),
+             ContainsSubstring("stays inside"));
+  CHECK_THAT(error_of([&] { through_link("strays", "outer link"); }),
+             ContainsSubstring("stays inside"));
 }
 
 TEST_CASE("a file that is cut off anywhere is invalid, and a damaged one never crashes") {

@@ -8,8 +8,8 @@
 // order.
 //
 // A real line of even length is *packed*: it is transformed as half as many complex numbers, and
-// each bin is then recovered from two of theirs. An inverse transform is a forward one whose bins
-// are read backwards.
+// each bin is then recovered from two of theirs. An inverse transform is a forward one between two
+// conjugations.
 #pragma once
 
 #include <algorithm>

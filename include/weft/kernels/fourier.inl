@@ -169,6 +169,8 @@ void fill_buffer(const FourierCall<T>& call) noexcept {
     const Index shift = shape.parts - 1;
     for (Index i = 0; i < values; ++i) buffer[i] *= window[i >> shift];
   }
+  for (Index i = 1; shape.is_inverse && shape.parts == 2 && i < values; i += 2)
+    buffer[i] = -buffer[i];
   if (shape.parts == 1 && !shape.is_packed()) {
     for (Index i = values - 1; i >= 0; --i) {
       buffer[2 * i] = buffer[i];
@@ -190,7 +192,7 @@ void write_bins(const FourierCall<T>& call) noexcept {
   for (Index first = 0; first < shape.kept; first += lanes / 2) {
     const Index count = std::min(lanes / 2, shape.kept - first);
     for (Index i = 0; i < count; ++i) {
-      const Index k = shape.is_inverse && first + i > 0 ? shape.length - first - i : first + i;
+      const Index k = first + i;
       const Index own = k < points ? k : k - points;
       const V* const z = buffer + 2 * call.places[own];
       Complex<V> bin{z[0], z[1]};
@@ -202,7 +204,7 @@ void write_bins(const FourierCall<T>& call) noexcept {
         bin = even + rotated(odd, call.roots + 2 * k);
       }
       values[to_size(2 * i)] = bin.re * scale;
-      values[to_size(2 * i + 1)] = bin.im * scale;
+      values[to_size(2 * i + 1)] = bin.im * (shape.is_inverse ? -scale : scale);
     }
     write_lines(call, values.data(), 2 * first, 2 * count);
   }

@@ -48,7 +48,6 @@ inline void add_image_operators(OperatorRegistry& registry) {
                            {.inputs = {2, 3},
                             .value_inputs = {2},
                             .half = HalfRule::move,
-                            .note = note,
                             .attributes = "kernel_shape pads strides"},
                            max_unpool_op);
   registry.add<FunctionOp>("NonMaxSuppression",

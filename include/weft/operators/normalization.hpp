@@ -5,12 +5,12 @@
 #include "weft/lowering/normalization/norms.hpp"
 #include "weft/lowering/normalization/softmax.hpp"
 #include "weft/lowering/normalization/standardize.hpp"
-#include "weft/passes/recognize_normalizations.hpp"
+#include "weft/passes/recognize_softmax.hpp"
 
 namespace weft {
 
-/// Also adds the pass "recognize_normalizations", for layer and RMS normalization that are spelled
-/// out.
+/// Also adds the passes "recognize_normalizations" and "recognize_softmax", for layer
+/// normalization, RMS normalization and softmax that are spelled out.
 inline void add_normalization_operators(OperatorRegistry& registry) {
   using namespace detail;
   registry.add<FunctionOp>("Softmax", {.attributes = "axis"}, softmax_op, false);
@@ -51,6 +51,7 @@ inline void add_normalization_operators(OperatorRegistry& registry) {
                            local_response_normalization_op);
   registry.add<FunctionOp>("weft.Standardize", {.inputs = {1, 3}}, standardize_op);
   registry.add_pass({"recognize_normalizations", 10, NodePass{recognize_normalizations}});
+  registry.add_pass({"recognize_softmax", 10, NodePass{recognize_softmax}});
 }
 
 }  // namespace weft

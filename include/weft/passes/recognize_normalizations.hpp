@@ -14,10 +14,10 @@
 
 namespace weft::detail {
 
-/// The axes that `node` averages over. Empty unless it is a ReduceMean that keeps its axes and
-/// lists them as constants.
-inline Ints averaged_axes(const Rewriter& rewriter, const Node* node) {
-  if (node == nullptr || node->op != "ReduceMean") return {};
+/// The axes that `node` reduces. Empty unless it is an `op` that keeps its axes and lists them as
+/// constants.
+inline Ints reduced_axes(const Rewriter& rewriter, const Node* node, std::string_view op) {
+  if (node == nullptr || node->op != op) return {};
   try {
     if (!node->attributes.flag("keepdims", true)) return {};
     const Tensor* axes = rewriter.constant(*node, 1);
@@ -51,7 +51,7 @@ inline std::optional<Node> standardizing_node(Rewriter& rewriter, const std::str
   if (radicand.empty()) return std::nullopt;
   const Polynomial padded = polynomial_of(rewriter, radicand, 1);
   const Node* variance = rewriter.producer(padded.variable);
-  const Ints axes = averaged_axes(rewriter, variance);
+  const Ints axes = reduced_axes(rewriter, variance, "ReduceMean");
   if (axes.empty() || !padded.is_linear() || padded.of[1] != 1 || padded.rank > 1 ||
       padded.variable == radicand) {
     return std::nullopt;
@@ -66,7 +66,7 @@ inline std::optional<Node> standardizing_node(Rewriter& rewriter, const std::str
       difference != nullptr && squared != nullptr && difference->inputs == squared->inputs;
   if (square.variable != deviation && !is_same_difference) return std::nullopt;
   const Node* mean = is_same_difference ? rewriter.producer(difference->inputs[1]) : nullptr;
-  const bool centered = mean != nullptr && averaged_axes(rewriter, mean) == axes &&
+  const bool centered = mean != nullptr && reduced_axes(rewriter, mean, "ReduceMean") == axes &&
                         mean->inputs[0] == squared->inputs[0];
   return Node{"weft.Standardize",
               {centered ? mean->inputs[0] : deviation, "", ""},

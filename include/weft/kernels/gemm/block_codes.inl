@@ -14,8 +14,8 @@ inline constexpr Index deepest_code_block = vector_isa == Isa::avx2 ? 256 : 128;
 template <class Use>
 WEFT_INLINE void decode_panel(const PanelFormat& format, const std::byte* next, Index depth,
                               const Use& use) {
-  constexpr Index vector_bytes = sizeof(Vec);
-  constexpr Index row_bytes = code_vectors * vector_bytes;
+  constexpr Index bytes_each = sizeof(Vec);
+  constexpr Index row_bytes = code_vectors * bytes_each;
   constexpr Index prefetch_lead = 2048;
   const Index group = format.depth_multiple;
   const bool has_offsets = format.group_floats == 2;
@@ -28,18 +28,18 @@ WEFT_INLINE void decode_panel(const PanelFormat& format, const std::byte* next, 
     Vec offsets[to_size(code_vectors)];
     WEFT_UNROLL
     for (Index v = 0; v < code_vectors; ++v) {
-      scales[v] = load_as<Vec>(next + v * vector_bytes);
+      scales[v] = load_as<Vec>(next + v * bytes_each);
       offsets[v] =
-          has_offsets ? load_as<Vec>(next + row_bytes + v * vector_bytes) : scales[v] * middle;
+          has_offsets ? load_as<Vec>(next + row_bytes + v * bytes_each) : scales[v] * middle;
     }
     next += has_offsets ? 2 * row_bytes : row_bytes;
     for (const Index end = std::min(k + group, depth); k < end; next += row_bytes) {
       WordVec words[to_size(code_vectors)];
       WEFT_UNROLL
       for (Index v = 0; v < code_vectors; ++v) {
-        words[v] = load_as<WordVec>(next + v * vector_bytes);
-        if (v * vector_bytes % cache_line == 0)
-          prefetch(address_number(next, v * vector_bytes + prefetch_lead));
+        words[v] = load_as<WordVec>(next + v * bytes_each);
+        if (v * bytes_each % cache_line == 0)
+          prefetch(address_number(next, v * bytes_each + prefetch_lead));
       }
       for (const Index last = std::min(k + rows_per_word, end); k < last;) {
         WEFT_UNROLL

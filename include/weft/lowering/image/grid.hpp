@@ -10,6 +10,7 @@
 #include <array>
 #include <cmath>
 
+#include "weft/lowering/elementwise/binary.hpp"
 #include "weft/lowering/image/resize.hpp"
 #include "weft/lowering/table.hpp"
 

@@ -9,20 +9,24 @@ namespace weft::detail {
 
 /// The indices count the elements of the whole result in row-major order, as MaxPool gives them.
 inline Lowering max_unpool_op(const Setup& setup) {
-  const WindowAttributes attributes(setup.attributes());
-  require(!attributes.kernel.empty(), "attribute \"kernel_shape\" is missing");
+  const Shape kernel(WindowAttributes::list(setup.attributes(), "kernel_shape", 1));
+  const Index rank = kernel.rank();
+  Ints strides = WindowAttributes::list(setup.attributes(), "strides", 1);
+  Ints pads = WindowAttributes::list(setup.attributes(), "pads", 0);
+  if (strides.empty()) strides.assign(to_size(rank), 1);
+  if (pads.empty()) pads.assign(to_size(2 * rank), 0);
+  require(rank > 0 && std::ssize(strides) == rank && std::ssize(pads) == 2 * rank,
+          "kernel_shape and strides need an entry for each spatial axis, and pads two");
   return [=](Planner& planner, const Operands& in) -> Lowered {
     const Operand& x = in[0];
-    const Shape kernel(attributes.kernel);
     require(x.rank() == kernel.rank() + 2, "the kernel ", kernel, " needs an input of rank ",
             kernel.rank() + 2, ", but it is ", x);
     require(in[1].type() == DataType::s64 && in[1].shape() == x.shape(),
             "the indices must be int64 ", x.shape(), ", but they are ", in[1]);
-    const Window window = attributes.of_kernel(kernel);
     Shape shape = in[2] ? shape_from(in[2], "output_shape") : x.shape();
     for (Index i = 0; !in[2] && i < kernel.rank(); ++i) {
-      const WindowAxis& axis = window[to_size(3 - kernel.rank() + i)];
-      shape[2 + i] = (shape[2 + i] - 1) * axis.stride + axis.kernel - axis.pad - axis.pad_end;
+      const Index padding = pads[to_size(i)] + pads[to_size(rank + i)];
+      shape[2 + i] = (shape[2 + i] - 1) * strides[to_size(i)] + kernel[i] - padding;
     }
     require(shape.rank() == x.rank() && shape.slice(0, 2) == x.shape().slice(0, 2), "output_shape ",
             shape, " does not fit the input ", x.shape());

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "weft/lowering/elementwise/binary.hpp"
 #include "weft/lowering/quantized/element_steps.hpp"
 #include "weft/lowering/recurrent/recurrence.hpp"
 
