@@ -65,7 +65,7 @@ class Others(ToolCase):
     def test_info(self) -> None:
         model = self.model(["Exp", "Exp"], {"a\x1b[2Jb": ["n", 256]})
         text = self.succeeds("info", model, "--shape", "1024x256")
-        for pattern in (r"a\\x1b\[2Jb +float32 +\[\?,256\]", "2 +Exp", r"workspace +2\.0 MiB"):
+        for pattern in (r"a\\x1b\[2Jb +float32 +\[n,256\]", "2 +Exp", r"workspace +2\.0 MiB"):
             self.assertRegex(text, pattern)
         done = weft("info", self.model(["Foo", "Exp", "Bar"], {"x": [1]}))
         self.assertEqual(done.returncode, 2)

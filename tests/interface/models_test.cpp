@@ -158,8 +158,8 @@ TEST_CASE("a model keeps its description") {
                                      .opsets = {{"ai.onnx", 21}},
                                      .metadata = {{"rate", "16000"}},
                                      .axis_names = {{"x", {"batch"}}}};
-  const weft::Model model =
-      weft::compile({.inputs = {{"x"}}, .outputs = {{"x"}}, .description = given}, {});
+  const weft::Model model = weft::compile(
+      {.inputs = {{"x", weft::DataType::f32}}, .outputs = {{"x"}}, .description = given}, {});
   CHECK(model.description().axis_names == given.axis_names);
   CHECK(!model.description().is_random);
 }

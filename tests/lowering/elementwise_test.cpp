@@ -76,7 +76,9 @@ TEST_CASE("binary operators take every type") {
     const Tensor b = tensor_of(type, {37}, divisors);
     for (const BinaryCase& binary : cases) {
       INFO(detail::cat(binary.op, " ", type));
-      CHECK(mismatch({binary.op, {a, b}, {{"fmod", 1}}}, expected_of(binary, a, b, a.shape()),
+      const auto attributes =
+          binary.op == std::string("Mod") ? Attributes{{"fmod", 1}} : Attributes{};
+      CHECK(mismatch({binary.op, {a, b}, attributes}, expected_of(binary, a, b, a.shape()),
                      tolerance_of(type)) == "");
     }
   }
@@ -139,7 +141,8 @@ TEST_CASE("float64 and float32 agree on each function") {
         "Neg",       "Sign",      "Floor", "Ceil", "Round",    "Reciprocal", "Sqrt",
         "Exp",       "Log",       "Erf",   "Sin",  "Cos",      "Tan",        "Atan"}) {
     INFO(op);
-    const NodeCase exact{op, {wide}, {{"approximate", "tanh"}}};
+    const NodeCase exact{
+        op, {wide}, op == std::string("Gelu") ? Attributes{{"approximate", "tanh"}} : Attributes{}};
     const Numbers expected = numbers_of(run_node(linked_operators(), exact)[0]);
     CHECK(mismatch({op, {channels_last(x)}, exact.attributes}, tensor_of(f32, x.shape(), expected),
                    1e-6) == "");
@@ -152,7 +155,6 @@ TEST_CASE("element-wise operators name what is wrong") {
   const std::pair<NodeCase, const char*> cases[] = {
       {{"Div", {int_list({1, 2}), int_list({1, 0})}}, "division by zero"},
       {{"Mod", {bytes, bytes}}, "division by zero"},
-      {{"Mod", {x, x}}, "fmod must be 1"},
       {{"Add", {x, counting({2})}}, "[2,3] and [2] do not broadcast"},
       {{"Add", {x, int_list({1})}}, "float32 and int64"},
       {{"And", {x, x}}, "bool is expected"},

@@ -174,8 +174,10 @@ void check_pool(Geometry g, unsigned seed) {
     }
   });
   for (std::size_t i = 0; i < y.size() && !is_max; ++i) y[i] /= counts[i];
-  Attributes attributes = g.attributes();
-  attributes.set("count_include_pad", counts_padding ? 1 : 0);
+  Attributes attributes{{"count_include_pad", counts_padding ? 1 : 0}};
+  for (const auto& [name, value] : g.attributes()) {
+    if (name != "group") attributes.set(name, value);
+  }
   INFO(detail::cat("seed ", seed, ": ", g.image, " by ", Shape(g.kernel)));
   const auto pool = [&](const Tensor& input) {
     return run_node(linked_operators(),

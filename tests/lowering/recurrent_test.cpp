@@ -49,10 +49,8 @@ struct Network {
     NodeCase made{
         op,
         {channels_last(x), {w, weights}, {r, weights}, {b, weights}, constant(lengths), h},
-        {{"direction", "bidirectional"},
-         {"hidden_size", units},
-         {"linear_before_reset", resets_after ? 1 : 0},
-         {"clip", clip}}};
+        {{"direction", "bidirectional"}, {"hidden_size", units}, {"clip", clip}}};
+    if (op == "GRU") made.attributes.set("linear_before_reset", resets_after ? 1 : 0);
     made.outputs = op == "LSTM" ? 3 : 2;
     if (op == "LSTM") made.arguments.insert(made.arguments.end(), {c, {p, weights}});
     return made;

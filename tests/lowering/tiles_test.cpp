@@ -132,12 +132,10 @@ TEST_CASE("a slow core has more tiles, and the same bits in its results") {
            "CumSum f32[300,2000] #s64[]=0",
            "TopK f32[3,50000] #s64[1]=3000 > v i",
            "Resize f32[1,5,200,300] _ _ #s64[4]=1,5,333,170 mode='cubic",
-           "Attention f32[1,4,90,32] f32[1,2,900,32] f32[1,2,900,32] is_causal=1",
-           "Attention f32[1,6,1,64] f32[1,2,3000,64] f32[1,2,3000,64]",
            "STFT f32[1,60000,1] #s64[]=160 f32[400]",
            "GridSample f32[1,20,30,30] f32[1,70,70,2] mode='cubic",
            "RoiAlign f32[1,64,90,90] #f32[2,4]=0,0,80,85 #s64[2]=0 output_height=3",
-           "com.microsoft.MatMulNBits f32[30,640] #u8[500,20,16] #f32[500,20] K=640 N=500 "
+           "com.microsoft.MatMulNBits f32[3,640] #u8[5000,20,16] #f32[5000,20] K=640 N=5000 "
            "block_size=32",
            "Transpose f32[700,900]",
            "LSTM f32[9,60,50] #f32[1,400,50] #f32[1,400,100]",
@@ -150,6 +148,16 @@ TEST_CASE("a slow core has more tiles, and the same bits in its results") {
     for (std::size_t i = 0; i < fast.outputs.size(); ++i) {
       CHECK(std::ranges::equal(slow.outputs[i].bytes(), fast.outputs[i].bytes()));
     }
+  }
+}
+
+TEST_CASE("attention, whose items fill a tile, gives the same bits on a slow core") {
+  for (const char* text : {
+           "Attention f32[1,4,90,32] f32[1,2,900,32] f32[1,2,900,32] is_causal=1",
+           "Attention f32[1,6,1,64] f32[1,2,3000,64] f32[1,2,3000,64]",
+       }) {
+    CAPTURE(text);
+    CHECK(difference(run_warm(text, 12).outputs[0], run_warm(text, 1).outputs[0]) == "");
   }
 }
 

@@ -108,4 +108,13 @@ TEST_CASE("NaN and infinity pass through functions, pools, reductions and normal
 }
 
 }  // namespace
+TEST_CASE("a spelled-out atan2 is 0 at the origin, and a plain quotient stays NaN") {
+  const std::string angle = "in y f32[2] ; in x f32[2] ; Div y x > q ; Atan q > a ; ";
+  const Tensor both = Tensor::of<float>({2}, {0, 1});
+  const Tensor guarded =
+      run_model(text_model(angle + "Add a #f32[]=3.1415927 > b ; out a b"), {both, both})[0];
+  CHECK(difference(guarded, Tensor::of<float>({2}, {0, std::atan(1.0F)})) == "");
+  CHECK(std::isnan(run_model(text_model(angle + "out a"), {both, both})[0].values<float>()[0]));
+}
+
 }  // namespace weft::test

@@ -28,7 +28,7 @@ TEST_CASE("a wrong graph is refused with the cause") {
   CHECK_THROWS_WITH(load({}), R"(nothing produces output "y")");
   CHECK_THROWS_WITH(
       load({{"Foo", {"x"}, {"a"}}, {"Plus", {"a", "a"}, {"b"}}, {"Bar", {"b"}, {"y"}}}),
-      ContainsSubstring("2 nodes") && ContainsSubstring("(Foo)") && ContainsSubstring("(Bar)"));
+      ContainsSubstring("2 things") && ContainsSubstring("(Foo)") && ContainsSubstring("(Bar)"));
   CHECK_THROWS_WITH(doubler({.disabled = {"typo"}}), ContainsSubstring("no optimization"));
 }
 

@@ -9,16 +9,18 @@ namespace weft {
 /// Adds MaxPool, AveragePool and LpPool.
 inline void add_pooling_operators(OperatorRegistry& registry) {
   using namespace detail;
-  const auto traits = [](Index outputs, const char* own_attribute) {
-    return OperatorTraits{
-        .outputs = {1, outputs},
-        .note = "One to three spatial axes.",
-        .attributes =
-            cat("auto_pad ceil_mode dilations kernel_shape pads strides ", own_attribute)};
-  };
-  registry.add<Pool>("MaxPool", traits(2, "storage_order"), PoolKind::maximum);
-  registry.add<Pool>("AveragePool", traits(1, "count_include_pad"), PoolKind::average);
-  registry.add<LpPool>("LpPool", traits(1, "p"));
+  // Converters give every pool the same attributes. One that belongs to another kind of pool has no
+  // effect on this one, whatever its value.
+  OperatorTraits traits{.outputs = {1, 2},
+                        .note = "One to three spatial axes.",
+                        .attributes =
+                            "auto_pad ceil_mode count_include_pad dilations kernel_shape "
+                            "pads storage_order strides"};
+  registry.add<Pool>("MaxPool", traits, PoolKind::maximum);
+  traits.outputs = {1};
+  registry.add<Pool>("AveragePool", traits, PoolKind::average);
+  traits.attributes = *traits.attributes + " p";
+  registry.add<LpPool>("LpPool", traits);
 }
 
 }  // namespace weft

@@ -3,10 +3,12 @@
 
 #include "weft/lowering/elementwise/cast.hpp"
 #include "weft/lowering/elementwise/rules.hpp"
+#include "weft/passes/guard_atan2.hpp"
 
 namespace weft {
 
-/// Adds Abs, Exp, Sqrt and the other functions of one element, and Cast and CastLike.
+/// Adds Abs, Exp, Sqrt and the other functions of one element, Cast and CastLike, and the pass
+/// "guard_atan2".
 inline void add_unary_operators(OperatorRegistry& registry) {
   detail::add_rules(registry, detail::formula::unary_rules);
   // `round_mode` and `saturate` concern only float8 results, which are refused by their type.
@@ -17,6 +19,7 @@ inline void add_unary_operators(OperatorRegistry& registry) {
   casts.inputs = {2};
   casts.attributes = "round_mode saturate";
   registry.add<detail::FunctionOp>("CastLike", casts, detail::cast_like_op);
+  registry.add_pass({"guard_atan2", 10, detail::NodePass{detail::guard_atan2}});
 }
 
 }  // namespace weft

@@ -146,6 +146,13 @@ Term of_any_number(const Use& use) {
   return is_floating(x.type()) ? function(x) : cast(function(cast(x, DataType::f64)), x.type());
 }
 
+/// atan(y / x), but 0 where both are 0.
+inline Term atan_of_quotient(const Use& use) {
+  const Term zero = use[0].number(0);
+  return where(minimum(equal(use[0], zero), equal(use[1], zero)), zero,
+               real::atan(use[0] / use[1]));
+}
+
 inline Term logical_not(const Term& x) {
   require_booleans(x.type());
   return equal(x, x.number(0));
@@ -256,20 +263,35 @@ inline constexpr Rule activation_rules[] = {
 };
 
 inline constexpr Rule unary_rules[] = {
-    {"Abs", of_input<magnitude>},         {"Neg", of_input<negate>},
-    {"Sign", of_any_number<real::sign>},  {"Floor", of_input<real::floor>},
-    {"Ceil", of_input<real::ceil>},       {"Round", of_input<real::round>},
-    {"Reciprocal", of_input<reciprocal>}, {"Sqrt", of_input<real::sqrt>},
-    {"Exp", of_input<real::exp>},         {"Expm1", of_input<real::expm1>},
-    {"Log", of_input<real::log>},         {"Log1p", of_input<real::log1p>},
-    {"Erf", of_any_number<real::erf>},    {"Sin", of_input<real::sin>},
-    {"Cos", of_input<real::cos>},         {"Tan", of_input<real::tan>},
-    {"Asin", of_input<real::asin>},       {"Acos", of_input<real::acos>},
-    {"Atan", of_input<real::atan>},       {"Sinh", of_input<real::sinh>},
-    {"Cosh", of_input<real::cosh>},       {"Asinh", of_input<real::asinh>},
-    {"Acosh", of_input<real::acosh>},     {"Atanh", of_input<real::atanh>},
-    {"Not", of_input<logical_not>},       {"BitwiseNot", of_input<inverted_bits>},
-    {"IsNaN", of_input<is_nan>},          {"IsInf", is_inf, {}, "detect_negative detect_positive"},
+    {"Abs", of_input<magnitude>},
+    {"Neg", of_input<negate>},
+    {"Sign", of_any_number<real::sign>},
+    {"Floor", of_input<real::floor>},
+    {"Ceil", of_input<real::ceil>},
+    {"Round", of_input<real::round>},
+    {"Reciprocal", of_input<reciprocal>},
+    {"Sqrt", of_input<real::sqrt>},
+    {"Exp", of_input<real::exp>},
+    {"Expm1", of_input<real::expm1>},
+    {"Log", of_input<real::log>},
+    {"Log1p", of_input<real::log1p>},
+    {"Erf", of_any_number<real::erf>},
+    {"Sin", of_input<real::sin>},
+    {"Cos", of_input<real::cos>},
+    {"Tan", of_input<real::tan>},
+    {"Asin", of_input<real::asin>},
+    {"Acos", of_input<real::acos>},
+    {"Atan", of_input<real::atan>},
+    {"Sinh", of_input<real::sinh>},
+    {"Cosh", of_input<real::cosh>},
+    {"Asinh", of_input<real::asinh>},
+    {"Acosh", of_input<real::acosh>},
+    {"Atanh", of_input<real::atanh>},
+    {"weft.AtanOfQuotient", atan_of_quotient, {2}},
+    {"Not", of_input<logical_not>},
+    {"BitwiseNot", of_input<inverted_bits>},
+    {"IsNaN", of_input<is_nan>},
+    {"IsInf", is_inf, {}, "detect_negative detect_positive"},
 };
 
 /// Before opset 7, "broadcast" turned on what is now always done.

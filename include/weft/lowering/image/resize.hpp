@@ -61,6 +61,11 @@ class ResizeOp {
     const int filter = choice_of(setup, "mode", {"nearest", "linear", "cubic", "bilinear"});
     method_.filter = filter == 3 ? Filter::linear : static_cast<Filter>(filter);
     method_.cubic_a = setup.attributes().get<float>("cubic_coeff_a", -0.75F);
+    for (const char* name :
+         {"coordinate_transformation_mode", "nearest_mode", "exclude_outside", "antialias"}) {
+      require(!is_old_ || !setup.attributes().contains(name), "it has no attribute ", quote(name),
+              " before opset 11");
+    }
     if (is_old_) return;
     method_.mapping = static_cast<Mapping>(
         choice_of(setup, "coordinate_transformation_mode",
