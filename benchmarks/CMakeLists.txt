@@ -21,7 +21,8 @@ endfunction()
 
 add_peer(onednn conda/lib/libdnnl.so conda/include)
 add_peer(openblas conda/lib/libopenblas.so conda/include)
-add_peer(onnxruntime conda/lib/libonnxruntime.so conda/include/onnxruntime/core/session)
+add_peer(onnxruntime onnxruntime/onnxruntime/capi/libonnxruntime.so.1
+         conda/include/onnxruntime/core/session)
 add_peer(openvino openvino/openvino/libs/libopenvino.so.* openvino/openvino/include)
 
 add_library(bench_support STATIC support/options.cpp support/report.cpp support/timing.cpp)

@@ -16,15 +16,18 @@ namespace fs = std::filesystem;
 std::vector<fs::path> find_models(const Options& options) {
   const fs::path larger = fs::path(WEFT_PEERS) / "models";
   const char* shared = std::getenv("WEFT_SHARED");
-  const fs::path smaller = fs::path(shared != nullptr ? shared : "") / "models";
+  const fs::path root = shared != nullptr ? shared : "";
   std::vector<fs::path> folders;
   for (const Group& group : model_groups()) {
     for (const std::string& name : group.models) {
-      const fs::path folder = (fs::exists(larger / name) ? larger : smaller) / name;
+      fs::path folder = larger / name;
+      for (const char* part : {"models", "edge"}) {
+        if (!fs::exists(folder)) folder = root / part / name;
+      }
       if (fs::exists(folder)) {
         folders.push_back(folder);
       } else if (options.wants_case(name)) {
-        std::cout << name << ": left out, since it is not in $WEFT_SHARED/models\n";
+        std::cout << name << ": left out, since it is not in $WEFT_SHARED\n";
       }
     }
   }
@@ -51,13 +54,19 @@ weft::Tensor repeated(const weft::Tensor& sample, const weft::Shape& shape) {
 
 const std::vector<Group>& model_groups() {
   static const std::vector<Group> all = {
-      {"streaming and tiny",
-       {"go1_policy", "mnist", "silero_vad", "wake_livekit", "heed_kws_int8", "gtcrn"}},
-      {"depthwise", {"ultraface", "fastestdet", "mobilenetv2"}},
-      {"QDQ", {"fastestdet_qdq", "superres_qdq"}},
-      {"other", {"mnist_int8", "squeezenet_fp16"}},
-      {"3x3 convolutions", {"superres", "resnet18", "resnet50"}},
-      {"transformers", {"minilm_16", "minilm_128", "vit"}},
+      {"tiny, under 1 ms",
+       {"go1_policy", "mnist", "mnist_int8", "silero_vad", "wake_livekit", "heed_kws_int8", "gtcrn",
+        "dtln_1_dynamic"}},
+      {"float, edge",
+       {"yolox_nano", "deeplab_v3", "ppocr_det", "road_segmentation", "plcmos", "deimv2_atto",
+        "openseeface_detect", "swift_f0"}},
+      {"float, others",
+       {"ultraface", "fastestdet", "mobilenetv2", "squeezenet_fp16", "superres", "resnet18",
+        "resnet50", "minilm_16", "minilm_128", "vit"}},
+      {"quantized",
+       {"fastestdet_qdq", "superres_qdq", "yolox_nano_qdq", "deeplab_v3_qdq", "ppocr_det_qdq",
+        "mobilenetv2_qdq", "smart_turn_int8", "ppocr_cls_qlinear"},
+       true},
   };
   return all;
 }

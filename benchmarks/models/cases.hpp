@@ -13,6 +13,7 @@ namespace bench {
 struct Group {
   std::string title;
   std::vector<std::string> models;
+  bool is_quantized = false;
 };
 
 const std::vector<Group>& model_groups();

@@ -35,6 +35,8 @@ using MakeEngine = std::unique_ptr<Engine> (*)(const Task&);
 std::unique_ptr<Engine> make_weft(const Task& task);
 std::unique_ptr<Engine> make_weft_without_winograd(const Task& task);
 std::unique_ptr<Engine> make_onnxruntime(const Task& task);
+/// Without VNNI, its usual 8-bit products saturate. This one takes slower ones that do not.
+std::unique_ptr<Engine> make_exact_onnxruntime(const Task& task);
 std::unique_ptr<Engine> make_openvino(const Task& task);
 
 }  // namespace bench

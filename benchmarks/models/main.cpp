@@ -29,6 +29,18 @@ std::vector<Runtime> chosen_peers(const Options& options) {
   return peers;
 }
 
+constexpr const char* wrong_suffix = "_wrong";
+
+bool is_in(const Group& group, const std::string& name) {
+  return std::ranges::find(group.models, name) != group.models.end();
+}
+
+bool is_quantized(const std::string& name) {
+  return name.ends_with("_qdq") || std::ranges::any_of(model_groups(), [&](const Group& group) {
+           return group.is_quantized && is_in(group, name);
+         });
+}
+
 /// Those in the model's folder, or for grown inputs ONNX Runtime's.
 std::vector<weft::Tensor> expected_outputs(const Case& model, const Task& task) {
   std::vector<weft::Tensor> outputs =
@@ -71,6 +83,7 @@ void compare_footprints(const Case& model, const Options& options, Report& repor
 }
 
 /// Throws if Weft fails or is wrong. A peer that fails is left out, and one that differs is named.
+/// On a quantized model, one that differs has saturated, and its time is only a reference.
 Row compare_latencies(const Case& model, unsigned threads, const Options& options) {
   const Task task = model.task(threads);
   const std::vector<weft::Tensor> expected = expected_outputs(model, task);
@@ -87,8 +100,13 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
   for (const Runtime& peer : chosen_peers(options)) {
     try {
       const std::string wrong = enter(peer);
-      if (!wrong.empty())
-        std::cout << row.name << ": " << peer.name << " differs: " << wrong << '\n';
+      if (wrong.empty()) continue;
+      std::cout << row.name << ": " << peer.name << " differs: " << wrong << '\n';
+      if (!is_quantized(model.name)) continue;
+      contenders.back().name += wrong_suffix;
+      if (peer.make == make_onnxruntime && !enter({peer.name, make_exact_onnxruntime}).empty()) {
+        contenders.pop_back();
+      }
     } catch (const std::exception& error) {
       const std::string_view cause = error.what();
       std::cout << row.name << ": " << peer.name << " fails: " << cause.substr(0, cause.find('\n'))
@@ -100,7 +118,8 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
                                 .turn = std::chrono::milliseconds(options.quick ? 25 : 100),
                                 .threads = threads};
   for (const auto& [name, seconds] : median_seconds(contenders, timing)) {
-    (name == "weft" ? row.weft : row.peers[name]) = seconds * 1000;
+    auto& others = name.ends_with(wrong_suffix) ? row.reference : row.peers;
+    (name == "weft" ? row.weft : others[name]) = seconds * 1000;
   }
   return row;
 }
@@ -151,20 +170,24 @@ void summarize(const Report& report) {
   const auto starting = [](const char* word) {
     return [word](const Row& row) { return row.name.starts_with(word); };
   };
-  const auto is_latency = [&](const Row& row) {
-    return !starting("load ")(row) && !starting("memory ")(row) && !starting("x10 ")(row);
-  };
-  for (const char* peer : {"onnxruntime", "openvino"}) {
-    std::cout << '\n';
-    report.summarize(tools::join("all against ", peer), is_latency, peer);
+  for (const std::string peer : {"", "onnxruntime", "openvino"}) {
+    std::cout << "\nagainst " << (peer.empty() ? "the better peer" : peer) << '\n';
     for (const Group& group : model_groups()) {
-      const auto is_member = [&](const Row& row) {
-        return std::ranges::find(group.models, row.name) != group.models.end();
-      };
-      report.summarize("  " + group.title, is_member, peer);
+      report.summarize(
+          "  " + group.title, [&](const Row& row) { return is_in(group, row.name); }, peer);
     }
-    report.summarize(tools::join("load against ", peer), starting("load "), peer);
-    report.summarize(tools::join("memory against ", peer), starting("memory "), peer);
+    report.summarize("  load time", starting("load "), peer);
+    report.summarize("  peak memory", starting("memory "), peer);
+  }
+  for (const Row& quantized : report.rows()) {
+    for (const Row& real : report.rows()) {
+      if (quantized.name != real.name + "_qdq" || quantized.threads != real.threads ||
+          quantized.name.find(' ') != std::string::npos) {
+        continue;
+      }
+      std::cout << quantized.name << " against its float form, " << real.threads
+                << " thr: " << tools::fixed(real.weft / quantized.weft, 2) << '\n';
+    }
   }
   summarize_stretches(report);
 }

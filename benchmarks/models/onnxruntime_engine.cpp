@@ -9,12 +9,14 @@
 namespace bench {
 namespace {
 
-Ort::Session open_session(const Task& task) {
+Ort::Session open_session(const Task& task, bool is_exact) {
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   static const Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(static_cast<int>(task.threads));
   options.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
   if (!task.spins) options.AddConfigEntry("session.intra_op.allow_spinning", "0");
+  if (is_exact) options.AddConfigEntry("session.x64quantprecision", "1");
   return {environment, task.model.c_str(), options};
 }
 
@@ -27,8 +29,8 @@ std::vector<const char*> c_strings(const std::vector<std::string>& names) {
 
 class OnnxRuntimeEngine final : public Engine {
  public:
-  explicit OnnxRuntimeEngine(const Task& task)
-      : tensors_(task.inputs), session_(open_session(task)) {
+  OnnxRuntimeEngine(const Task& task, bool is_exact)
+      : tensors_(task.inputs), session_(open_session(task, is_exact)) {
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
     for (weft::Tensor& tensor : tensors_) {
       inputs_.push_back(Ort::Value::CreateTensor(
@@ -66,7 +68,11 @@ class OnnxRuntimeEngine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> make_onnxruntime(const Task& task) {
-  return std::make_unique<OnnxRuntimeEngine>(task);
+  return std::make_unique<OnnxRuntimeEngine>(task, false);
+}
+
+std::unique_ptr<Engine> make_exact_onnxruntime(const Task& task) {
+  return std::make_unique<OnnxRuntimeEngine>(task, true);
 }
 
 }  // namespace bench

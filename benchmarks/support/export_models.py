@@ -5,6 +5,7 @@ weights cannot be downloaded it gets seeded random ones, and its SOURCE file say
 """
 
 import argparse
+import contextlib
 import json
 import shutil
 from collections.abc import Callable
@@ -18,6 +19,7 @@ import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
+from onnxruntime import quantization
 
 Feeds = dict[str, np.ndarray[Any, Any]]
 Network = Callable[[str, bool], Any]
@@ -54,7 +56,10 @@ def settle_batch_norms(network: Any) -> None:
 
 
 def write_test_data(folder: Path, feeds: Feeds, source: str) -> None:
-    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    options = onnxruntime.SessionOptions()
+    # Without this, its 8-bit products saturate on CPUs that have no VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
     inputs = [feeds[value.name] for value in session.get_inputs()]
     outputs = session.run(None, feeds)
     data = folder / "test_data_set_0"
@@ -63,16 +68,20 @@ def write_test_data(folder: Path, feeds: Feeds, source: str) -> None:
         for number, array in enumerate(arrays):
             onnx.save_tensor(onnx.numpy_helper.from_array(array), data / f"{role}_{number}.pb")
     largest = max(float(np.abs(output).max()) for output in outputs)
-    (folder / "data.json").write_text(json.dumps({"rtol": 1e-3, "atol": 1e-4 * largest}))
+    tolerance = {"rtol": 1e-3, "atol": 1e-4 * largest}
+    if folder.name.endswith("_qdq"):
+        tolerance = {"min_snr_db": 10}  # Differences of one code grow through the layers.
+    (folder / "data.json").write_text(json.dumps(tolerance))
     (folder / "SOURCE").write_text(source + "\n")
     print(f"{folder.name}: {source}", flush=True)
 
 
-def export_classifier(folder: Path, source: str, make: Network) -> None:
+def export_classifier(folder: Path, source: str, make: Network, pretrained: bool = True) -> None:
     torch.manual_seed(0)
-    try:
-        network = make(source, True)
-    except (OSError, RuntimeError):
+    network = None
+    with contextlib.suppress(OSError, RuntimeError):
+        network = make(source, True) if pretrained else None
+    if network is None:
         network = make(source, False)
         settle_batch_norms(network)
         source += ", with seeded random weights"
@@ -90,6 +99,26 @@ def export_classifier(folder: Path, source: str, make: Network) -> None:
     write_test_data(folder, {"picture": picture.numpy()}, source)
 
 
+class Pictures(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self) -> None:
+        numbers = np.random.default_rng(0)
+        self.left = [{"picture": numbers.standard_normal(PICTURE, np.float32)} for _ in range(4)]
+
+    def get_next(self) -> Feeds | None:
+        return self.left.pop() if self.left else None
+
+
+def quantize_classifier(folder: Path) -> None:
+    """Quantizes the model of the same name without "_qdq", as ONNX Runtime's manual says."""
+    real = folder.with_name(folder.name.removesuffix("_qdq"))
+    quantization.quantize_static(
+        real / "model.onnx", folder / "model.onnx", Pictures(), per_channel=True
+    )
+    write_test_data(
+        folder, Pictures().left[0], "quantized " + (real / "SOURCE").read_text().strip()
+    )
+
+
 def fetch_minilm(folder: Path, tokens: int) -> None:
     source = "Xenova/all-MiniLM-L6-v2"
     shutil.copyfile(hf_hub_download(source, "onnx/model.onnx"), folder / "model.onnx")
@@ -105,7 +134,9 @@ def fetch_minilm(folder: Path, tokens: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    root: Path = parser.parse_args().folder
+    parser.add_argument("names", nargs="*", help="further networks of timm; NAME_qdq quantizes one")
+    options = parser.parse_args()
+    root: Path = options.folder
 
     def is_missing(name: str) -> bool:
         (root / name).mkdir(parents=True, exist_ok=True)
@@ -114,6 +145,11 @@ def main() -> None:
     for name, (source, make) in CLASSIFIERS.items():
         if is_missing(name):
             export_classifier(root / name, source, make)
+    for name in filter(is_missing, ["mobilenetv2_qdq", *options.names]):
+        if name.endswith("_qdq"):
+            quantize_classifier(root / name)
+        else:
+            export_classifier(root / name, name, timm_network, pretrained=False)
     for tokens in (16, 128):
         if is_missing(f"minilm_{tokens}"):
             fetch_minilm(root / f"minilm_{tokens}", tokens)

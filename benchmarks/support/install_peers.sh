@@ -21,12 +21,23 @@ from_conda() {
 # library NAME SPEC
 library() { [[ -e $peers/conda/lib/lib$1.so ]] || from_conda "$peers/conda" "$2"; }
 
+# from_pypi FOLDER PIP_ARGUMENT...: unpacks a wheel without the packages that it depends on.
+from_pypi() {
+  echo "Installing ${*: -1} from PyPI into $peers/$1"
+  [[ -x $peers/pip/bin/pip ]] || python3 -m venv "$peers/pip"
+  "$peers/pip/bin/pip" install --quiet --no-deps --no-compile --target "$peers/$1" "${@:2}"
+}
+
 # Only the C++ runtime in the wheel is used; its telemetry package is not installed.
-openvino() {
-  [[ -d $peers/openvino/openvino/libs ]] && return
-  echo "Installing OpenVINO from PyPI into $peers/openvino"
-  python3 -m venv "$peers/pip"
-  "$peers/pip/bin/pip" install --quiet --no-deps --no-compile --target "$peers/openvino" openvino
+openvino() { [[ -d $peers/openvino/openvino/libs ]] || from_pypi openvino openvino; }
+
+# conda-forge's build is older than the one in the wheel, but its headers serve.
+onnxruntime() {
+  library onnxruntime 'onnxruntime-cpp=1.24.*=*cpu*'
+  local folder=$peers/onnxruntime/onnxruntime/capi
+  [[ -e $folder/libonnxruntime.so.1 ]] && return
+  from_pypi onnxruntime onnxruntime==1.32.0
+  ln -s "$folder"/libonnxruntime.so.1.* "$folder/libonnxruntime.so.1"
 }
 
 models() {
@@ -42,7 +53,7 @@ for peer; do
   case $peer in
     onednn) library dnnl onednn=3.13 ;;
     openblas) library openblas openblas=0.3.34 ;;
-    onnxruntime) library onnxruntime 'onnxruntime-cpp=1.24.*=*cpu*' ;;
+    onnxruntime) onnxruntime ;;
     openvino) openvino ;;
     models) models ;;
     *) echo "There is no peer called $peer." >&2 && exit 2 ;;

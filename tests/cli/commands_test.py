@@ -69,7 +69,7 @@ class Others(ToolCase):
             self.assertRegex(text, pattern)
         done = weft("info", self.model(["Foo", "Exp", "Bar"], {"x": [1]}))
         self.assertEqual(done.returncode, 2)
-        self.assertRegex(done.stderr, r"(?s)2 nodes.*Foo.*Bar")
+        self.assertRegex(done.stderr, r"(?s)2 things.*Foo.*Bar")
 
     def test_an_unsupported_type_does_not_hide_unsupported_operators(self) -> None:
         done = weft("info", self.model(["Foo", "Bar"], {"x": [1]}, "complex64"))

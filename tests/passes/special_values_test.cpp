@@ -108,13 +108,17 @@ TEST_CASE("NaN and infinity pass through functions, pools, reductions and normal
 }
 
 }  // namespace
-TEST_CASE("a spelled-out atan2 is 0 at the origin, and a plain quotient stays NaN") {
-  const std::string angle = "in y f32[2] ; in x f32[2] ; Div y x > q ; Atan q > a ; ";
-  const Tensor both = Tensor::of<float>({2}, {0, 1});
-  const Tensor guarded =
-      run_model(text_model(angle + "Add a #f32[]=3.1415927 > b ; out a b"), {both, both})[0];
-  CHECK(difference(guarded, Tensor::of<float>({2}, {0, std::atan(1.0F)})) == "");
-  CHECK(std::isnan(run_model(text_model(angle + "out a"), {both, both})[0].values<float>()[0]));
+TEST_CASE("a spelled-out atan2 has PyTorch's values on the real axis") {
+  const Model model = text_model(
+      "in y f32[4] ; in x f32[4] ; let pi #f32[]=3.1415927 ; let zero #f32[]=0 ; Div y x > q ; "
+      "Atan q > a ; Add a pi > up ; Sub a pi > down ; Greater y zero > above ; Less x zero > left "
+      "; "
+      "Where above up down > turned ; Where left turned a");
+  const Tensor y = Tensor::of<float>({4}, {0, 0, -0.0F, -1});
+  const Tensor x = Tensor::of<float>({4}, {0, -2, -2, -1});
+  constexpr float pi = 3.1415927F;
+  CHECK(difference(run_model(model, {y, x})[0], Tensor::of<float>({4}, {0, pi, pi, -0.75F * pi}),
+                   1e-6) == "");
 }
 
 }  // namespace weft::test

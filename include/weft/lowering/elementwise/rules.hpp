@@ -146,11 +146,12 @@ Term of_any_number(const Use& use) {
   return is_floating(x.type()) ? function(x) : cast(function(cast(x, DataType::f64)), x.type());
 }
 
-/// atan(y / x), but 0 where both are 0.
-inline Term atan_of_quotient(const Use& use) {
-  const Term zero = use[0].number(0);
-  return where(minimum(equal(use[0], zero), equal(use[1], zero)), zero,
-               real::atan(use[0] / use[1]));
+/// For float32. Adding 0 makes a negative zero count as a positive one.
+inline Term atan2(const Use& use) {
+  using Angle = decltype([](float y, float x) { return std::atan2(y + 0.0F, x + 0.0F); });
+  require_same(DataType::f32, use[0].type());
+  require_same(DataType::f32, use[1].type());
+  return {{"atan2", scalar_map<Angle, float, float>, DataType::f32, false, 60}, {use[0], use[1]}};
 }
 
 inline Term logical_not(const Term& x) {
@@ -287,7 +288,7 @@ inline constexpr Rule unary_rules[] = {
     {"Asinh", of_input<real::asinh>},
     {"Acosh", of_input<real::acosh>},
     {"Atanh", of_input<real::atanh>},
-    {"weft.AtanOfQuotient", atan_of_quotient, {2}},
+    {"weft.Atan2", atan2, {2}},
     {"Not", of_input<logical_not>},
     {"BitwiseNot", of_input<inverted_bits>},
     {"IsNaN", of_input<is_nan>},
