@@ -125,7 +125,8 @@ QLinearMatMul | u8[2,3,7] $q #s8[7,5] #f32[5] #s8[5] $q
 MatMulInteger | u8[3,7] s8[2,7,5] u8[3] s8[]
 com.microsoft.QLinearAdd com.microsoft.QLinearMul | u8[2,3,5] $q u8[3,1] $q $q
 com.microsoft.QLinearConcat | $q u8[2,3] $q u8[2,5] #f32[] #u8[] axis=1
-com.microsoft.QLinearSigmoid com.microsoft.QLinearLeakyRelu | s8[3,5] $s $s alpha=0.5
+com.microsoft.QLinearSigmoid | s8[3,5] $s $s
+com.microsoft.QLinearLeakyRelu | s8[3,5] $s $s alpha=0.5
 com.microsoft.QLinearAveragePool | u8[2,4,7,9] $q $q kernel_shape=[3,2] pads=[1,0,1,1]
   strides=[2,1] count_include_pad=1
 com.microsoft.QLinearGlobalAveragePool | u8[2,7,9,4] $q $q channels_last=1

@@ -87,6 +87,7 @@ std::string fingerprint(const Outputs& outputs) {
 /// The second run finds the first one's leavings in its memory, where the first found the
 /// sanitizer's filling. So they differ if a step reads what no step has written.
 Status run_twice(Workspace& workspace, const std::vector<Tensor>& inputs) {
+  workspace.set_seed(1);
   Status first = ImpatientWorker().run(workspace.job(inputs));
   if (first == StatusCode::timed_out) return first;
   const std::string expected = first.ok() ? fingerprint(workspace.outputs()) : "";

@@ -33,7 +33,8 @@ inline void recognize_atan2(Rewriter& graph, Node& node) {
       !is(node.inputs[0], "Less", quotient->inputs[1], 0) ||
       !is(left_half->inputs[0], "Greater", quotient->inputs[0], 0) ||
       !is(left_half->inputs[1], "Add", angle, std::numbers::pi) ||
-      !is(left_half->inputs[2], "Sub", angle, std::numbers::pi)) {
+      !is(left_half->inputs[2], "Sub", angle, std::numbers::pi) ||
+      graph.type(angle) == DataType::f64) {
     return;
   }
   graph.replace(node, {"weft.Atan2", quotient->inputs, node.outputs, {}, node.name});

@@ -99,15 +99,14 @@ inline Lowered range_op(Planner& planner, const Operands& in) {
 }
 
 inline Lowering eye_like_op(const Setup& setup) {
-  const auto* number = setup.attributes().find<Index>("dtype");
-  const auto given_type =
-      number != nullptr ? from_onnx_type_number(*number) : std::optional<DataType>();
+  // ONNX's type number 0 means "undefined", and here that the type is the input's.
+  const auto number = setup.attributes().get<Index>("dtype", 0);
   const auto k = setup.attributes().get<Index>("k", 0);
   return [=](Planner& planner, const Operands& in) -> Lowered {
     const Shape& shape = in[0].shape();
     require(shape.rank() == 2, "the input must be a matrix, but it is ", in[0]);
-    const DataType type =
-        given_type.value_or(in[0].stands_for_f16() ? DataType::f16 : in[0].type());
+    const DataType own_type = in[0].stands_for_f16() ? DataType::f16 : in[0].type();
+    const DataType type = number != 0 ? from_onnx_type_number(number) : own_type;
     Tensor one(type, {});
     visit_type(type,
                [&]<class T>(std::type_identity<T>) { one.values<T>()[0] = static_cast<T>(1); });
