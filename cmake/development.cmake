@@ -32,7 +32,8 @@ find_program(WEFT_PYTHON python3 HINTS /usr/bin)
 # weft::weft and every component whose dependency is installed.
 add_library(weft_components INTERFACE)
 target_link_libraries(weft_components INTERFACE weft::weft $<TARGET_NAME_IF_EXISTS:weft::onnx>
-                      $<TARGET_NAME_IF_EXISTS:weft::asio> $<TARGET_NAME_IF_EXISTS:weft::eigen>)
+                      $<TARGET_NAME_IF_EXISTS:weft::tflite> $<TARGET_NAME_IF_EXISTS:weft::asio>
+                      $<TARGET_NAME_IF_EXISTS:weft::eigen>)
 
 # Like weft_add_operators, but with a source file for each family, so that an edit recompiles only
 # the families that include the edited header.

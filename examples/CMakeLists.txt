@@ -16,6 +16,9 @@ set(arguments_voice_activity models/silero_vad/model.onnx models/silero_vad/spee
 set(library_voice_activity sndfile)
 set(output_voice_activity "^speech from .*silence from .*meanwhile")
 
+set(arguments_wake_word tflite/hey_jarvis/model.tflite tflite/hey_jarvis/stream_input.pb)
+set(output_wake_word "^heard it at step")
+
 file(GLOB programs CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(program IN LISTS programs)
   cmake_path(GET program PARENT_PATH folder)

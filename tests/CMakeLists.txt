@@ -24,7 +24,7 @@ set(flags "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
 # A folder that is not listed is a batch of its own.
 set(batch_executor core platform sched sync)
 set(batch_asio async burst interface interop manual serve)
-set(batch_graphs graph lowering onnx passes plan runtime)
+set(batch_graphs graph lowering onnx passes plan runtime tflite)
 set(batch_kernels ${folders_with_kernels})
 set(batch_models ${folders_with_real_models})
 # The operator new of tests/memory would hide races and mismatched frees from the sanitizers.

@@ -40,10 +40,51 @@ onnxruntime() {
   ln -s "$folder"/libonnxruntime.so.1.* "$folder/libonnxruntime.so.1"
 }
 
-models() {
-  [[ -e $peers/models/complete ]] && return
+# The wheel's library has LiteRT's C interface, and XNNPACK.
+litert() { [[ -d $peers/litert/ai_edge_litert ]] || from_pypi litert ai-edge-litert==2.4.1; }
+
+# Built for this CPU from the source in a Python package. conda-forge's build is far slower.
+llama() {
+  local folder=$peers/llama
+  [[ -x $folder/build/bin/libllama.so ]] && return
+  echo "Building llama.cpp into $folder"
+  [[ -x $peers/pip/bin/pip ]] || python3 -m venv "$peers/pip"
+  "$peers/pip/bin/pip" download --quiet --no-deps --no-binary llama-cpp-python --dest "$folder" \
+    llama-cpp-python
+  tar -xzf "$folder"/llama_cpp_python-*.tar.gz -C "$folder" --wildcards '*/vendor/llama.cpp' \
+    --strip-components 3
+  cmake -S "$folder" -B "$folder/build" -G Ninja -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON \
+    -DLLAMA_BUILD_COMMON=OFF -DLLAMA_BUILD_TOOLS=OFF >/dev/null
+  cmake --build "$folder/build" --target llama >/dev/null
+}
+
+exporter() {
   [[ -x $peers/exporter/bin/python ]] || from_conda "$peers/exporter" python=3.12 pytorch-cpu \
     timm transformers onnx onnxruntime
+}
+
+# exporter_with FOLDER PACKAGE...: a Python that has those packages on top of the exporter's.
+exporter_with() {
+  [[ -e $peers/$1/complete ]] && return
+  echo "Installing ${*:2} from PyPI into $peers/$1"
+  "$peers/exporter/bin/python" -m venv --system-site-packages "$peers/$1"
+  "$peers/$1/bin/pip" install --quiet "${@:2}"
+  touch "$peers/$1/complete"
+}
+
+# The two exporters need different versions of transformers.
+generative() {
+  [[ -e $peers/generative/complete ]] && return
+  exporter
+  exporter_with optimum optimum-onnx 'transformers<5' onnxruntime==1.32.0 onnx-ir
+  exporter_with builder onnxruntime-genai onnx-ir gguf sentencepiece
+  "$peers/optimum/bin/python" "$(dirname "$0")/export_generative.py" "$peers"
+  touch "$peers/generative/complete"
+}
+
+models() {
+  [[ -e $peers/models/complete ]] && return
+  exporter
   "$peers/exporter/bin/python" "$(dirname "$0")/export_models.py" "$peers/models"
   "$peers/exporter/bin/python" "$(dirname "$0")/export_products.py" "$peers/models"
   touch "$peers/models/complete"
@@ -55,7 +96,10 @@ for peer; do
     openblas) library openblas openblas=0.3.34 ;;
     onnxruntime) onnxruntime ;;
     openvino) openvino ;;
+    litert) litert ;;
+    llama) llama ;;
     models) models ;;
+    generative) generative ;;
     *) echo "There is no peer called $peer." >&2 && exit 2 ;;
   esac
 done

@@ -1,18 +1,24 @@
 # The targets that add a dependency to weft::weft. Each exists only if its dependency is found.
 #
 #   weft::onnx               protozero
+#   weft::tflite             FlatBuffers 2.0.6 or later, headers only
 #   weft::asio, weft::burst  Boost 1.81 or later, headers only
 #   weft::eigen              Eigen 3.4 or later
 
 # Pass GLOBAL to make the targets visible outside the calling directory.
 function(weft_define_components)
   find_path(WEFT_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
-  mark_as_advanced(WEFT_PROTOZERO_INCLUDE_DIR)
-  if(WEFT_PROTOZERO_INCLUDE_DIR AND NOT TARGET weft::onnx)
-    add_library(weft::onnx INTERFACE IMPORTED ${ARGN})
-    target_link_libraries(weft::onnx INTERFACE weft::weft)
-    target_include_directories(weft::onnx INTERFACE ${WEFT_PROTOZERO_INCLUDE_DIR})
-  endif()
+  find_path(WEFT_FLATBUFFERS_INCLUDE_DIR flatbuffers/flexbuffers.h)
+  mark_as_advanced(WEFT_PROTOZERO_INCLUDE_DIR WEFT_FLATBUFFERS_INCLUDE_DIR)
+  set(headers_for_onnx ${WEFT_PROTOZERO_INCLUDE_DIR})
+  set(headers_for_tflite ${WEFT_FLATBUFFERS_INCLUDE_DIR})
+  foreach(format IN ITEMS onnx tflite)
+    if(headers_for_${format} AND NOT TARGET weft::${format})
+      add_library(weft::${format} INTERFACE IMPORTED ${ARGN})
+      target_link_libraries(weft::${format} INTERFACE weft::weft)
+      target_include_directories(weft::${format} INTERFACE ${headers_for_${format}})
+    endif()
+  endforeach()
 
   if(NOT TARGET Boost::headers)
     find_package(Boost 1.81 QUIET)

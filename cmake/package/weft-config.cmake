@@ -1,4 +1,4 @@
-# find_package(weft CONFIG [COMPONENTS onnx asio burst eigen]). weft::weft needs only threads.
+# find_package(weft CONFIG [COMPONENTS onnx tflite asio burst eigen]). weft::weft needs only threads.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
@@ -16,7 +16,8 @@ foreach(weft_component IN LISTS weft_FIND_COMPONENTS)
   elseif(weft_FIND_REQUIRED_${weft_component})
     set(weft_FOUND FALSE)
     string(CONCAT weft_NOT_FOUND_MESSAGE "Weft's component \"${weft_component}\" is not available. "
-           "onnx needs protozero, asio and burst need Boost 1.81, and eigen needs Eigen 3.4.")
+           "onnx needs protozero, tflite needs FlatBuffers, asio and burst need Boost 1.81, "
+           "and eigen needs Eigen 3.4.")
   endif()
 endforeach()
 

@@ -42,7 +42,7 @@ inline Model load_onnx(const std::filesystem::path& path, const OperatorRegistry
                        const ModelOptions& options = {}, const OnnxOptions& onnx_options = {}) {
   namespace onnx = detail::onnx;
   const detail::DisposalScope scope(nullptr, detail::large_weight_bytes);
-  return onnx::naming_file(path, [&] {
+  return detail::naming_file(path, [&] {
     auto model =
         onnx::ModelReader(onnx::MessageSource(path, onnx::Message::model), onnx_options).read();
     return onnx::load(std::move(model), operators, options);

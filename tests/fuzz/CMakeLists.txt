@@ -5,6 +5,7 @@
 # What a fuzzer needs beyond the headers.
 set(model_libraries weft_operators)
 set(npy_libraries fuzz_npy.reader)
+set(tflite_libraries fuzz_model.helpers)
 
 # Apart from the rest of the tool, which needs the operators.
 add_library(fuzz_npy.reader STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/support/npy.cpp

@@ -134,11 +134,14 @@ std::optional<Graph> try_to_read(std::span<const std::byte> file) {
 }
 
 std::string exercise_model(std::span<const std::byte> file) {
-  const unsigned variant = file.empty() ? 0 : std::to_integer<unsigned>(file.back());
+  return exercise_graph([&] { return read_onnx(file, small_file_limits()); },
+                        file.empty() ? 0 : std::to_integer<unsigned>(file.back()));
+}
+
+std::string exercise_graph(const std::function<Graph()>& read, unsigned variant) {
   std::minstd_rand random(variant + 1);
   try {
-    const Model model =
-        load_onnx(file, linked_operators(), options_for(variant), small_file_limits());
+    const Model model = compile(read(), linked_operators(), options_for(variant));
     Workspace workspace(model);
     std::string error = run_once_more(model, workspace, 2, false, random);
     constexpr std::array<Index, 4> open_sizes = {3, 0, 1, 17};

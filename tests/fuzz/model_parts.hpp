@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +24,9 @@ void mutate_graph(Graph& graph, unsigned seed);
 /// Loads, plans and runs a file, and aborts if Weft breaks a promise. Returns the first error, or
 /// nothing. The file's last byte chooses the options and the inputs' values.
 std::string exercise_model(std::span<const std::byte> file);
+
+/// The same for the graph that `read` returns, with that byte given.
+std::string exercise_graph(const std::function<Graph()>& read, unsigned variant);
 
 /// A last field for a ModelProto, its `model_version`, that ends in that byte. 0 is the tamest.
 inline std::string variant_field(unsigned variant) {

@@ -148,18 +148,35 @@ TEST_CASE("a request keeps the tensor that takes its output alive") {
 }
 
 TEST_CASE("a model keeps its description") {
-  const weft::ModelDescription given{.name = "net",
-                                     .doc = "Passes its input on.",
-                                     .domain = "org.example",
-                                     .version = 2,
-                                     .producer = "a test",
-                                     .producer_version = "1",
-                                     .format_version = 10,
-                                     .opsets = {{"ai.onnx", 21}},
-                                     .metadata = {{"rate", "16000"}},
-                                     .axis_names = {{"x", {"batch"}}}};
+  const weft::ModelDescription given{
+      .name = "net",
+      .doc = "Passes its input on.",
+      .domain = "org.example",
+      .version = 2,
+      .producer = "a test",
+      .producer_version = "1",
+      .format_version = 10,
+      .opsets = {{"ai.onnx", 21}},
+      .metadata = {{"rate", "16000"}},
+      .axis_names = {{"x", {"batch"}}},
+      .quantization = {{"x", weft::Quantization{.scales = {1}, .zero_points = {0}, .axis = 0}}},
+      .signatures = {{"serving_default", weft::Signature{}}}};
   const weft::Model model = weft::compile(
       {.inputs = {{"x", weft::DataType::f32}}, .outputs = {{"x"}}, .description = given}, {});
   CHECK(model.description().axis_names == given.axis_names);
   CHECK(!model.description().is_random);
+  CHECK(!model.description().has_state);
+}
+
+TEST_CASE("a graph's state is neither an input nor an output") {
+  const weft::StateVariable last{
+      .name = "last", .next = "x", .initial = weft::Tensor::scalar(7.0F)};
+  const weft::Model delay = weft::compile(
+      {.inputs = {{"x", weft::DataType::f32}}, .outputs = {{"last"}}, .state = {last}}, {});
+  weft::Executor<> executor({.workers = 1});
+  weft::Stream stream(executor, delay);
+  for (const float before : {7.0F, 8.0F, 9.0F}) {
+    const weft::InferenceResult result = stream.run({weft::Tensor::scalar(before + 1)});
+    CHECK(result.outputs[0].values<float>()[0] == before);
+  }
 }

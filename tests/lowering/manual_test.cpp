@@ -1,11 +1,8 @@
 // docs/operators.md is generated from the registry. To rewrite it, run this test with
 // WEFT_WRITE_MANUAL set.
-#include <cstdlib>
-#include <filesystem>
 #include <fstream>
-#include <sstream>
 
-#include "support/catch.hpp"
+#include "support/generated_page.hpp"
 #include "weft/linked_operators.hpp"
 #include "weft/plan/registry.hpp"
 
@@ -64,13 +61,7 @@ are constants or follow from shapes. See [models.md](models.md).
 }  // namespace
 
 TEST_CASE("the manual lists the registry's operators") {
-  const std::filesystem::path page = WEFT_SOURCE_DIR "/docs/operators.md";
-  const std::string expected = manual(linked_operators());
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs.
-  if (std::getenv("WEFT_WRITE_MANUAL") != nullptr) std::ofstream(page) << expected;
-  std::ostringstream stored;
-  stored << std::ifstream(page).rdbuf();
-  CHECK(stored.str() == expected);
+  check_generated_page(WEFT_SOURCE_DIR "/docs/operators.md", manual(linked_operators()));
 }
 
 }  // namespace weft::test

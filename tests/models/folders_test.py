@@ -28,6 +28,12 @@ class Folders(unittest.TestCase):
                 self.assertEqual([line for line in lines if not line.startswith("PASS")], [])
                 print(f"{isa}: {len(lines)} models passed")
 
+    def test_tflite_models(self) -> None:
+        folders = sorted(model.parent for model in shared_folder().glob("tflite/*/model.tflite"))
+        for isa in ["", "portable"][: 1 if IS_EMULATED else 2]:
+            lines = check(folders, "--threads", "2", isa=isa).values()
+            self.assertEqual([line for line in lines if not line.startswith("PASS")], [])
+
     def test_edge_models_and_known_faults(self) -> None:
         patterns = ["faults/models/*/model.onnx", "edge/*/model.onnx"][: 1 if IS_EMULATED else 2]
         folders = [model.parent for each in patterns for model in shared_folder().glob(each)]

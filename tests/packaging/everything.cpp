@@ -11,6 +11,7 @@
 #include <weft/ping_pong.hpp>
 #include <weft/runtime.hpp>
 #include <weft/serve.hpp>
+#include <weft/tflite.hpp>
 #include <weft/version.hpp>
 
 using weft::detail::GemmKernels;
@@ -20,15 +21,23 @@ extern const std::array<const void*, 2> half_kernels = {
     &GemmKernels<weft::BFloat16, weft::BFloat16>::all};
 
 extern const std::array families = {
-    weft::add_activation_operators, weft::add_binary_operators,
-    weft::add_control_operators,    weft::add_einsum_operators,
-    weft::add_image_operators,      weft::add_linear_operators,
-    weft::add_movement_operators,   weft::add_normalization_operators,
-    weft::add_pooling_operators,    weft::add_quantized_operators,
-    weft::add_recurrent_operators,  weft::add_reduction_operators,
-    weft::add_shape_operators,      weft::add_unary_operators};
+    weft::add_activation_operators,    weft::add_binary_operators,
+    weft::add_attention_operators,     weft::add_block_quantized_operators,
+    weft::add_random_operators,        weft::add_sequence_operators,
+    weft::add_signal_operators,        weft::add_control_operators,
+    weft::add_einsum_operators,        weft::add_image_operators,
+    weft::add_linear_operators,        weft::add_movement_operators,
+    weft::add_normalization_operators, weft::add_pooling_operators,
+    weft::add_quantized_operators,     weft::add_recurrent_operators,
+    weft::add_reduction_operators,     weft::add_shape_operators,
+    weft::add_unary_operators};
 
 bool run_once(const char* path) {
   weft::Executor<> executor;
-  return weft::run(executor, weft::load_onnx(path, weft::standard_operators()), {}).ok();
+  const auto& operators = weft::standard_operators();
+  const weft::TfliteOptions options{
+      .signature = "", .max_nodes = 100, .max_nesting = 2, .max_extra_bytes = 0};
+  if (!weft::is_tflite(path)) return weft::run(executor, weft::load_onnx(path, operators), {}).ok();
+  return weft::read_tflite(path).state.empty() &&
+         weft::run(executor, weft::load_tflite(path, operators, {}, options), {}).ok();
 }

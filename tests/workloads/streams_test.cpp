@@ -52,5 +52,27 @@ TEST_CASE("real streams match over all their steps, and again after a reset") {
   }
 }
 
+TEST_CASE("a TFLite wake word keeps its own state, and hears the word") {
+  const std::filesystem::path folder = models_folder() / "../tflite/hey_jarvis";
+  const Model model = tools::load_model(folder / "model.tflite");
+  const Tensor features = tools::read_pb(folder / "stream_input.pb");
+  const Tensor expected = tools::read_pb(folder / "stream_output.pb");
+  REQUIRE(features.shape()[0] == 125);
+
+  const auto executor = tools::make_executor({.workers = 2});
+  Stream stream(*executor, model);
+  int highest = 0;
+  for (Index step = 0; step < 125; ++step) {
+    const InferenceResult result = stream.run({step_of(features, step, *model.inputs()[0].shape)});
+    REQUIRE(result.status.message() == "ok");
+    const int score = result.outputs[0].values<std::uint8_t>()[0];
+    CAPTURE(step, score);
+    // LiteRT's own two paths differ by up to 22.
+    CHECK(std::abs(score - expected.values<std::uint8_t>()[detail::to_size(step)]) <= 32);
+    highest = std::max(highest, score);
+  }
+  CHECK(highest > 245);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -9,7 +9,7 @@ FLOORS = [
     ["core"],
     ["platform"],
     ["sync", "kernels", "graph"],
-    ["sched", "onnx"],
+    ["sched", "onnx", "tflite"],
     ["compute", "async", "plan", "memory"],
     ["lowering", "burst"],
     ["passes"],

@@ -4,8 +4,10 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(weft_tool_support STATIC ${sources})
+# Translating a file takes no time worth optimizing for, and optimizing it would take a minute.
+set_source_files_properties(tflite.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(weft_tool_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(weft_tool_support PUBLIC weft_operators weft_components
-                      PRIVATE weft::onnx weft::burst nlohmann_json::nlohmann_json)
+                      PRIVATE weft::onnx weft::tflite weft::burst nlohmann_json::nlohmann_json)
 set_target_properties(weft_tool_support PROPERTIES UNITY_BUILD ${WEFT_UNITY}
                       UNITY_BUILD_BATCH_SIZE 0)

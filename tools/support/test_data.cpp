@@ -63,13 +63,17 @@ std::vector<fs::path> list_data_sets(const fs::path& folder) {
   return sets;
 }
 
-/// model.onnx, or else the folder's only .onnx file, as in the ONNX model zoo.
+/// The folder's only model, as in the ONNX model zoo, or else model.onnx or model.tflite.
 fs::path find_model(const fs::path& folder) {
   std::vector<fs::path> models;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == ".onnx") models.push_back(entry.path());
+    const fs::path extension = entry.path().extension();
+    if (extension == ".onnx" || extension == ".tflite") models.push_back(entry.path());
   }
-  return models.size() == 1 ? models.front() : folder / "model.onnx";
+  if (models.size() == 1) return models.front();
+  const bool has_only_tflite =
+      fs::exists(folder / "model.tflite") && !fs::exists(folder / "model.onnx");
+  return folder / (has_only_tflite ? "model.tflite" : "model.onnx");
 }
 
 /// Whether another seed changes that output. It does not if the inputs turn the noise off.

@@ -1,5 +1,5 @@
-// Reads and checks folders in the ONNX test layout: model.onnx, test_data_set_N/input_K.pb and
-// output_K.pb, and perhaps a data.json with the tolerance.
+// Reads and checks folders in the ONNX test layout: model.onnx or model.tflite,
+// test_data_set_N/input_K.pb and output_K.pb, and perhaps a data.json with the tolerance.
 #pragma once
 
 #include <filesystem>

@@ -8,7 +8,12 @@ from conan.tools.build import check_min_cppstd
 from conan.tools.cmake import CMake, CMakeToolchain, cmake_layout
 from conan.tools.files import copy
 
-DEPENDENCIES = {"onnx": "protozero/[>=1.7.1]", "asio": "boost/[>=1.81]", "eigen": "eigen/[>=3.4]"}
+DEPENDENCIES = {
+    "onnx": "protozero/[>=1.7.1]",
+    "tflite": "flatbuffers/[>=2.0.6]",
+    "asio": "boost/[>=1.81]",
+    "eigen": "eigen/[>=3.4]",
+}
 
 
 class Weft(ConanFile):  # type: ignore[misc]
@@ -18,7 +23,7 @@ class Weft(ConanFile):  # type: ignore[misc]
     package_type = "header-library"
     settings = "os", "arch", "compiler", "build_type"
     options = {f"with_{component}": [True, False] for component in DEPENDENCIES}
-    default_options = {"with_onnx": True, "with_asio": False, "with_eigen": False}
+    default_options = {f"with_{component}": component == "onnx" for component in DEPENDENCIES}
 
     def checkout(self) -> Path:
         return Path(self.recipe_folder).parents[2]

@@ -9,6 +9,21 @@
 
 namespace weft {
 
+/// What the integers of a quantized tensor stand for: `scale * (integer - zero_point)`.
+struct Quantization {
+  std::vector<float> scales{};              ///< One for all, or one for each position along `axis`.
+  std::vector<std::int64_t> zero_points{};  ///< As many.
+  std::int64_t axis = 0;
+
+  friend bool operator==(const Quantization&, const Quantization&) = default;
+};
+
+/// A named way to call a TFLite model. Each map leads from its name for a tensor to the file's.
+struct Signature {
+  std::map<std::string, std::string, std::less<>> inputs{};
+  std::map<std::string, std::string, std::less<>> outputs{};
+};
+
 /// The texts are the file's own bytes, and are empty where it says nothing. Pass them through
 /// `printable` before showing them.
 struct ModelDescription {
@@ -18,7 +33,7 @@ struct ModelDescription {
   std::int64_t version = 0;  ///< Of the model, as its author numbers it.
   std::string producer{};    ///< The tool that wrote the file.
   std::string producer_version{};
-  std::int64_t format_version = 0;  ///< For ONNX, the IR version.
+  std::int64_t format_version = 0;  ///< ONNX's IR version, or TFLite's schema version.
 
   /// The version of each operator set that the file imports. ONNX's own is under "ai.onnx".
   std::map<std::string, int, std::less<>> opsets{};
@@ -28,6 +43,15 @@ struct ModelDescription {
   /// For each input and output that names an open size, the names of all its axes, such as
   /// `{"batch", "", "height", "width"}`.
   std::map<std::string, std::vector<std::string>, std::less<>> axis_names{};
+
+  /// For each input and output of a TFLite model that is quantized.
+  std::map<std::string, Quantization, std::less<>> quantization{};
+
+  /// Those of a TFLite file, by their keys. `TfliteOptions::signature` chooses one.
+  std::map<std::string, Signature, std::less<>> signatures{};
+
+  /// Whether the model has a `Graph::state`, which a Stream keeps from step to step.
+  bool has_state = false;
 
   /// Whether the model has a random operator. It is set when a Model is made.
   bool is_random = false;

@@ -26,13 +26,22 @@ struct Node {
   int opset = newest_opset;  ///< The version of the operator's domain.
 };
 
+/// A value that the model keeps for itself, and that is neither an input nor an output. A Stream
+/// carries it from each step to the next. Any other request starts from `initial`.
+struct StateVariable {
+  std::string name;  ///< Under which nodes read it.
+  std::string next;  ///< The value that it has in the next step, of the same type and shape.
+  Tensor initial;
+};
+
 /// A subgraph may also read the values of the graphs around it.
 struct Graph {
   std::vector<ValueInfo> inputs{};  ///< Without those that are constants.
   std::vector<ValueInfo> outputs{};
   std::unordered_map<std::string, Tensor> constants{};
   std::vector<Node> nodes{};
-  ModelDescription description{};  ///< Empty in a subgraph.
+  ModelDescription description{};      ///< Empty in a subgraph.
+  std::vector<StateVariable> state{};  ///< Likewise.
 };
 
 /// For messages: `node "conv_3" (Conv)`. A node with no name goes by its first output.

@@ -13,16 +13,6 @@
 namespace weft {
 namespace detail::onnx {
 
-/// Calls `read`, and puts `path` in front of its error.
-template <class Read>
-auto naming_file(const std::filesystem::path& path, Read read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    throw error.within(printable(path.string()));
-  }
-}
-
 /// Throws one `unsupported` error that lists all that the model lacks, if it lacks anything.
 inline Graph complete_graph(ReadModel model) {
   model.unsupported.refuse();
@@ -44,7 +34,7 @@ inline Tensor read_tensor(MessageSource source, const OnnxOptions& options) {
 /// type, sequence and opset that Weft lacks. Operators are checked only when a Model is made.
 inline Graph read_onnx(const std::filesystem::path& path, const OnnxOptions& options = {}) {
   using namespace detail::onnx;
-  return naming_file(path, [&] {
+  return detail::naming_file(path, [&] {
     return complete_graph(ModelReader(MessageSource(path, Message::model), options).read());
   });
 }
@@ -59,8 +49,8 @@ inline Graph read_onnx(std::span<const std::byte> bytes, const OnnxOptions& opti
 /// that names the file and the cause.
 inline Tensor read_onnx_tensor(const std::filesystem::path& path, const OnnxOptions& options = {}) {
   using namespace detail::onnx;
-  return naming_file(path,
-                     [&] { return read_tensor(MessageSource(path, Message::tensor), options); });
+  return detail::naming_file(
+      path, [&] { return read_tensor(MessageSource(path, Message::tensor), options); });
 }
 
 /// The same from memory.

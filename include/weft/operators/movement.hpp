@@ -29,7 +29,9 @@ inline void add_movement_operators(OperatorRegistry& registry) {
   split.outputs = {1, Arity::any};
   registry.add<FunctionOp>("Split", split, split_op);
   registry.add<FunctionOp>("Slice", moves({1, 5}, "axes ends starts", {1, 2, 3, 4}), slice_op);
-  registry.add<FunctionOp>("weft.StridedSlice", {.half = HalfRule::move}, strided_slice_op);
+  registry.add<FunctionOp>("weft.StridedSlice",
+                           {.inputs = {1, 4}, .value_inputs = {1, 2, 3}, .half = HalfRule::move},
+                           strided_slice_op);
   registry.add<FunctionOp>("Pad", moves({1, 4}, "mode pads value", {1, 3}), pad_op);
   registry.add<FunctionOp>("Expand", moves({2}, "", {1}), expand_op);
   registry.add<FunctionOp>("Tile", moves({2}, "", {1}), tile_op);

@@ -34,7 +34,8 @@ struct StreamStepOptions {
 };
 
 /// Runs its steps one after the other, in the order of the calls, and feeds chosen outputs of each
-/// to the next. All of it is thread-safe, and may be used inside a task.
+/// to the next. It also keeps the model's own state, such as the variables of a TFLite file. All of
+/// it is thread-safe, and may be used inside a task.
 ///
 /// Each step is an ordinary request. One that is cancelled or times out ends at once, even while it
 /// waits for earlier steps, and like one that fails it leaves the state as it was. Steps that are
@@ -45,7 +46,7 @@ struct StreamStepOptions {
 class Stream {
  public:
   /// `executor` must outlive every call. Throws if the feedback does not fit the model.
-  Stream(ExecutorBase& executor, const Model& model, const StreamOptions& options)
+  Stream(ExecutorBase& executor, const Model& model, const StreamOptions& options = {})
       : executor_(&executor),
         priority_(options.priority),
         core_(std::make_shared<detail::StreamCore>(model, options.feedback, options.max_waiting)) {}

@@ -27,12 +27,31 @@ std::string named_shape(const weft::ValueInfo& value, const weft::ModelDescripti
   return text + ']';
 }
 
+std::string quantization_of(const weft::ValueInfo& value,
+                            const weft::ModelDescription& description) {
+  const auto found = description.quantization.find(value.name);
+  if (found == description.quantization.end()) return {};
+  const auto& [scales, zero_points, axis] = found->second;
+  if (scales.size() > 1) return join(scales.size(), " scales along axis ", axis);
+  return join("scale ", scales.front(), ", zero point ", zero_points.front());
+}
+
+void print_signatures(const weft::ModelDescription& description) {
+  for (const auto& [key, signature] : description.signatures) {
+    Table table("lll");
+    for (const auto& [name, tensor] : signature.inputs) table.add({"input", name, tensor});
+    for (const auto& [name, tensor] : signature.outputs) table.add({"output", name, tensor});
+    std::cout << "Signature " << printable(key) << '\n';
+    table.print("  ");
+  }
+}
+
 void print_values(const char* title, const std::vector<weft::ValueInfo>& values,
                   const weft::ModelDescription& description) {
-  Table table("lll");
+  Table table("llll");
   for (const weft::ValueInfo& value : values) {
     table.add({value.name, value.type ? std::string(to_string(*value.type)) : "?",
-               named_shape(value, description)});
+               named_shape(value, description), quantization_of(value, description)});
   }
   std::cout << title << '\n';
   table.print("  ");
@@ -41,6 +60,7 @@ void print_values(const char* title, const std::vector<weft::ValueInfo>& values,
 /// Metadata can be a whole vocabulary, which would bury the rest.
 std::string shortened(const std::string& text) {
   constexpr std::size_t longest = 200;
+  if (text.find('\0') != std::string::npos) return join("(", text.size(), " bytes of binary data)");
   if (text.size() <= longest) return text;
   return join(text.substr(0, longest), "... (", text.size(), " bytes)");
 }
@@ -96,6 +116,10 @@ void print_graph(const std::string& path) {
     print_description(graph.description);
     print_values("Inputs", graph.inputs, graph.description);
     print_values("Outputs", graph.outputs, graph.description);
+    print_signatures(graph.description);
+    if (!graph.state.empty()) {
+      std::cout << "State\n  " << graph.state.size() << " variables, which a stream keeps\n";
+    }
     Counts operators;
     count_operators(graph, operators);
     print_counts("Operators", operators);

@@ -51,7 +51,7 @@ WEFT_INLINE void decode_panel(const PanelFormat& format, const std::byte* next, 
           if (++k == last) break;
         }
         WEFT_UNROLL
-        for (Index v = 0; v < code_vectors; ++v) words[v] >>= bits;
+        for (auto& word : words) word >>= bits;
       }
     }
   }

@@ -134,7 +134,7 @@ class GroupQueryAttention {
       fail_unsupported("attribute ", quote(name), " is supported only as NONE");
     }
     if (setup.has_input(key_scale) || setup.has_input(key_scale + 1)) {
-      fail_unsupported("inputs \"k_scale\" and \"v_scale\" are not supported");
+      fail_unsupported(R"(inputs "k_scale" and "v_scale" are not supported)");
     }
   }
 

@@ -17,7 +17,7 @@ class MultiHeadAttention {
             "past_key and past_value must be given together");
     if (setup.has_input(past_key + 2) || setup.has_input(past_key + 3)) {
       fail_unsupported(
-          "inputs \"past_sequence_length\" and \"cache_indirection\" are not supported");
+          R"(inputs "past_sequence_length" and "cache_indirection" are not supported)");
     }
   }
 

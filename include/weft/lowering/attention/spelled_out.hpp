@@ -49,9 +49,9 @@ inline Operand attention_scores(Planner& planner, const AttentionProblem& proble
   }
   if (stage < ScoreStage::masked) return scores.operand();
   if (problem.bias) scores = scores + Term(planner, problem.bias);
-  const Operand masked = where(seen_keys(planner, problem), scores,
-                               scores.number(-std::numeric_limits<double>::infinity()))
-                             .operand();
+  Operand masked = where(seen_keys(planner, problem), scores,
+                         scores.number(-std::numeric_limits<double>::infinity()))
+                       .operand();
   if (stage == ScoreStage::masked) return masked;
 
   const Term x(planner, masked);

@@ -101,9 +101,9 @@ class AttentionStep {
   }
 
   [[nodiscard]] Work work_per_key() const noexcept {
-    constexpr Index softmax_flops = 40;
+    constexpr Index flops_per_score = 40;
     const Index depths = call_.depth + call_.value_depth;
-    return {.flops = call_.width * ((is_narrow_ ? 4 : 2) * depths + softmax_flops),
+    return {.flops = call_.width * ((is_narrow_ ? 4 : 2) * depths + flops_per_score),
             .bytes = is_narrow_ ? depths * Index{sizeof(float)} : 0};
   }
 

@@ -46,6 +46,8 @@ class ConvForm {
   std::vector<Phases::Part> split(Planner& planner, const Operand& weights) const {
     require(weights.rank() >= 3 && weights.shape()[0] % groups_ == 0, "weights ", weights.shape(),
             " do not divide into ", groups_, " groups of kernels");
+    require(weights.shape().slice(2, weights.rank()).elements() > 0, "the kernel of weights ",
+            weights.shape(), " is empty");
     const Operand volume = as_volume(weights);
     Shape shape = volume.shape();
     shape[0] /= groups_;

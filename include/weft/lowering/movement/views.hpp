@@ -104,27 +104,35 @@ inline Lowering slice_op(const Setup& setup) {
   };
 }
 
-/// Where masks disagree about an entry, the ellipsis wins, then the new axis, then shrinking.
+/// The lists `begin`, `end` and `strides` are attributes, or else inputs. Where masks disagree
+/// about an entry, the ellipsis wins, then the new axis, then shrinking.
 inline Lowering strided_slice_op(const Setup& setup) {
-  const auto& begin = setup.attributes().get<Ints>("begin");
-  const auto& end = setup.attributes().get<Ints>("end");
-  const auto strides = setup.attributes().get<Ints>("strides", Ints(begin.size(), 1));
-  require(begin.size() < 64, "begin has ", begin.size(), " entries, but masks have 63 bits");
-  // Bit i of a mask belongs to entry i. Those past the last entry are dropped.
-  const auto mask = [&](const char* name) {
-    return static_cast<std::uint64_t>(setup.attributes().get<Index>(name, 0)) &
-           ((std::uint64_t{1} << begin.size()) - 1);
-  };
-  const std::uint64_t begin_mask = mask("begin_mask");
-  const std::uint64_t end_mask = mask("end_mask");
-  const std::uint64_t ellipsis = mask("ellipsis_mask");
-  const std::uint64_t new_axes = mask("new_axis_mask") & ~ellipsis;
-  const std::uint64_t shrunk = mask("shrink_axis_mask");
-  require(end.size() == begin.size() && strides.size() == begin.size(),
-          "begin, end and strides have different lengths: ", begin.size(), ", ", end.size(),
-          " and ", strides.size());
-  require(std::popcount(ellipsis) <= 1, "ellipsis_mask has more than one bit set");
-  return [=](Planner& /*planner*/, const Operands& in) -> Lowered {
+  return [attributes = setup.attributes()](Planner& /*planner*/, const Operands& in) -> Lowered {
+    const auto list = [&](Index position, const char* name) {
+      return in[position] ? ListArgument::list_from(in[position], name)
+                          : attributes.get<Ints>(name);
+    };
+    const Ints begin = list(1, "begin");
+    const Ints end = list(2, "end");
+    const Ints strides =
+        in[3] || attributes.contains("strides") ? list(3, "strides") : Ints(begin.size(), 1);
+    require(begin.size() < 64, "begin has ", begin.size(), " entries, but masks have 63 bits");
+    require(end.size() == begin.size() && strides.size() == begin.size(),
+            "begin, end and strides have different lengths: ", begin.size(), ", ", end.size(),
+            " and ", strides.size());
+
+    // Bit i of a mask belongs to entry i. Those past the last entry are dropped.
+    const auto mask = [&](const char* name) {
+      return static_cast<std::uint64_t>(attributes.get<Index>(name, 0)) &
+             ((std::uint64_t{1} << begin.size()) - 1);
+    };
+    const std::uint64_t begin_mask = mask("begin_mask");
+    const std::uint64_t end_mask = mask("end_mask");
+    const std::uint64_t ellipsis = mask("ellipsis_mask");
+    const std::uint64_t new_axes = mask("new_axis_mask") & ~ellipsis;
+    const std::uint64_t shrunk = mask("shrink_axis_mask");
+    require(std::popcount(ellipsis) <= 1, "ellipsis_mask has more than one bit set");
+
     const Index sliced = std::ssize(begin) - std::popcount(ellipsis | new_axes);
     require(sliced <= in[0].rank(), "it slices ", sliced, " axes, but the input is ", in[0]);
     Operand result = in[0];

@@ -24,7 +24,7 @@ inline CosineSum cosine_sum_of(const Setup& setup, WindowKind kind) {
     return {attributes.get<float>("alpha", 0.54F), attributes.get<float>("beta", 0.46F)};
   }
   require(!attributes.contains("alpha") && !attributes.contains("beta"),
-          "it has no attributes \"alpha\" and \"beta\" before opset 29");
+          R"(it has no attributes "alpha" and "beta" before opset 29)");
   return {25.0 / 46, 21.0 / 46};
 }
 

@@ -55,7 +55,7 @@ class ExternalData {
       const Index bytes = size_of(type, shape);
       require(length_.value_or(bytes) == bytes, "its length is ", length_.value_or(0),
               " bytes, but ", type, " ", shape, " takes ", bytes);
-      File file(locate(reading));
+      InputFile file(locate(reading));
       require(offset_ <= file.size() - bytes, "the file is cut off: it has ", file.size(),
               " bytes, but the tensor takes ", bytes, " from offset ", offset_);
       reading.count_bytes(bytes);

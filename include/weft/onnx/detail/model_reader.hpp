@@ -171,8 +171,8 @@ class ModelReader {
     return graph;
   }
 
-  static void define_constant(const std::string& name, Tensor value, Graph& graph) {
-    const bool is_new = graph.constants.try_emplace(name, std::move(value)).second;
+  static void define_constant(const std::string& name, const Tensor& value, Graph& graph) {
+    const bool is_new = graph.constants.try_emplace(name, value).second;
     if (!is_new) fail_invalid("value ", quote(name), " is defined twice");
   }
 

@@ -7,89 +7,21 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <limits>
 #include <memory>
 #include <span>
 #include <string_view>
-#include <system_error>
 
 #include "weft/core/arithmetic.hpp"
 #include "weft/core/detail/aligned_buffer.hpp"
 #include "weft/core/error.hpp"
 #include "weft/onnx/detail/schema.hpp"
 #include "weft/onnx/detail/wire.hpp"
+#include "weft/platform/detail/model_file.hpp"
 
 namespace weft::detail::onnx {
-
-/// A regular file, open for reading. Its errors do not name it: the caller knows it better.
-class File {
- public:
-  explicit File(const std::filesystem::path& path) {
-    namespace fs = std::filesystem;
-    std::error_code error;
-    const fs::file_status status = fs::status(path, error);
-    require(status.type() != fs::file_type::not_found, "no such file");
-    if (error) fail(ErrorKind::system, error.message());
-    require(!fs::is_directory(status), "this is a folder; name the file inside it");
-    require(fs::is_regular_file(status), "this is a pipe or a device, not a regular file");
-
-    stream_.open(path, std::ios::binary | std::ios::ate);
-    if (!stream_) fail(ErrorKind::system, std::generic_category().message(errno));
-    size_ = stream_.tellg();
-  }
-
-  [[nodiscard]] Index size() const noexcept { return size_; }
-
-  void read(Index offset, std::span<std::byte> into) {
-    stream_.seekg(offset).read(static_cast<char*>(static_cast<void*>(into.data())),
-                               std::ssize(into));
-    if (!stream_) fail(ErrorKind::system, "reading failed at byte ", offset, " of ", size_);
-  }
-
- private:
-  std::ifstream stream_;
-  Index size_ = 0;
-};
-
-/// Recognizes the files that people mistake for ONNX, so that the error can say what to do. Throws
-/// if `start`, the first few hundred bytes of a file, shows that it is something else.
-inline void refuse_near_miss(std::string_view start) {
-  using namespace std::string_view_literals;
-  struct Signature {
-    std::size_t offset;
-    std::string_view bytes;
-    std::string_view advice;
-  };
-  static constexpr std::array<Signature, 10> signatures = {{
-      {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
-      {0, "PK\3\4", "a zip archive or a PyTorch or Keras file; unpack it or export it to ONNX"},
-      {0, "\x80\x02\x8a\x0a", "a PyTorch file; export the model with torch.onnx.export"},
-      {0, "\x89HDF", "a Keras (HDF5) file; convert it to ONNX"},
-      {0, "\x1f\x8b\x08", "a gzip archive; unpack it"},
-      {0, "\x93NUMPY", "a NumPy array"},
-      {0, "GGUF", "a GGUF file; export the model to ONNX"},
-      {4, "TFL3", "a TFLite file; convert it to ONNX"},
-      {4, "ORTM", "ONNX Runtime's own format; use the .onnx file that it was made from"},
-      {4, "\0\0\0\0{\""sv, "a safetensors file, which has weights but no graph"},
-  }};
-
-  require(!start.empty(), "the file is empty");
-  for (const auto& [offset, bytes, advice] : signatures) {
-    const bool found = start.substr(std::min(offset, start.size())).starts_with(bytes);
-    require(!found, "this is not ONNX but ", advice);
-  }
-  const std::string_view text =
-      start.substr(std::min(start.find_first_not_of("\xef\xbb\xbf \t\r\n"), start.size()));
-  for (const std::string_view tag : {"<!DOCTYPE", "<!doctype", "<html", "<HTML", "<?xml"}) {
-    require(!text.starts_with(tag),
-            "this is not ONNX but an HTML or XML page; download the raw file, not its page");
-  }
-}
 
 enum class Message : std::uint8_t { model, graph, node, attribute, tensor, raw_data, other };
 
@@ -97,18 +29,18 @@ class MessageSource {
  public:
   explicit MessageSource(std::span<const std::byte> memory)
       : bytes_(static_cast<const char*>(static_cast<const void*>(memory.data())), memory.size()) {
-    refuse_near_miss(bytes_);
+    refuse_near_miss(bytes_, "ONNX");
   }
 
   /// `root` says what the file holds.
   MessageSource(const std::filesystem::path& path, Message root)
-      : path_(path), file_(std::make_unique<File>(path)) {
+      : path_(path), file_(std::make_unique<InputFile>(path)) {
     // Protocol Buffers end at 2 GiB. Anything larger is opened only to say what it is.
     const bool fits = file_->size() <= std::numeric_limits<std::int32_t>::max();
     image_ = AlignedBuffer(fits ? file_->size() : large);
     bytes_ = {image_.data<char>(), to_size(image_.size())};
     fetch(large);
-    refuse_near_miss(bytes_.substr(0, to_size(fetched_)));
+    refuse_near_miss(bytes_.substr(0, to_size(fetched_)), "ONNX");
     require(fits, "an ONNX file holds at most 2 GiB; larger models use external data");
     fetch_structure(bytes_, root, 0);
   }
@@ -176,7 +108,7 @@ class MessageSource {
   }
 
   std::filesystem::path path_;
-  std::unique_ptr<File> file_;
+  std::unique_ptr<InputFile> file_;
   AlignedBuffer image_;
   Index fetched_ = 0;
   std::string_view bytes_;

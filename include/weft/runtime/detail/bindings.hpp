@@ -19,13 +19,16 @@ class Bindings {
  public:
   /// Throws if an input is missing, repeated or wrong, or if buffers overlap.
   void bind(const Program& program, const Inputs& given, const OutputBuffers& buffers) {
-    inputs_.resize(program.inputs.size());
+    inputs_.resize(program.inputs.size() + program.state.size());
     owners_.resize(program.inputs.size());
-    outputs_.resize(program.outputs.size());
-    places_.resize(program.outputs.size());
+    outputs_.resize(program.outputs.size() + program.state.size());
+    places_.resize(outputs_.size());
     clear();
     for (std::size_t i = 0; i < given.size(); ++i) bind_input(program, given_at(given, i), i);
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    for (std::size_t i = 0; i < program.state.size(); ++i) {
+      inputs_[owners_.size() + i] = program.state[i].initial.view();
+    }
+    for (std::size_t i = 0; i < owners_.size(); ++i) {
       if (!owners_[i]) fail_invalid("input ", quote(program.inputs[i].name), " is missing");
     }
     for (std::size_t i = 0; i < buffers.size(); ++i) bind_output(program, given_at(buffers, i), i);
@@ -41,6 +44,20 @@ class Bindings {
     inputs_[input] = state;
   }
 
+  /// For a stream: takes over the model's own state from the step before.
+  void continue_from(const Program& program, const Bindings& previous) {
+    for (std::size_t i = 0; i < program.state.size(); ++i) {
+      const TensorView& next = previous.outputs_[program.outputs.size() + i];
+      const Tensor& initial = program.state[i].initial;
+      if (next.type() != initial.type() || next.shape() != initial.shape()) {
+        fail_invalid("state ", quote(program.state[i].name), " is ", initial.type(), " ",
+                     initial.shape(), ", but the last step made it ", next.type(), " ",
+                     next.shape());
+      }
+      inputs_[owners_.size() + i] = next;
+    }
+  }
+
   /// Lets go of the caller's tensors.
   void clear() noexcept {
     for (std::optional<Tensor>& owner : owners_) owner.reset();
@@ -50,6 +67,7 @@ class Bindings {
     for (TensorView& output : outputs_) output = {};
   }
 
+  /// Both end with the model's state.
   [[nodiscard]] std::span<const TensorView> inputs() const noexcept { return inputs_; }
   [[nodiscard]] std::span<const TensorView> outputs() const noexcept { return outputs_; }
 
@@ -74,18 +92,18 @@ class Bindings {
     for (std::size_t i = 0; i < types.size(); ++i) {
       const auto& [type, shape] = types[i];
       const auto& [buffer, bytes] = places_[i];
-      const std::string& name = program.outputs[i].name;
+      const auto name = [&] { return quote(program.outputs[i].name); };  // State has no buffer.
       const std::byte* data = buffer.bytes.data();
       if (!buffer.is_given) {
         data = std::exchange(next_own, next_own + round_up(bytes, cache_line));
       } else if (buffer.type && buffer.type != type) {
-        fail_invalid("output ", quote(name), " is ", type, ", but its buffer is ", *buffer.type);
+        fail_invalid("output ", name(), " is ", type, ", but its buffer is ", *buffer.type);
       } else if (!is_aligned(data, type)) {
-        fail_invalid("the buffer for output ", quote(name), " is not aligned for ", type);
+        fail_invalid("the buffer for output ", name(), " is not aligned for ", type);
       } else if (std::ssize(buffer.bytes) < bytes) {
         data = nullptr;
         status = {StatusCode::output_too_small,
-                  cat("output ", quote(name), " is ", type, " ", shape, " and needs ", bytes,
+                  cat("output ", name(), " is ", type, " ", shape, " and needs ", bytes,
                       " bytes, but its buffer has ", buffer.bytes.size())};
       }
       outputs_[i] = {type, shape, data};

@@ -416,8 +416,19 @@ inline std::shared_ptr<const CompiledProgram> compile_program(Graph graph,
                                                               const OperatorRegistry& registry,
                                                               const ModelOptions& options) {
   Compilation shared{registry, options};
+
+  // Passes and plans see the state as further inputs and outputs. Only callers do not.
+  std::vector<StateVariable> state = std::move(graph.state);
+  for (const auto& [name, next, initial] : state) {
+    graph.inputs.push_back({name, initial.type(), initial.shape()});
+    graph.outputs.push_back({next, initial.type()});
+  }
   auto program = Compiler(shared, std::move(graph)).compile();
   shared.unsupported.refuse();
+  program->inputs.resize(program->inputs.size() - state.size());
+  program->outputs.resize(program->outputs.size() - state.size());
+  program->description.has_state = !state.empty();
+  program->state = std::move(state);
   return program;
 }
 

@@ -66,9 +66,19 @@ class Inference : public ModelJob {
     }
   }
 
+  void continue_from(const ModelJob& previous) noexcept final {
+    try {
+      if (!binding_status_.ok()) return;
+      bindings_.continue_from(*program_, static_cast<const Inference&>(previous).bindings_);
+    } catch (...) {
+      binding_status_ = Status::from_current_exception();
+    }
+  }
+
   [[nodiscard]] const ModelSignature& signature() const noexcept final { return *program_; }
   [[nodiscard]] std::span<const TensorView> outputs() const noexcept final {
-    return bindings_.outputs();
+    const std::span<const TensorView> with_state = bindings_.outputs();
+    return with_state.first(std::min(with_state.size(), program_->outputs.size()));
   }
 
   Bindings& bindings() noexcept { return bindings_; }

@@ -40,6 +40,10 @@ class ModelJob : public StepJob {
   virtual void feed_back(std::size_t input, std::size_t output,
                          const TensorView& state) noexcept = 0;
 
+  /// After `bind`: starts from the `Graph::state` that `previous`, a job of the same model, has
+  /// left.
+  virtual void continue_from(const ModelJob& previous) noexcept = 0;
+
   [[nodiscard]] virtual const ModelSignature& signature() const noexcept = 0;
 
   /// Empty until the first `bind`.

@@ -316,7 +316,7 @@ class PlanBuilder final : public Planning {
   [[nodiscard]] DataType output_type(std::size_t position) const {
     const Operand& result = results_[position];
     if (result.type() != DataType::f16 && result.type() != DataType::f32) return result.type();
-    const std::optional<DataType> declared = program_.outputs[position].type;
+    const std::optional<DataType> declared = program_.planned_output(position).type;
     const bool is_f16 = declared ? declared == DataType::f16 : result.stands_for_f16();
     return is_f16 ? DataType::f16 : result.type();
   }
@@ -327,7 +327,7 @@ class PlanBuilder final : public Planning {
     const auto place = [&](std::size_t i) {
       const Operand& result = results_[i];
       if (sequence_layout(result) != nullptr) {
-        fail_unsupported("output ", quote(program_.outputs[i].name),
+        fail_unsupported("output ", quote(program_.planned_output(i).name),
                          " is a sequence, which is not supported");
       }
       const DataType type = output_type(i);

@@ -91,8 +91,11 @@ class PooledModel final : public ModelCore, public Disposable {
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       types.push_back({inputs[i].type.value_or(DataType::f32), shapes[i]});
       check_input(inputs[i], types.back().type, shapes[i]);
-      append_to_key(key, types.back().type, shapes[i]);
     }
+    for (const StateVariable& variable : program_->state) {
+      types.push_back({variable.initial.type(), variable.initial.shape()});
+    }
+    for (const auto& [type, shape] : types) append_to_key(key, type, shape);
     std::shared_ptr<const Plan> plan = program_->cache(true).find(key);
     if (!plan) {
       Owned<Plan> made = program_->start_planning(std::move(types))->finish_now();
@@ -100,6 +103,7 @@ class PooledModel final : public ModelCore, public Disposable {
       plan = program_->cache(true).insert(std::move(made));
     }
     PlanInfo info{plan->pause != nullptr, plan->outputs, plan->total_bytes, {}};
+    if (!info.depends_on_data) info.outputs.resize(program_->outputs.size());
     for (const PlanStep& step : plan->segment.steps) {
       if (step.runs_ahead) run_inline((*step.runner)()->bind(Frame(nullptr)));
       info.steps.push_back({*step.node, step.kernel, step.tiles * step.work.rounds});

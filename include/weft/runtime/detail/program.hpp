@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/graph.hpp"
 #include "weft/runtime/detail/model_core.hpp"
 #include "weft/runtime/detail/plan.hpp"
 #include "weft/runtime/options.hpp"
@@ -91,7 +92,15 @@ class Program : public ModelSignature, public Disposable {
   /// are separate so that many different answers cannot evict the plans for input shapes.
   PlanCache& cache(bool is_first) const noexcept { return is_first ? first_plans_ : later_plans_; }
 
+  /// The name and the declared type of one of a plan's outputs, which end with the next state.
+  [[nodiscard]] ValueInfo planned_output(std::size_t position) const {
+    if (position < outputs.size()) return outputs[position];
+    const StateVariable& variable = state[position - outputs.size()];
+    return {variable.next, variable.initial.type()};
+  }
+
   ModelOptions options;
+  std::vector<StateVariable> state;  ///< A plan has these after the inputs and after the outputs.
   const std::string outputs_label = "outputs";  ///< Stands for a node in the steps that copy them.
   Index constant_bytes = 0;       ///< Of constants and packed weights, with those of subgraphs.
   bool has_fixed_shapes = false;  ///< No input has an open size.

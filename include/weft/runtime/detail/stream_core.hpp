@@ -118,6 +118,7 @@ class StreamCore final : public Sequence {
       resets_applied_ = step.stream_resets;
       last_ = nullptr;
     }
+    if (last_) step.continue_from(*last_);
     for (const auto& [input, output, initial] : links_) {
       step.feed_back(input, output, last_ ? last_->outputs()[output] : initial.view());
     }
