@@ -39,7 +39,7 @@ TEST_CASE("an attribute or an input that an operator cannot honour is refused by
            {"Conv f32[1,1,3] f32[1,1,2] ceil_mode=1", "\"ceil_mode\" is not supported"},
            {"MatMul f32[2,2] f32[2,2] alpha=2.0", "\"alpha\" is not supported"},
            {"Add f32[2,3] f32[2] broadcast=1 axis=0", "\"axis\" is not supported"},
-           {"GridSample f32[1,1,2,2] f32[1,1,1,2] mode='area", "\"mode\" is \"area\""},
+           {"GridSample f32[1,1,2,2] f32[1,1,1,2] mode='area", R"("mode" is "area")"},
            {"GridSample f32[1,1,2,2] f32[1,1,1,3]", "does not fit the input"},
            {"BitShift u8[2] u8[2] direction='UP", "not LEFT or RIGHT"},
            {"QuantizeLinear f32[2] #f32[]=1 precision=7", "precision is 7"},

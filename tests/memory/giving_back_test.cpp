@@ -57,7 +57,7 @@ TEST_CASE("the request objects of a backlog go once it is over") {
   const Index before = heap_bytes();
   {
     std::vector<std::shared_ptr<detail::ModelJob>> backlog(1000);
-    for (auto& job : backlog) job = detail::state_of(model)->acquire({x}, {});
+    for (auto& job : backlog) job = detail::state_of(model)->acquire({x}, {}, {});
     for (const auto& job : backlog) REQUIRE(run_inline(*job).ok());
   }
   const Index most = heap_bytes() - before;
@@ -74,7 +74,7 @@ TEST_CASE("one large request does not keep its memory, even if no other follows"
   const Tensor large = column_input(32 * mebibyte);
   ManualCleanups cleanups;
   const auto run_once = [&](const Tensor& x) {
-    const auto job = detail::state_of(model)->acquire({x}, {});
+    const auto job = detail::state_of(model)->acquire({x}, {}, {});
     CHECK((run_inline(*job).ok() && has_column(Outputs(job), x)));
   };
   Watcher watcher(resident_bytes);
