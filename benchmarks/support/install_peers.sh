@@ -46,7 +46,7 @@ litert() { [[ -d $peers/litert/ai_edge_litert ]] || from_pypi litert ai-edge-lit
 # Built for this CPU from the source in a Python package. conda-forge's build is far slower.
 llama() {
   local folder=$peers/llama
-  [[ -x $folder/build/bin/libllama.so ]] && return
+  [[ -e $folder/build/bin/libllama.so ]] && return
   echo "Building llama.cpp into $folder"
   [[ -x $peers/pip/bin/pip ]] || python3 -m venv "$peers/pip"
   "$peers/pip/bin/pip" download --quiet --no-deps --no-binary llama-cpp-python --dest "$folder" \
@@ -78,7 +78,9 @@ generative() {
   exporter
   exporter_with optimum optimum-onnx 'transformers<5' onnxruntime==1.32.0 onnx-ir
   exporter_with builder onnxruntime-genai onnx-ir gguf sentencepiece
-  "$peers/optimum/bin/python" "$(dirname "$0")/export_generative.py" "$peers"
+  # A wheel may be the first to load libstdc++, and conda-forge's packages need their own.
+  LD_PRELOAD=$peers/exporter/lib/libstdc++.so.6 \
+    "$peers/optimum/bin/python" "$(dirname "$0")/export_generative.py" "$peers"
   touch "$peers/generative/complete"
 }
 

@@ -24,7 +24,7 @@ CLI::Validator sensible_seconds(double least = 1e-6) {
 }
 
 void add_model(CLI::App& app, std::string& model) {
-  app.add_option("MODEL", model, "An ONNX file")->required()->type_name("");
+  app.add_option("MODEL", model, "An ONNX or TFLite file")->required()->type_name("");
 }
 
 void add_threads(CLI::App& app, unsigned& threads) {
@@ -46,17 +46,27 @@ CLI::Option* add_shapes(CLI::App& app, std::vector<std::string>& shapes) {
       ->type_name("NAME=1x3x224x224");
 }
 
-void add_disabled(CLI::App& app, std::vector<std::string>& disabled) {
-  app.add_option("--disable", disabled, "Optimizations to leave out, such as winograd")
+void add_model_options(CLI::App& app, weft::ModelOptions& options) {
+  app.add_option("--disable", options.disabled, "Optimizations to leave out, such as winograd")
       ->allow_extra_args(false)
       ->delimiter(',')
       ->type_name("NAME,...");
+  const std::map<std::string, weft::Arithmetic> types = {{"f32", weft::Arithmetic::f32},
+                                                         {"f16", weft::Arithmetic::f16},
+                                                         {"bf16", weft::Arithmetic::bf16}};
+  app.add_option_function<std::string>(
+         "--arithmetic",
+         [types, &options](const std::string& name) { options.arithmetic = types.at(name); },
+         "Multiply in 16 bits, if the CPU can")
+      ->check(CLI::IsMember(types).description(""))
+      ->type_name("f32|f16|bf16");
 }
 
-/// Call it after adding --threads and --disable. It excludes them, since the server chooses those.
+/// Call it after adding --threads and the model's options. It excludes them, since the server
+/// chooses those.
 CLI::Option* add_connect(CLI::App& app, std::string& socket) {
   return app.add_option("--connect", socket, "Use `weft serve`, where MODEL is a model's name")
-      ->excludes("--threads", "--disable")
+      ->excludes("--threads", "--disable", "--arithmetic")
       ->type_name("SOCKET");
 }
 
@@ -69,7 +79,7 @@ CLI::Validator time_with_unit() {
 void define(CLI::App& app, InfoCommand& command) {
   add_model(app, command.model);
   add_shapes(app, command.shapes);
-  add_disabled(app, command.disabled);
+  add_model_options(app, command.options);
   app.footer("Example:\n  weft info detector.onnx --shape image=1x3x480x640");
 }
 
@@ -81,7 +91,7 @@ void define(CLI::App& app, RunCommand& command) {
       ->required()
       ->type_name("DIR");
   add_threads(app, command.threads);
-  add_disabled(app, command.disabled);
+  add_model_options(app, command.options);
   app.add_option("--seed", command.seed, "Makes random operators repeat their values")
       ->type_name("N");
   add_connect(app, command.connect)->excludes("--seed");
@@ -93,7 +103,7 @@ void define(CLI::App& app, CheckCommand& command) {
       ->required()
       ->type_name("");
   add_threads(app, command.threads);
-  add_disabled(app, command.disabled);
+  add_model_options(app, command.options);
   app.footer("Example:\n  WEFT_ISA=portable weft check models/*/");
 }
 
@@ -106,7 +116,7 @@ void define(CLI::App& app, BenchCommand& command) {
   app.add_flag("--json", command.json, "Print JSON");
   app.add_flag("--profile", command.profile, "List the time of each step");
   add_threads(app, command.threads);
-  add_disabled(app, command.disabled);
+  add_model_options(app, command.options);
   add_connect(app, command.connect)->excludes("--profile");
   app.footer("Example:\n  weft bench detector.onnx --shape image=1x3x480x640 --profile");
 }
@@ -133,7 +143,7 @@ void define(CLI::App& app, MixCommand& command) {
 }
 
 void define(CLI::App& app, ServeCommand& command) {
-  app.add_option("NAME=MODEL", command.models, "An ONNX file, and the name that clients ask for")
+  app.add_option("NAME=MODEL", command.models, "A model file, and the name that clients ask for")
       ->required()
       ->type_name("");
   app.add_option("--socket", command.socket, "Where to listen")->required()->type_name("PATH");
@@ -155,7 +165,7 @@ void define(CLI::App& app, ServeCommand& command) {
   add_limit("--max-workspace", command.limits.workspace_bytes, "Bytes for its running requests")
       ->transform(with_unit);
   add_threads(app, command.threads);
-  add_disabled(app, command.disabled);
+  add_model_options(app, command.options);
   app.footer(
       "SIGTERM or SIGINT finishes the accepted requests and exits; a second one cancels them.\n\n"
       "Example:\n"
@@ -173,7 +183,7 @@ void add_command(CLI::App& app, const char* name, const char* description, int& 
 }
 
 int run_tool(int argc, char** argv) {
-  CLI::App app("Runs, checks and measures ONNX models with Weft.", "weft");
+  CLI::App app("Runs, checks and measures ONNX and TFLite models with Weft.", "weft");
   app.set_version_flag("--version", "weft " + std::to_string(WEFT_VERSION_MAJOR) + '.' +
                                         std::to_string(WEFT_VERSION_MINOR) + '.' +
                                         std::to_string(WEFT_VERSION_PATCH));

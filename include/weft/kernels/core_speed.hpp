@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "weft/kernels/simd.hpp"
+#include "weft/platform/detail/core_kind.hpp"
 #include "weft/platform/detail/slowdown.hpp"
 
 #define WEFT_ISA_BODY "weft/kernels/core_speed.inl"
@@ -47,6 +48,7 @@ struct CoreSpeed {
   constexpr Index iterations = 1200;
   constexpr std::chrono::microseconds budget{20};
   auto* const vector_trial = WEFT_FOR_ISA(best_isa(), run_vector_trial);
+  static_cast<void>(core_kinds());
   const double lead = lead_over_slowest();
   const auto slowdown = [&](const auto& trial) {
     return quantized_slowdown(lead * least_nanoseconds(budget, trial) / reference_nanoseconds);

@@ -1,9 +1,10 @@
-// The transforms of Winograd's method for 3x3 convolution, on channels-last float32 images.
+// The transforms of Winograd's method for 3x3 and 5x5 convolution, on channels-last float32 images.
 //
 // The method computes a *patch* of m x m outputs from (m + 2) x (m + 2) inputs. It transforms both
 // the inputs and the weights to (m + 2)^2 *positions*, multiplies them position by position, and
 // transforms the products back. That takes (m + 2)^2 multiplications for each pair of channels in
-// place of 9 m^2: 16 for 36 where m is 2, and 36 for 144 where m is 4.
+// place of 9 m^2: 16 for 36 where m is 2, and 36 for 144 where m is 4. A 5x5 kernel has the same
+// 36 positions for a patch of 2, in place of 100.
 //
 // Over all channels, each position is an ordinary matrix product. So the order of calls is
 // `weights` once for a model, and then for some patches `input`, one GEMM for each position, and
@@ -31,10 +32,11 @@ struct PatchArea {
 
 struct WinogradKernels {
   Index patch = 0;  ///< m.
+  Index kernel = 3;
   Index lanes = 0;
 
-  /// Transforms 9 runs of `count` floats, `from_stride` apart, to one run for each position.
-  /// `count` is a multiple of `lanes`.
+  /// Transforms a run for each tap, of `count` floats, `from_stride` apart, to one run for each
+  /// position. `count` is a multiple of `lanes`.
   void (*weights)(const float* from, Index from_stride, Index count, float* to,
                   Index to_stride) noexcept;
 
@@ -50,7 +52,8 @@ struct WinogradKernels {
                  const float* residual, const Activation& activation, float* image,
                  const PatchArea& area) noexcept;
 
-  [[nodiscard]] constexpr Index positions() const noexcept { return (patch + 2) * (patch + 2); }
+  [[nodiscard]] constexpr Index side() const noexcept { return patch + kernel - 1; }
+  [[nodiscard]] constexpr Index positions() const noexcept { return side() * side(); }
 };
 
 }  // namespace weft::detail
@@ -60,8 +63,8 @@ struct WinogradKernels {
 
 namespace weft::detail {
 
-/// For patches of 2 and of 4.
-inline const std::array<WinogradKernels, 2>& best_winograd_kernels() {
+/// For 3x3 kernels with patches of 2 and of 4, and for 5x5 kernels.
+inline const std::array<WinogradKernels, 3>& best_winograd_kernels() {
   return WEFT_FOR_ISA(best_isa(), winograd_kernels);
 }
 

@@ -4,7 +4,7 @@
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops slow to compile.
 
-template <Index Patch>
+template <Index Patch, Index Kernel = 3>
 struct WinogradLine;
 
 /// Interpolates at 0, 1, -1 and infinity.
@@ -75,6 +75,27 @@ struct WinogradLine<4> {
   }
 };
 
+/// The same six points, and so the same transform of the input.
+template <>
+struct WinogradLine<2, 5> : WinogradLine<4> {
+  WEFT_INLINE static void weights(const Vec (&g)[5], Vec (&u)[6]) {
+    u[0] = g[0] * (1 / (aa * bb));
+    WEFT_UNROLL
+    for (int i = 1; i < 5; ++i) {
+      const float point = (i < 3 ? a : b) * (i % 2 == 1 ? 1.0F : -1.0F);
+      const Vec value =
+          plus(g[0], point, plus(g[1], point, plus(g[2], point, plus(g[3], point, g[4]))));
+      u[i] = value * (i < 3 ? 1 / (2 * aa * (aa - bb)) : 1 / (2 * bb * (bb - aa)));
+    }
+    u[5] = g[4];
+  }
+
+  WEFT_INLINE static void output(const Vec (&m)[6], Vec (&y)[2]) {
+    y[0] = m[0] + (m[1] + m[2]) + (m[3] + m[4]);
+    y[1] = plus(plus(m[5], a, m[1] - m[2]), b, m[3] - m[4]);
+  }
+};
+
 /// Applies `Line` to the rows of a square that `get(row, column)` gives and then to its columns.
 template <std::size_t In, std::size_t Out, auto Line, class Get, class Put>
 WEFT_INLINE void transform_square(const Get& get, const Put& put) {
@@ -100,13 +121,14 @@ WEFT_INLINE void transform_square(const Get& get, const Put& put) {
 
 // NOLINTEND(*-avoid-c-arrays)
 
-template <Index Patch>
+template <Index Patch, Index Kernel>
 void winograd_weights(const float* from, Index from_stride, Index count, float* to,
                       Index to_stride) noexcept {
+  constexpr Index side = Patch + Kernel - 1;
   for (Index i = 0; i < count; i += lanes) {
-    transform_square<3, Patch + 2, WinogradLine<Patch>::weights>(
-        [&](Index y, Index x) { return load(from + (y * 3 + x) * from_stride + i); },
-        [&](Index y, Index x, Vec v) { store(to + (y * (Patch + 2) + x) * to_stride + i, v); });
+    transform_square<Kernel, side, WinogradLine<Patch, Kernel>::weights>(
+        [&](Index y, Index x) { return load(from + (y * Kernel + x) * from_stride + i); },
+        [&](Index y, Index x, Vec v) { store(to + (y * side + x) * to_stride + i, v); });
   }
 }
 
@@ -135,11 +157,11 @@ void winograd_input(const float* image, const PatchArea& where, Index channels, 
   });
 }
 
-template <Index Patch>
+template <Index Patch, Index Kernel>
 void winograd_output(const float* from, Index from_stride, Index channels, const float* bias,
                      const float* residual, const Activation& activation, float* image,
                      const PatchArea& where) noexcept {
-  constexpr Index side = Patch + 2;
+  constexpr Index side = Patch + Kernel - 1;
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const PatchArea area = where;
   const bool clamps = activation.kind == ActivationKind::clamp;
@@ -148,7 +170,7 @@ void winograd_output(const float* from, Index from_stride, Index channels, const
   for (Index c = 0; c < channels; c += lanes) {
     const Index count = std::min(lanes, channels - c);
     const Vec shift = bias != nullptr ? load_partial(bias + c, count) : Vec{};
-    transform_square<side, Patch, WinogradLine<Patch>::output>(
+    transform_square<side, Patch, WinogradLine<Patch, Kernel>::output>(
         [&](Index y, Index x) __attribute__((always_inline)) {
           return load(from + (y * side + x) * from_stride + c);
         },
@@ -166,6 +188,7 @@ void winograd_output(const float* from, Index from_stride, Index channels, const
   }
 }
 
-inline constexpr std::array<WinogradKernels, 2> winograd_kernels = {
-    {{2, lanes, winograd_weights<2>, winograd_input<2>, winograd_output<2>},
-     {4, lanes, winograd_weights<4>, winograd_input<4>, winograd_output<4>}}};
+inline constexpr std::array<WinogradKernels, 3> winograd_kernels = {
+    {{2, 3, lanes, winograd_weights<2, 3>, winograd_input<2>, winograd_output<2, 3>},
+     {4, 3, lanes, winograd_weights<4, 3>, winograd_input<4>, winograd_output<4, 3>},
+     {2, 5, lanes, winograd_weights<2, 5>, winograd_input<4>, winograd_output<2, 5>}}};

@@ -8,6 +8,7 @@
 
 #include "weft/compute/window/pooling.hpp"
 #include "weft/lowering/elementwise/unary.hpp"
+#include "weft/lowering/reduction/reduce.hpp"
 #include "weft/lowering/window_step.hpp"
 #include "weft/plan/operator.hpp"
 
@@ -46,6 +47,14 @@ class Pool {
   /// The result, and the indices of the maxima if the node wants them.
   std::vector<Operand> pool(Planner& planner, const Operand& x) const {
     const Window window = attributes_.over(x.shape(), Shape(attributes_.kernel), true);
+    const auto covers = [](const WindowAxis& side) {
+      return side.kernel == side.input && side.output == 1 && !side.is_padded();
+    };
+    if (kind_ == PoolKind::average && x.type() == DataType::f32 &&
+        std::ranges::all_of(window, covers)) {
+      // The row kernels do several outputs at once, and this has one.
+      return {reduce(Reduction::mean, Term(planner, x), AxisSet::range(2, x.rank())).operand(), {}};
+    }
     const Operand input = with_unit_stride(planner, as_volume(x), 1);
     const Shape shape = window.output_shape(input.shape()[0], input.shape()[1]);
     const Operand output = planner.allocate(input.type(), shape, channels_last());

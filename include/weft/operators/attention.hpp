@@ -3,12 +3,14 @@
 
 #include "weft/lowering/attention/group_query.hpp"
 #include "weft/lowering/attention/multi_head.hpp"
+#include "weft/lowering/attention/recognized.hpp"
+#include "weft/passes/recognize_attention.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {
 
 /// Adds Attention, RotaryEmbedding and TensorScatter, and GroupQueryAttention, MultiHeadAttention
-/// and RotaryEmbedding of the domain com.microsoft.
+/// and RotaryEmbedding of the domain com.microsoft. Its pass is "recognize_attention".
 inline void add_attention_operators(OperatorRegistry& registry) {
   using namespace detail;
   registry.add<FunctionOp>(
@@ -49,6 +51,9 @@ inline void add_attention_operators(OperatorRegistry& registry) {
        .note = "No packed batches, and a scale of 1.",
        .attributes = "interleaved is_packed_batching num_heads rotary_embedding_dim scale"},
       rotary_embedding_op, true);
+
+  registry.add<RecognizedAttention>("weft.Attention", {.inputs = {3, 4}});
+  registry.add_pass({"recognize_attention", 15, NodePass{recognize_attention}});
 }
 
 }  // namespace weft

@@ -1,18 +1,20 @@
 // The operators that resample images and pick out detections.
 #pragma once
 
+#include "weft/lowering/image/byte_resize.hpp"
 #include "weft/lowering/image/grid.hpp"
 #include "weft/lowering/image/non_zero.hpp"
 #include "weft/lowering/image/resize.hpp"
 #include "weft/lowering/image/roi_align.hpp"
 #include "weft/lowering/image/suppression.hpp"
 #include "weft/lowering/image/unfold.hpp"
+#include "weft/passes/quantized/resize.hpp"
 #include "weft/plan/registry.hpp"
 
 namespace weft {
 
 /// Adds Resize, Upsample, GridSample, AffineGrid, RoiAlign, Col2Im, MaxUnpool, NonMaxSuppression
-/// and NonZero.
+/// and NonZero, and the pass "fuse_quantized_resize".
 inline void add_image_operators(OperatorRegistry& registry) {
   using namespace detail;
   registry.add<ResizeOp>(
@@ -25,6 +27,9 @@ inline void add_image_operators(OperatorRegistry& registry) {
       false);
   registry.add<ResizeOp>(
       "Upsample", {.inputs = {1, 2}, .value_inputs = {1}, .attributes = "mode scales"}, true);
+  registry.add<QuantizedResize>("weft.QuantizedResize",
+                                {.inputs = {1, 8}, .value_inputs = {1, 2, 3}});
+  registry.add_pass({"fuse_quantized_resize", 5, NodePass{fuse_quantized_resize}});
   const char* const note = "One to three spatial axes.";
   registry.add<FunctionOp>("GridSample",
                            {.inputs = {2},

@@ -7,6 +7,8 @@
 #include "weft/lowering/quantized/matmul.hpp"
 #include "weft/lowering/quantized/pooling.hpp"
 #include "weft/lowering/quantized/quantize.hpp"
+#include "weft/passes/link_convolutions.hpp"
+#include "weft/passes/quantized/epilogues.hpp"
 #include "weft/passes/quantized/fuse.hpp"
 #include "weft/passes/quantized/sink.hpp"
 #include "weft/passes/quantized/tabulate.hpp"
@@ -15,7 +17,8 @@
 namespace weft {
 
 /// Adds the operators that quantize, dequantize and compute on 8-bit tensors, and the passes
-/// "sink_dequantization", "tabulate_functions" and "fuse_quantized".
+/// "sink_dequantization", "tabulate_functions", "fuse_quantized", "fuse_quantized_epilogues",
+/// "fuse_separable" and "concatenate_in_place".
 inline void add_quantized_operators(OperatorRegistry& registry) {
   using detail::IntegerConv;
   using detail::IntegerMatMul;
@@ -56,8 +59,10 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
       linear);
   registry.add<IntegerMatMul>("MatMulInteger", takes({2, 4}), matmul, integer);
 
-  registry.add<detail::QLinearBinary>("com.microsoft.QLinearAdd", takes({2, 8}), false);
-  registry.add<detail::QLinearBinary>("com.microsoft.QLinearMul", takes({2, 8}), true);
+  registry.add<detail::QLinearBinary>("com.microsoft.QLinearAdd", takes({2, 8}), "add int8",
+                                      &detail::ElementKernels::add);
+  registry.add<detail::QLinearBinary>("com.microsoft.QLinearMul", takes({2, 8}), "multiply int8",
+                                      &detail::ElementKernels::multiply);
   registry.add<detail::QLinearConcat>("com.microsoft.QLinearConcat",
                                       takes({5, Arity::any}, "axis"));
   registry.add<detail::QLinearActivation>("com.microsoft.QLinearSigmoid", takes({2, 5}),
@@ -94,7 +99,14 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
                                             .bias = 6,
                                             .mixes_scales = true});
 
-  registry.add<IntegerConv>("weft.QuantizedConv", {.inputs = {1, 9}}, linear);
+  ProductInputs with_table = linear;
+  with_table.table = detail::table_slot;
+  registry.add<IntegerConv>("weft.QuantizedConv", {.inputs = {1, 10}}, with_table);
+  registry.add<detail::LinkedConv<IntegerConv>>("weft.LinkedQuantizedConv",
+                                                {.inputs = {1, 21}, .outputs = {1, 2}}, with_table);
+  registry.add<detail::QuantizedJoin>("weft.QuantizedJoin", {.inputs = {2, Arity::any}});
+  registry.add<detail::QLinearBinary>("weft.QuantizedSub", {.inputs = {2, 8}}, "subtract int8",
+                                      &detail::ElementKernels::subtract);
   registry.add<IntegerConv>("weft.QuantizedConvTranspose", {.inputs = {1, 9}}, linear,
                             /*is_transposed=*/true);
   registry.add<IntegerMatMul>("weft.QuantizedMatMul", {.inputs = {1, 9}}, matmul, linear);
@@ -105,6 +117,9 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
   registry.add_pass({"sink_dequantization", 0, detail::NodePass{detail::sink_dequantization}});
   registry.add_pass({"tabulate_functions", 0, detail::NodePass{detail::Tabulator()}});
   registry.add_pass({"fuse_quantized", 0, detail::NodePass{detail::fuse_quantized}});
+  registry.add_pass(
+      {"fuse_quantized_epilogues", 30, detail::NodePass{detail::fuse_quantized_epilogues}});
+  detail::add_linking_passes(registry);
 }
 
 }  // namespace weft

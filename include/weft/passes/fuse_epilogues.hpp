@@ -4,13 +4,16 @@
 //
 // The fused node is "weft.Conv", "weft.MatMul" and so on. Its inputs are the data, the weights, a
 // bias and a residual, and its attributes hold the activation. Each visit absorbs one more node,
-// and the activation comes last.
+// and the activation comes last. Only a convolution goes on after that, with the *tail* of
+// kernels/tail.hpp: the slopes of a PRelu as input 4, a scale and a shift as attributes, and an
+// addend as input 5.
 #pragma once
 
 #include <cmath>
 #include <string_view>
 
 #include "weft/lowering/activation.hpp"
+#include "weft/passes/fold_into_weights.hpp"
 #include "weft/passes/rewriter.hpp"
 
 namespace weft::detail {
@@ -24,12 +27,49 @@ inline std::string_view linear_kind(const Node& node) {
 }
 
 /// The linear node that produces input `position` of `node`, provided that nothing else reads its
-/// result and that it has no activation yet. Otherwise null.
+/// result. Otherwise null.
 inline Node* fusable_producer(Rewriter& graph, const Node& node, std::size_t position) {
   if (graph.only_reader(input_name(node, position)) == nullptr) return nullptr;
   Node* producer = graph.producer(node.inputs[position]);
-  if (producer == nullptr || linear_kind(*producer).empty()) return nullptr;
-  return get_activation(producer->attributes).kind == ActivationKind::none ? producer : nullptr;
+  return producer != nullptr && !linear_kind(*producer).empty() ? producer : nullptr;
+}
+
+inline bool has_affine_tail(const Node& conv) {
+  return conv.attributes.contains("weft.scale") || conv.attributes.contains("weft.shift");
+}
+
+/// Like `absorb` below, for the tail of a convolution.
+inline bool absorb_in_tail(Rewriter& graph, const Node& node, std::size_t position, Node& fused) {
+  const Tensor* weights = graph.constant(fused, 1);
+  if (linear_kind(fused) != "Conv" || weights == nullptr || weights->type() != DataType::f32 ||
+      weights->shape().rank() < 3 || node.inputs.size() != 2 || !input_name(fused, 5).empty()) {
+    return false;
+  }
+  fused.inputs.resize(6);
+  const Index rank = weights->shape().rank();
+  const Index channels = weights->shape()[0];
+  const Tensor* other = graph.constant(node, 1 - position);
+  if (node.op == "PRelu") {
+    const std::vector<double> slopes = per_channel(other, rank, channels);
+    if (position != 0 || slopes.empty() || !fused.inputs[4].empty() || has_affine_tail(fused))
+      return false;
+    fused.inputs[4] = graph.add_constant(node.outputs[0] + "/slopes",
+                                         Tensor({channels}, Floats(slopes.begin(), slopes.end())));
+    return true;
+  }
+  if (other == nullptr || other->shape().elements() != 1) {
+    fused.inputs[5] = node.inputs[1 - position];
+    return node.op == "Add";
+  }
+  const std::optional<ChannelAffine> affine = channel_affine(graph, node, position, rank, 1);
+  if (!affine) return false;
+  const auto scale =
+      static_cast<float>(fused.attributes.get<float>("weft.scale", 1) * affine->scale[0]);
+  const auto shift = static_cast<float>(
+      fused.attributes.get<float>("weft.shift", 0) * affine->scale[0] + affine->shift[0]);
+  fused.attributes.set("weft.scale", scale);
+  fused.attributes.set("weft.shift", shift);
+  return std::isnormal(scale) && std::isfinite(shift);
 }
 
 /// Makes `fused` also do what `node` does to its input `position`. Returns false if it cannot, and
@@ -74,7 +114,14 @@ inline void fuse_epilogues(Rewriter& rewriter, Node& node) {
     fused.op = cat("weft.", linear_kind(*linear));
     fused.inputs.resize(4);
     fused.outputs = node.outputs;
-    if (!absorb(rewriter, node, position, fused)) continue;
+    Node with_tail = fused;
+    with_tail.inputs = linear->inputs;
+    const bool has_ended = get_activation(linear->attributes).kind != ActivationKind::none ||
+                           linear->inputs.size() > 4;
+    if (has_ended || !absorb(rewriter, node, position, fused)) {
+      if (!absorb_in_tail(rewriter, node, position, with_tail)) continue;
+      fused = std::move(with_tail);
+    }
     rewriter.replace(node, std::move(fused));
     rewriter.remove(*linear);
     return;

@@ -90,6 +90,14 @@ class Rewriter {
     return position < node.inputs.size() ? constant(node.inputs[position]) : nullptr;
   }
 
+  /// Whether both are one value, or constants of one type with the same elements.
+  [[nodiscard]] bool are_equal(const std::string& a, const std::string& b) const {
+    const Tensor* first = constant(a);
+    const Tensor* second = constant(b);
+    return a == b || (first != nullptr && second != nullptr && first->type() == second->type() &&
+                      std::ranges::equal(first->bytes(), second->bytes()));
+  }
+
   /// The element type, or nothing if it is unknown. A computed float16 value counts as float32,
   /// since operators see it that way.
   std::optional<DataType> type(const std::string& name) { return info(name).type; }

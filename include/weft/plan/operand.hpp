@@ -32,6 +32,7 @@ struct Storage {
   Index elements = 0;
   Index slot = -1;                   ///< Where a running request finds its address.
   std::optional<Tensor> constant{};  ///< The contents instead, if they are known while planning.
+  bool is_joint = false;             ///< Several nodes fill it. See lowering/joint.hpp.
 };
 
 struct SequenceLayout;
@@ -39,6 +40,10 @@ struct SequenceLayout;
 }  // namespace detail
 
 class Operand;
+
+namespace detail {
+inline Storage& storage_of(const Operand& operand) noexcept;
+}  // namespace detail
 
 /// For example `float32 [1,3,224,224]`.
 inline std::string to_string(const Operand& operand);
@@ -206,6 +211,7 @@ class Operand {
  private:
   friend class Planner;
   friend struct detail::Access;
+  friend detail::Storage& detail::storage_of(const Operand& operand) noexcept;
 
   Operand(std::shared_ptr<detail::Storage> storage, const Shape& sizes, const Shape& axes)
       : storage_(std::move(storage)), shape_(sizes) {
@@ -242,6 +248,10 @@ class Operand {
   bool stands_for_f16_ = false;
   std::shared_ptr<const detail::SequenceLayout> state_;  ///< See plan/detail/sequence.hpp.
 };
+
+inline detail::Storage& detail::storage_of(const Operand& operand) noexcept {
+  return *operand.storage_;
+}
 
 inline std::string to_string(const Operand& operand) {
   return detail::cat(operand.type(), " ", operand.shape());

@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "weft/core/detail/access.hpp"
+#include "weft/core/precision.hpp"
 #include "weft/graph/graph.hpp"
 #include "weft/plan/detail/subgraph.hpp"
 #include "weft/plan/layout.hpp"
@@ -123,6 +124,9 @@ class Setup {
 
   /// Whether the optimization of that name may be used; see `ModelOptions::disabled`.
   [[nodiscard]] virtual bool allows(std::string_view optimization) const = 0;
+
+  /// What `ModelOptions::arithmetic` asks for.
+  [[nodiscard]] virtual Arithmetic arithmetic() const noexcept { return Arithmetic::f32; }
 
  protected:
   Setup() = default;

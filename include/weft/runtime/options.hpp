@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/core/arithmetic.hpp"
+#include "weft/core/precision.hpp"
 
 namespace weft {
 
@@ -39,6 +40,11 @@ struct ModelOptions {
 
   /// How deep subgraphs may nest.
   Index max_nesting = 32;
+
+  /// With f16 or bf16, convolutions and matrix products round their operands to that type, where
+  /// the CPU has instructions for it. On any other CPU nothing changes. docs/performance.md states
+  /// the error.
+  Arithmetic arithmetic = Arithmetic::f32;
 };
 
 }  // namespace weft

@@ -85,7 +85,7 @@ int BenchCommand::execute() const {
     return exit_done;
   }
 
-  const auto load = [&] { return load_model(model, {.disabled = disabled}); };
+  const auto load = [&] { return load_model(model, options); };
   const weft::Model loaded = load();
   const std::vector<weft::Tensor> inputs = choose_inputs(*this, loaded.inputs());
   const Runner runner(threads);

@@ -46,7 +46,7 @@ int CheckCommand::execute() const {
   for (const std::string& folder : folders) {
     const auto [verdict, reason] = [&] {
       const ProgressLine progress(join(verdicts.size() + 1, '/', folders.size(), ' ', folder));
-      return judge(folder, runner, {.disabled = disabled});
+      return judge(folder, runner, options);
     }();
     verdicts.push_back(verdict);
     const char* word = verdict == Verdict::passed        ? "PASS "

@@ -9,13 +9,14 @@
 #include <vector>
 
 #include "weft/burst/limits.hpp"
+#include "weft/runtime/options.hpp"
 
 namespace tools {
 
 struct InfoCommand {
   std::string model;
   std::vector<std::string> shapes;
-  std::vector<std::string> disabled;
+  weft::ModelOptions options;
 
   [[nodiscard]] int execute() const;
 };
@@ -26,7 +27,7 @@ struct RunCommand {
   std::vector<std::string> inputs;
   std::string output_dir;
   std::optional<std::uint64_t> seed;
-  std::vector<std::string> disabled;
+  weft::ModelOptions options;
   unsigned threads = 0;
 
   [[nodiscard]] int execute() const;
@@ -34,7 +35,7 @@ struct RunCommand {
 
 struct CheckCommand {
   std::vector<std::string> folders;
-  std::vector<std::string> disabled;
+  weft::ModelOptions options;
   unsigned threads = 0;
 
   [[nodiscard]] int execute() const;
@@ -45,7 +46,7 @@ struct BenchCommand {
   std::string connect;
   std::string data;
   std::vector<std::string> shapes;
-  std::vector<std::string> disabled;
+  weft::ModelOptions options;
   double seconds = 2;
   bool json = false;
   bool profile = false;
@@ -76,7 +77,7 @@ struct ServeCommand {
   weft::burst::Limits limits;
   weft::Index max_clients = 64;
   double poll_seconds = 200e-6;
-  std::vector<std::string> disabled;
+  weft::ModelOptions options;
   unsigned threads = 0;
 
   [[nodiscard]] int execute() const;

@@ -145,7 +145,7 @@ void print_plan(const weft::Model& model, const std::vector<weft::Shape>& shapes
 
 int InfoCommand::execute() const {
   print_graph(model);
-  const weft::Model loaded = load_model(model, {.disabled = disabled});
+  const weft::Model loaded = load_model(model, options);
   std::cout << "Memory\n  weights    " << memory_size(loaded.constant_bytes()) << '\n';
   try {
     print_plan(loaded, choose_shapes(loaded.inputs(), shapes));

@@ -34,7 +34,7 @@ int RunCommand::execute() const {
     write_outputs(remote.run(), remote.model().outputs(), output_dir);
     return exit_done;
   }
-  const weft::Model loaded = load_model(model, {.disabled = disabled});
+  const weft::Model loaded = load_model(model, options);
   const std::vector<weft::Tensor> tensors = read_inputs(loaded.inputs(), inputs);
   weft::Workspace workspace(loaded);
   workspace.set_seed(seed);

@@ -18,8 +18,8 @@ int ServeCommand::execute() const {
   for (const std::string& argument : models) {
     const std::size_t equals = argument.find('=');
     if (equals == std::string::npos) refuse(in_quotes(argument), " must be NAME=MODEL");
-    loaded.push_back({argument.substr(0, equals),
-                      load_model(argument.substr(equals + 1), {.disabled = disabled})});
+    loaded.push_back(
+        {argument.substr(0, equals), load_model(argument.substr(equals + 1), options)});
   }
 
   // A log that nobody reads any more is no reason to stop serving.

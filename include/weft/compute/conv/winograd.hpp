@@ -1,9 +1,11 @@
-// The loops of Winograd's method for a 3x3 convolution of stride 1, in float32.
+// The loops of Winograd's method for a 3x3 or 5x5 convolution of stride 1, in float32.
 //
 // The output is cut into square *patches*. The input under a patch is transformed into one vector
 // of channels for each of 16 or 36 *positions*. Each position is an ordinary matrix product with
 // transformed weights, and a second transform turns the products into the patch's pixels.
 // kernels/winograd.hpp has the transforms and says why this saves multiplications.
+//
+// With dilation, the pixels of a patch lie that far apart, and neighbouring patches interleave.
 //
 // Between the three stages, data is [positions, patches, channels]. `run_patches` takes a few
 // patches through all three in scratch. For large weights, a caller runs each stage on many patches
@@ -26,12 +28,14 @@ struct PatchRun {
   Index channels;
 };
 
-/// The image is channels-last without gaps, and so is the residual. That and the bias may be null.
+/// The image is channels-last with evenly spaced pixels, and the residual and the addend of the
+/// tail have the same strides. The residual and the bias may be null.
 struct WinogradOutput {
   float* image;
   const float* bias;
   const float* residual;
   Activation activation;
+  Tail tail{};
 };
 
 /// An odd number of cache lines, so that the positions of one patch fall into different cache sets.
@@ -42,7 +46,7 @@ class WinogradLoops {
  public:
   /// `input` is the shape of a flat volume with contiguous channels.
   WinogradLoops(const WinogradKernels& kernels, const Window& window, const Shape& input,
-                const Shape& input_strides, Index outputs)
+                const Shape& input_strides, Index outputs, Index pixel_stride)
       : kernels_(&kernels),
         rows_(window[1]),
         columns_(window[2]),
@@ -50,10 +54,11 @@ class WinogradLoops {
         inputs_(input[1]),
         outputs_(outputs),
         input_strides_{input_strides[0], input_strides[3], input_strides[4]},
-        output_strides_{window.pixels() * outputs, columns_.output * outputs, outputs} {}
+        output_strides_{window.pixels() * pixel_stride, columns_.output * pixel_stride,
+                        pixel_stride} {}
 
   [[nodiscard]] const WinogradKernels& kernels() const noexcept { return *kernels_; }
-  [[nodiscard]] Index patches() const noexcept { return batch_ * down() * across(); }
+  [[nodiscard]] Index patches() const noexcept { return batch_ * down_ * across_; }
   [[nodiscard]] Index inputs() const noexcept { return inputs_; }
   [[nodiscard]] Index outputs() const noexcept { return outputs_; }
 
@@ -65,7 +70,7 @@ class WinogradLoops {
                        Index stride) const noexcept {
     for (Index i = 0; i < run.count; ++i) {
       kernels_->input(image + run.channel,
-                      area(run.first + i, input_strides_, kernels_->patch + 2,
+                      area(run.first + i, input_strides_, kernels_->side(),
                            {rows_.pad, columns_.pad}, {rows_.input, columns_.input}),
                       run.channels, to + i * inputs_ + run.channel, stride);
     }
@@ -76,11 +81,20 @@ class WinogradLoops {
                         Index stride) const noexcept {
     const auto at_run = [&](const float* all) { return all != nullptr ? all + run.channel : all; };
     for (Index i = 0; i < run.count; ++i) {
+      const PatchArea to = area(run.first + i, output_strides_, kernels_->patch, {0, 0},
+                                {rows_.output, columns_.output});
       kernels_->output(from + i * product_pitch() + run.channel, stride, run.channels,
                        at_run(output.bias), at_run(output.residual), output.activation,
-                       output.image + run.channel,
-                       area(run.first + i, output_strides_, kernels_->patch, {0, 0},
-                            {rows_.output, columns_.output}));
+                       output.image + run.channel, to);
+      if (output.tail.kernel == nullptr) continue;
+      Tail tail = output.tail;
+      tail.addend_stride = to.pixel_stride;
+      for (Index y = 0, at = to.offset; y < to.end_row && to.end_column > 0;
+           ++y, at += to.row_stride) {
+        if (tail.addend != nullptr) tail.addend = output.tail.addend + at;
+        tail.apply(output.image + at + run.channel, to.pixel_stride, 0, to.end_column, run.channel,
+                   run.channels);
+      }
     }
   }
 
@@ -114,23 +128,36 @@ class WinogradLoops {
  private:
   using Strides = std::array<Index, 3>;  ///< Of images, rows and pixels.
 
-  [[nodiscard]] Index down() const noexcept { return ceil_div(rows_.output, kernels_->patch); }
-  [[nodiscard]] Index across() const noexcept { return ceil_div(columns_.output, kernels_->patch); }
+  [[nodiscard]] Index patches_along(const WindowAxis& axis) const noexcept {
+    const Index span = kernels_->patch * axis.dilation;
+    return axis.output / span * axis.dilation + std::min(axis.output % span, axis.dilation);
+  }
 
   /// The square of `side` pixels that belongs to a patch, in an image of those sizes.
   [[nodiscard]] PatchArea area(Index patch, const Strides& strides, Index side,
                                std::array<Index, 2> pads,
                                std::array<Index, 2> sizes) const noexcept {
-    const Index row = patch / across();
-    const Index y = row % down() * kernels_->patch - pads[0];
-    const Index x = patch % across() * kernels_->patch - pads[1];
-    return {row / down() * strides[0] + y * strides[1] + x * strides[2],
-            strides[1],
-            strides[2],
-            std::max<Index>(-y, 0),
-            std::min(side, sizes[0] - y),
-            std::max<Index>(-x, 0),
-            std::min(side, sizes[1] - x)};
+    // Where the patch of that number starts, and the range of its pixels that is inside the image.
+    const auto along = [&](Index number, Index dilation, Index pad, Index size) {
+      const auto steps = [&](Index distance) {
+        return dilation == 1 ? distance : ceil_div(std::max<Index>(distance, 0), dilation);
+      };
+      const Index phase = dilation == 1 ? 0 : number % dilation;
+      const Index start = (number - phase) * kernels_->patch + phase - pad;
+      return std::array{start, std::max<Index>(steps(-start), 0),
+                        std::min(side, steps(size - start))};
+    };
+    const Index row = patch / across_;
+    const auto [y, first_row, end_row] = along(row % down_, rows_.dilation, pads[0], sizes[0]);
+    const auto [x, first_column, end_column] =
+        along(patch % across_, columns_.dilation, pads[1], sizes[1]);
+    return {row / down_ * strides[0] + y * strides[1] + x * strides[2],
+            strides[1] * rows_.dilation,
+            strides[2] * columns_.dilation,
+            first_row,
+            end_row,
+            first_column,
+            end_column};
   }
 
   const WinogradKernels* kernels_;
@@ -141,6 +168,8 @@ class WinogradLoops {
   Index outputs_;
   Strides input_strides_;
   Strides output_strides_;
+  Index down_ = patches_along(rows_);
+  Index across_ = patches_along(columns_);
 };
 
 }  // namespace weft::detail

@@ -4,8 +4,8 @@
 // scaling, bias, residual, activation and requantization themselves. This file decides which of
 // those belong to which block of the depth, and moves their operands to the block's corner.
 //
-// To add an operation that the microkernels lack, give ProductOutput a member for its operand, and
-// apply it in `finish_output` if `block.k.is_last`. The block is then still in the cache.
+// An operation that the microkernels lack belongs in the Tail (kernels/tail.hpp), which
+// `finish_output` applies after the last block of the depth.
 #pragma once
 
 #include <optional>
@@ -14,6 +14,7 @@
 #include "weft/kernels/copy/matrix.hpp"
 #include "weft/kernels/gemm/conversion.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
+#include "weft/kernels/tail.hpp"
 
 namespace weft::detail {
 
@@ -30,6 +31,7 @@ struct ProductOutput {
   const void* bias = nullptr;  ///< Null, or one for each column.
   Activation activation{};
   std::optional<Conversion> conversion{};  ///< For 8-bit and 16-bit operands.
+  Tail tail{};
 
   /// Between the blocks of the depth, sums wait in C. If C has another type, such as bytes, they
   /// wait here instead. ProductGrid says how many there are.
@@ -40,7 +42,18 @@ struct ProductOutput {
   std::byte* staging = nullptr;
 
   /// Whether anything in it follows the columns, which forbids computing C as its transpose.
-  [[nodiscard]] bool has_column_operands() const noexcept { return bias != nullptr; }
+  [[nodiscard]] bool has_column_operands() const noexcept {
+    return bias != nullptr || tail.kernel != nullptr;
+  }
+
+  /// For a product whose row 0 is that row of this one.
+  [[nodiscard]] ProductOutput from_row(Index row) const noexcept {
+    ProductOutput later = *this;
+    later.c = c.from(row, 0);
+    if (residual.data != nullptr) later.residual = residual.from(row, 0);
+    if (tail.addend != nullptr) later.tail.addend += row * tail.addend_stride;
+    return later;
+  }
 };
 
 constexpr Index staging_bytes(Index rows, Index columns) noexcept {
@@ -110,6 +123,9 @@ inline Strided contiguous_part(const Strided& matrix, const ProductBlock& block,
 [[gnu::always_inline]] inline void finish_output(const ProductBlock& block,
                                                  const ProductOutput& output,
                                                  const GemmCall& call) noexcept {
+  if (block.k.is_last) {
+    output.tail.apply(call.c, call.c_stride, block.row, block.rows, block.column, block.columns);
+  }
   if (output.staging == nullptr || call.c != output.staging) return;
   const Strided c = output.c.from(block.row, block.column);
   copy_matrix(call.c, call.c_stride, 1, c.writable(), c.row_stride, c.column_stride, block.rows,

@@ -52,7 +52,8 @@ void for_each_row(const BandCall<T>& call, const float* weights, const Visit& vi
                               .out_pixels = band.pixels,
                               .out_stride = layout.output.pixel,
                               .weight_stride = layout.channels,
-                              .is_streamed = layout.is_streamed};
+                              .is_streamed = layout.is_streamed && width.dilation == 1 &&
+                                             band.channels == layout.input.pixel};
   const auto [first_z, end_z] = depth.taps_inside(band.plane);
   for (Index row = band.row; row < band.row + band.rows; ++row) {
     const auto [first_y, end_y] = height.taps_inside(row);

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "weft/kernels/gemm/f32_strip.hpp"
+#include "weft/kernels/gemm/in_order.hpp"
 #include "weft/kernels/gemm/microkernel.hpp"
 #include "weft/kernels/simd.hpp"
 

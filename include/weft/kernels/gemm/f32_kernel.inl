@@ -11,9 +11,12 @@ template <Index Rows, F32Loop Loop, Index Vecs = widest_f32_tile(Rows)>
 constexpr void fill_ladder(F32TileChoice* rung) {
   *rung = {multiply_f32_tile<Rows, Vecs, Loop>, (Vecs - 1) * lanes, Vecs * lanes,
            Vecs / f32_panel_vectors};
+  // The narrower tiles of a strip are rare, and keep only the loops that save many instructions.
+  constexpr bool keeps_loop = Vecs > f32_panel_vectors || Loop == F32Loop::by_pairs;
+  constexpr bool is_packed = Loop == F32Loop::by_lane || Loop == F32Loop::in_order;
+  constexpr F32Loop next = keeps_loop ? Loop : is_packed ? F32Loop::by_lane : F32Loop::plain;
   constexpr Index narrower = Vecs > f32_panel_vectors ? Vecs / 2 : Vecs - 1;
-  if constexpr (Vecs > 1)
-    fill_ladder<Rows, (Vecs > f32_panel_vectors ? Loop : F32Loop::plain), narrower>(rung + 1);
+  if constexpr (Vecs > 1) fill_ladder<Rows, next, narrower>(rung + 1);
 }
 
 /// Tiles for every odd number of rows would add much to the compile time and little to the speed.
@@ -37,7 +40,10 @@ constexpr F32Tiles make_f32_tiles() {
     fill_ladder<f32_mr, (is_x86                    ? unrolled
                          : vector_isa == Isa::neon ? far
                                                    : plain)>(tiles.tall[2].data());
-    fill_ladder<f32_mr, (f32_mr == 2 * lanes ? by_lane : plain)>(tiles.tall[3].data());
+    constexpr bool has_lanes = f32_mr == 2 * lanes;
+    fill_ladder<f32_mr, (has_lanes ? by_lane : plain)>(tiles.tall[3].data());
+    fill_ladder<f32_mr, (has_lanes ? by_pairs : plain)>(tiles.tall[4].data());
+    fill_ladder<f32_mr, (has_lanes ? in_order : plain)>(tiles.tall[5].data());
   }
   return tiles;
 }

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "weft/kernels/gemm/microkernel.hpp"
+#include "weft/platform/detail/core_kind.hpp"
 
 namespace weft::detail {
 
@@ -48,6 +49,8 @@ enum class F32Loop : std::uint8_t {
   far,       ///< The same, and it prefetches B.
   unrolled,  ///< Packed B and contiguous rows of A. It prefetches A and what is upcoming.
   by_lane,   ///< Packed B and packed A, on a CPU that multiplies by a lane of a vector.
+  by_pairs,  ///< Packed B and contiguous rows of A on such a CPU, two steps at a time.
+  in_order,  ///< `by_lane`, scheduled for an in-order core.
 };
 
 inline constexpr Index f32_unroll = 4;
@@ -86,7 +89,7 @@ struct F32Tiles {
   Index nr;
   Index most_odd_rows;  ///< `by_rows` goes up to this.
   std::array<Ladder, 5> by_rows;
-  std::array<Ladder, 4> tall;  ///< For `mr` rows, by F32Loop.
+  std::array<Ladder, 6> tall;  ///< For `mr` rows, by F32Loop.
   void (*activate)(const Activation&, const float*, float*, Index, Index, Index) noexcept;
   void (*dots)(const F32Strip& strip, const GemmCall& call) noexcept;
   void (*row)(const F32Strip& strip, const GemmCall& call) noexcept;
@@ -132,6 +135,10 @@ inline F32Strip strip_of(const F32Tiles& tiles, const GemmCall& call) noexcept {
 inline F32Loop choose_loop(const GemmCall& call) noexcept {
   if (call.b.panel_bytes == 0)
     return call.depth * call.b.row_stride > 4096 ? F32Loop::far : F32Loop::plain;
+#if defined(__aarch64__)
+  if (call.a.panel_bytes == 0) return F32Loop::by_pairs;
+  if (is_in_order_core()) return F32Loop::in_order;
+#endif
   if (call.a.panel_bytes != 0) return F32Loop::by_lane;
   const bool is_deep = call.depth * call.a.taps >= 128 && call.depth >= 4 * f32_unroll;
   return is_deep && call.depth % f32_unroll == 0 ? F32Loop::unrolled : F32Loop::plain;

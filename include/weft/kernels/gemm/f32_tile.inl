@@ -76,6 +76,46 @@ struct F32Tile {
     }
   }
 
+  /// Two steps for rows that lie anywhere. One load brings both elements of a row.
+  WEFT_INLINE void add_two_products(const float* const* rows, Index k, const float* b) {
+    using Pair = float __attribute__((vector_size(8)));
+    Vec right[to_size(2 * Vecs)];
+    WEFT_UNROLL
+    for (Index i = 0; i < 2 * Vecs; ++i) right[i] = load(b + i / Vecs * f32_nr + i % Vecs * lanes);
+    WEFT_UNROLL
+    for (Index r = 0; r < Rows; ++r) {
+      if (Vecs > 2) __asm__ volatile("");  // g++ would move every load to the top, and then spill.
+      const auto left = load_as<Pair>(rows[r] + k);
+      WEFT_UNROLL
+      for (Index i = 0; i < 2 * Vecs; ++i) {
+        Vec& sum = sums[r * Vecs + i % Vecs];
+#if defined(__aarch64__)
+        if (i < Vecs)
+          __asm__ volatile("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(right[i]), "w"(left));
+        if (i >= Vecs)
+          __asm__ volatile("fmla %0.4s, %1.4s, %2.s[1]" : "+w"(sum) : "w"(right[i]), "w"(left));
+#else
+        sum = fma(right[i], broadcast(left[i / Vecs]), sum);
+#endif
+      }
+    }
+  }
+
+  /// All steps of packed panels, which have one tap.
+  WEFT_INLINE void accumulate_in_order(const F32Strip& strip, F32Rows at, const float* b) {
+    if (strip.taps == 0) return;
+    const float* a = static_cast<const float*>(at.entries[0]) + at.offset;
+    const float* const last = a + strip.span - Rows;
+#if defined(__aarch64__)
+    if constexpr (Rows * Vecs == 24) {
+      Vec left[2] = {load(a), load(a + lanes)};
+      Vec right[3] = {load(b), load(b + lanes), load(b + 2 * lanes)};
+      while (a != last) add_f32_step_in_order(sums, left, right, a += Rows, b += f32_nr);
+    }
+#endif
+    for (; a <= last; a += Rows, b += f32_nr) add_product_by_lane(a, b);
+  }
+
   template <F32Loop Loop>
   WEFT_INLINE void accumulate(const F32Strip& strip, F32Rows at, const float* b) {
     const void* const* entries = at.entries;
@@ -88,7 +128,10 @@ struct F32Tile {
       const float* rows[to_size(Rows)];
       find_rows(strip, entries, rows);
       Index k = at.offset;
-
+      if constexpr (Loop == F32Loop::by_pairs) {
+        for (; k + 1 < end; k += 2, b += 2 * f32_nr) add_two_products(rows, k, b);
+        if (k == end) continue;
+      }
       do {
         if constexpr (Loop == F32Loop::by_lane) {
           add_product_by_lane(rows[0] + k, b);
@@ -230,7 +273,7 @@ void multiply_f32_tile(const F32Strip& strip, const F32Area& area) noexcept {
       const Index left = area.end_column - column;
       F32Tile<Rows, Vecs, is_ragged> tile;
       tile.last_lanes = left < Vecs * lanes ? left - (Vecs - 1) * lanes : lanes;
-      if constexpr (Loop == F32Loop::unrolled || Loop == F32Loop::by_lane)
+      if constexpr (Loop == F32Loop::unrolled || Loop == F32Loop::in_order)
         prefetch_tile_of_c(strip, at.row, column);
       if constexpr (Loop == F32Loop::unrolled) {
         alignas(cache_line) float sums[to_size(Rows * Vecs * lanes)];
@@ -239,7 +282,11 @@ void multiply_f32_tile(const F32Strip& strip, const F32Area& area) noexcept {
         for (Index i = 0; i < Rows * Vecs; ++i) tile.sums[i] = load(sums + i * lanes);
       } else {
         tile.clear();
-        tile.template accumulate<Loop>(strip, at, b);
+        if constexpr (Loop == F32Loop::in_order) {
+          tile.accumulate_in_order(strip, at, b);
+        } else {
+          tile.template accumulate<Loop>(strip, at, b);
+        }
       }
       if constexpr (!is_ragged) {
         if (tile.last_lanes < lanes) {

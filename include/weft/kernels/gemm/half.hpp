@@ -84,9 +84,9 @@ struct Dot : LaneDot<float16x8_t, float16x8_t, 6, 1, 2, 2> {
   WEFT_INLINE static Sum add(Sum sum, Sum a, Sum b, Index r) {
     return WEFT_BY_LANE_OF_8(r, WEFT_FMLA_F16, sum, b, a);
   }
-  WEFT_INLINE static void write(std::byte* sums, Index r, Index v, Sum sum) {
-    store_as(sums + r * sums_stride + 32 * v, vcvt_f32_f16(vget_low_f16(sum)));
-    store_as(sums + r * sums_stride + 32 * v + 16, vcvt_high_f32_f16(sum));
+  WEFT_INLINE static void write(std::byte* sums, Index stride, Index r, Index v, Sum sum) {
+    store_as(sums + r * stride + 32 * v, vcvt_f32_f16(vget_low_f16(sum)));
+    store_as(sums + r * stride + 32 * v + 16, vcvt_high_f32_f16(sum));
   }
 };
 
@@ -174,5 +174,34 @@ struct GemmKernels<T, BFloat16> : HalfKernels<T, neon::bf16::Tiled<neon::bf16::D
 template <std::same_as<BFloat16> T>
 struct GemmKernels<T, BFloat16> : HalfKernels<T> {};
 #endif
+
+/// The kernel whose instruction multiplies f16 or bf16 without widening, or null if this
+/// architecture has none. The CPU at hand may lack it.
+template <class = void>
+const GemmKernel* native_half_kernel([[maybe_unused]] bool is_f16) noexcept {
+#if WEFT_X86
+  return is_f16 ? nullptr : half_kernel<BFloat16, avx512::bf16::Tiled<avx512::bf16::Dot>>;
+#elif defined(__aarch64__)
+  return is_f16 ? half_kernel<Float16, neon::fp16::Tiled<neon::fp16::Dot>>
+                : half_kernel<BFloat16, neon::bf16::Tiled<neon::bf16::Dot>>;
+#else
+  return nullptr;
+#endif
+}
+
+/// Does what the constructor of BFloat16 does, to several numbers at a time.
+inline void round_to_bf16(const float* from, std::uint16_t* to, Index count) noexcept {
+  using Words = std::uint32_t __attribute__((vector_size(16)));
+  using Halves = std::uint16_t __attribute__((vector_size(8)));
+  for (; count >= 4; count -= 4, from += 4, to += 4) {
+    Words word;
+    std::memcpy(&word, from, sizeof word);
+    const Words rounded = (word & 0x7fffffffU) > 0x7f800000U ? word | 0x400000U
+                                                             : word + 0x7fffU + ((word >> 16) & 1U);
+    const Halves halves = __builtin_convertvector(rounded >> 16, Halves);
+    std::memcpy(to, &halves, sizeof halves);
+  }
+  for (; count > 0; --count) *to++ = BFloat16(*from++).bits();
+}
 
 }  // namespace weft::detail

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "weft/kernels/gemm/in_order.hpp"
 #include "weft/kernels/gemm/narrow/int8_kernel.hpp"
 #include "weft/kernels/gemm/narrow/neon_dots.hpp"
 
@@ -40,8 +41,8 @@ struct Dot : RowDot<Vec, 4, 2, 4, 1, 4> {
     return to_float(__builtin_bit_cast(IntVec, top) >> 24);
   }
   WEFT_INLINE static Vec add(Vec sum, float a, Vec b, Index /*r*/) { return sum + a * b; }
-  WEFT_INLINE static void write(std::byte* sums, Index r, Index v, Vec sum) {
-    RowDot::write(sums, r, v, as_float(to_int(sum)));
+  WEFT_INLINE static void write(std::byte* sums, Index stride, Index r, Index v, Vec sum) {
+    RowDot::write(sums, stride, r, v, as_float(to_int(sum)));
   }
 };
 
@@ -60,6 +61,8 @@ namespace weft::detail::avx2::int8 {
 WEFT_INLINE WordVec load_s8_shorts(const std::byte* from) {
   return WordVec(_mm256_cvtepi8_epi16(load_as<__m128i>(from)));
 }
+
+WEFT_INLINE ShortVec load_flipped_shorts(const void* from) { return load_u8_shorts(from) ^ 128; }
 
 WEFT_INLINE ShortVec multiply_bytes_saturating(WordVec a, WordVec b) {
   return ShortVec(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
@@ -128,24 +131,58 @@ WEFT_END_TARGET
 WEFT_BEGIN_NEON
 namespace weft::detail::neon::int8 {
 
-/// For ARMv8.0. Adding two products in 16 bits would be faster, but -128 x -128 twice overflows.
-struct Dot : LaneDot<int32x4_t, int16x8_t, 2, 1, 1, 2> {
-  static constexpr std::string_view name = "int8 smlal";
-  static constexpr Isa isa = Isa::neon;
-  static constexpr Index speed = 4;
-  static constexpr bool takes_signed_a = false;
-  static constexpr auto stage = stage_interleaved<load_u8_shorts, 1, 2, std::uint16_t>;
+#include "weft/kernels/gemm/narrow/tile.inl"
 
-  WEFT_INLINE static int16x4_t right(const std::byte* b, Index v, Index /*part*/) {
-    const int16x8_t columns = vmovl_s8(load_as<int8x8_t>(b));
-    return v == 0 ? vget_low_s16(columns) : vget_high_s16(columns);
+/// For ARMv8.0. It multiplies bytes into 16 bits, and then adds neighbours into the sums. With
+/// `Pairs` it first adds a second product in 16 bits, which is exact unless B holds -128.
+template <bool Pairs, bool Flips>
+struct ShortsDot : InPlaceDot<2, Flips> {
+  static constexpr Index packed_group = 2;
+
+  /// The two steps of depth 2 that make a part. From B they are eight columns, of which a register
+  /// of sums takes the first or the second half.
+  struct Steps {
+    int8x16_t bytes[2];
+    bool is_second_half;
+  };
+
+  WEFT_INLINE static Steps left(const std::byte* a, Index /*r*/, Index part) {
+    const auto pairs = int16x4_t(ShortsDot::row_bytes(a));
+    return {{int8x16_t(WEFT_BY_LANE_OF_4(0, 2 * part, vdupq_lane_s16, pairs)),
+             int8x16_t(WEFT_BY_LANE_OF_4(0, 2 * part + 1, vdupq_lane_s16, pairs))},
+            false};
   }
-  WEFT_INLINE static Sum add(Sum sum, int16x8_t a, int16x4_t b, Index r) {
-    return WEFT_BY_LANE_OF_8(r, vmlal_laneq_s16, sum, b, a);
+
+  WEFT_INLINE static Steps right(const std::byte* b, Index v, Index part) {
+    b += 64 * part + 16 * (v / 2);
+    return {{load_as<int8x16_t>(b), load_as<int8x16_t>(b + 32)}, v % 2 != 0};
+  }
+
+  WEFT_INLINE static int32x4_t add(int32x4_t sum, const Steps& a, const Steps& b, Index /*r*/) {
+    const auto half = [&](int8x16_t bytes) {
+      return b.is_second_half ? vget_high_s8(bytes) : vget_low_s8(bytes);
+    };
+    const int16x8_t first = vmull_s8(half(a.bytes[0]), half(b.bytes[0]));
+    if constexpr (Pairs)
+      return vpadalq_s16(sum, vmlal_s8(first, half(a.bytes[1]), half(b.bytes[1])));
+    return vpadalq_s16(vpadalq_s16(sum, first), vmull_s8(half(a.bytes[1]), half(b.bytes[1])));
   }
 };
 
-#include "weft/kernels/gemm/narrow/tile.inl"
+struct PairsDot : ShortsDot<true, false> {
+  using Flipping = Tiled<ShortsDot<true, true>>;
+
+  static bool is_exact_for(const std::byte* steps, Index bytes) noexcept {
+    return std::memchr(steps, 0x80, to_size(bytes)) == nullptr;
+  }
+};
+
+struct Dot : ShortsDot<false, false> {
+  using FastPath = Tiled<PairsDot>;
+  static constexpr std::string_view name = "int8 smull";
+  static constexpr Isa isa = Isa::neon;
+  static constexpr Index speed = 5;
+};
 
 }  // namespace weft::detail::neon::int8
 WEFT_END_TARGET
@@ -153,19 +190,77 @@ WEFT_END_TARGET
 WEFT_BEGIN_NEON_DOT
 namespace weft::detail::neon::dot {
 
-struct Dot : LaneDot<int32x4_t, int8x16_t, 3, 4, 1, 1> {
-  static constexpr std::string_view name = "int8 sdot";
-  static constexpr Isa isa = Isa::neon_dot;
-  static constexpr Index speed = 32;
-  static constexpr bool takes_signed_a = true;
-  static constexpr auto stage = stage_interleaved<load_as<Bytes16>, 1, 1, std::uint32_t>;
+#include "weft/kernels/gemm/narrow/tile.inl"
 
-  WEFT_INLINE static Sum add(Sum sum, int8x16_t a, int8x16_t b, Index r) {
-    return WEFT_BY_LANE_OF_4(0, r, vdotq_laneq_s32, sum, b, a);
+template <bool Flips>
+struct QuadsDot : InPlaceDot<2, Flips> {
+  static constexpr Index packed_group = 4;
+  static constexpr bool has_in_order_loop = true;
+
+  struct Row {
+    int8x8_t bytes;
+    Index part;
+  };
+
+  WEFT_INLINE static Row left(const std::byte* a, Index /*r*/, Index part) {
+    return {QuadsDot::row_bytes(a), part};
+  }
+
+  WEFT_INLINE static int8x16_t right(const std::byte* b, Index v, Index part) {
+    return load_as<int8x16_t>(b + 64 * part + 16 * v);
+  }
+
+  WEFT_INLINE static int32x4_t add(int32x4_t sum, const Row& a, int8x16_t b, Index /*r*/) {
+    return a.part == 0 ? vdotq_lane_s32(sum, b, a.bytes, 0) : vdotq_lane_s32(sum, b, a.bytes, 1);
+  }
+
+  /// Does all steps but the last, since each loads for the next. See in_order.hpp.
+  WEFT_INLINE static void run_in_order(int32x4_t (&sums)[4][4], const std::byte* const* rows,
+                                       Index& k, const std::byte* b, Index& at, Index end) {
+    int8x16_t columns[4];
+    int8x8_t now[4];
+    WEFT_UNROLL
+    for (Index i = 0; i < 4; ++i) {
+      columns[i] = right(b + at, i, 0);
+      now[i] = QuadsDot::row_bytes(rows[i] + k);
+    }
+    WEFT_SHORT_LOOP
+    for (; at + QuadsDot::b_step != end; at += QuadsDot::b_step) {
+      k += 8;
+      int8x8_t later[4];
+      WEFT_UNROLL
+      for (Index i = 0; i < 8; ++i) {
+        SplitLoad next;
+        WEFT_UNROLL
+        for (Index r = 0; r < 4; ++r) {
+          int32x4_t& sum = sums[r][i % 4];
+          if (i < 4)
+            __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[0]"
+                             : "+w"(sum)
+                             : "w"(columns[i % 4]), "w"(now[r]));
+          if (i >= 4)
+            __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[1]"
+                             : "+w"(sum)
+                             : "w"(columns[i % 4]), "w"(now[r]));
+          if (r == 0) next.load_low(b + at + 16 * (i + 4));
+          if (r == 1) next.load_high(b + at + 16 * (i + 4));
+          if (r == 2 && i < 4)
+            __asm__ volatile("ldr %d0, %1" : "=w"(later[i]) : "m"(*pieces_at(rows[i] + k)));
+        }
+        columns[i % 4] = int8x16_t(next.join());
+      }
+      WEFT_UNROLL
+      for (Index r = 0; r < 4; ++r) now[r] = Flips ? veor_s8(later[r], vdup_n_s8(-128)) : later[r];
+    }
   }
 };
 
-#include "weft/kernels/gemm/narrow/tile.inl"
+struct Dot : QuadsDot<false> {
+  using Flipping = Tiled<QuadsDot<true>>;
+  static constexpr std::string_view name = "int8 sdot";
+  static constexpr Isa isa = Isa::neon_dot;
+  static constexpr Index speed = 32;
+};
 
 }  // namespace weft::detail::neon::dot
 WEFT_END_TARGET
@@ -173,10 +268,9 @@ WEFT_END_TARGET
 WEFT_BEGIN_NEON_I8MM
 namespace weft::detail::neon::i8mm {
 
-struct Dot : MatrixDot<int32x4_t, 1> {
-  static constexpr std::string_view name = "int8 smmla";
-  static constexpr Isa isa = Isa::neon_i8mm;
-  static constexpr Index speed = 64;
+#include "weft/kernels/gemm/narrow/tile.inl"
+
+struct SquaresDot : MatrixDot<int32x4_t, 1> {
   static constexpr bool takes_signed_a = true;
 
   WEFT_INLINE static Sum add(Sum sum, Bytes16 a, Bytes16 b, Index /*r*/) {
@@ -184,7 +278,15 @@ struct Dot : MatrixDot<int32x4_t, 1> {
   }
 };
 
-#include "weft/kernels/gemm/narrow/tile.inl"
+struct Dot : SquaresDot {
+  struct Flipping : Tiled<SquaresDot> {
+    static constexpr auto stage = stage_interleaved<load_flipped, 1, 1, std::uint64_t>;
+  };
+
+  static constexpr std::string_view name = "int8 smmla";
+  static constexpr Isa isa = Isa::neon_i8mm;
+  static constexpr Index speed = 64;
+};
 
 }  // namespace weft::detail::neon::i8mm
 WEFT_END_TARGET

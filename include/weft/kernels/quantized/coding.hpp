@@ -13,7 +13,7 @@
 #pragma once
 
 #include "weft/kernels/gemm/conversion.hpp"
-#include "weft/kernels/simd/narrow.hpp"
+#include "weft/kernels/simd/blocks.hpp"
 
 namespace weft::detail {
 

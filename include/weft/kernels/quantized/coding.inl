@@ -40,6 +40,57 @@ struct ByteEncoder {
   IntVec zero;
 };
 
+inline constexpr Index block_vectors = block_size / lanes;
+
+/// A ByteDecoder for a whole block, which gives floats.
+struct BlockDecoder {
+  WEFT_INLINE explicit BlockDecoder(const Coding& coding)
+      : flip(Bytes16{} + static_cast<std::uint8_t>(coding.flip())),
+        zero(coding.zero + coding.flip()) {}
+
+  WEFT_INLINE void operator()(Bytes16 bytes, Vec* distances) const {
+    IntVec whole[to_size(block_vectors)];
+    widen_block(bytes ^ flip, zero, whole);
+    WEFT_UNROLL
+    for (Index v = 0; v < block_vectors; ++v) distances[v] = to_float(whole[v]);
+  }
+
+  Bytes16 flip;
+  std::int32_t zero;
+};
+
+/// A ByteEncoder for a whole block, except that NaN gives any byte within the bounds. It encodes as
+/// signed, and then flips the bytes if they are not.
+class BlockEncoder {
+ public:
+  WEFT_INLINE explicit BlockEncoder(const Coding& coding, std::int32_t least = -128,
+                                    std::int32_t most = 255)
+      : low_(as_signed(std::max(least, -coding.flip()), coding)),
+        high_(as_signed(std::min(most, 255 - coding.flip()), coding)),
+        flip_(Bytes16{} + static_cast<std::uint8_t>(128 - coding.flip())),
+        zero_(static_cast<std::int16_t>(coding.zero + coding.flip() - 128)) {}
+
+  WEFT_INLINE explicit BlockEncoder(const Conversion& conversion)
+      : BlockEncoder({.zero = conversion.c_zero, .is_signed = conversion.output == DataType::s8},
+                     conversion.low, conversion.high) {}
+
+  WEFT_INLINE Bytes16 operator()(const Vec* distances) const {
+    SignedBytes16 bytes = narrow_block(distances, zero_);
+    bytes = bytes < low_ ? low_ : bytes;
+    return Bytes16(bytes > high_ ? high_ : bytes) ^ flip_;
+  }
+
+ private:
+  WEFT_INLINE static SignedBytes16 as_signed(std::int32_t code, const Coding& coding) {
+    return SignedBytes16{} + static_cast<std::int8_t>(code + coding.flip() - 128);
+  }
+
+  SignedBytes16 low_;
+  SignedBytes16 high_;
+  Bytes16 flip_;
+  std::int16_t zero_;
+};
+
 /// Applies a SumEpilogue to the `count` channels from `channel` on, at most one vector of them.
 class SumFinisher {
  public:

@@ -1,135 +1,162 @@
-// The body of depthwise.hpp. The scratch holds the staged rows, then a vector of weights for each
-// pair of taps, and then the offset of each such pair in the staged rows.
+// The loops of depthwise.hpp. Include it in the namespace and the target region of a `Taps` class.
 
-class ByteDepthwise {
- public:
-  WEFT_INLINE explicit ByteDepthwise(const ByteDepthwiseCall& call)
-      : call_(call),
-        spacing_(call.spacing()),
-        width_(call.staged_width()),
-        taps_(call.kernel_rows * call.pairs()),
-        staged_(static_cast<ShortVec*>(call.scratch)),
-        weights_(staged_ + call.row_count() * width_),
-        offsets_(static_cast<Index*>(static_cast<void*>(weights_ + taps_))) {
-    const Index pair_step = 2 * call.dilation / spacing_;
-    for (Index row = 0, tap = 0; row < call.kernel_rows; ++row) {
-      for (Index pair = 0; pair < call.pairs(); ++pair)
-        offsets_[tap++] = row * width_ + pair * pair_step;
-    }
-    const Index room = call.width - call.dilation - call.origin;
-    first_inside_ = std::min(ceil_div(std::max<Index>(-call.origin, 0), spacing_), width_);
-    end_inside_ = std::clamp(ceil_div(std::max<Index>(room, 0), spacing_), first_inside_, width_);
+/// One output row of a `Size` x `Size` window without dilation, for results that are bytes.
+///
+/// Each step takes `Stride` columns of the input. It starts the sums of one output and completes
+/// those of an earlier one, so `open` outputs are in the registers at a time.
+template <Index Size, Index Stride, bool IsWhole>
+[[gnu::noinline]] void slide(const ByteDepthwiseCall& call, const DepthwiseBlock& given,
+                             const std::uint8_t* const* rows, Index offset,
+                             std::byte* out) noexcept {
+  constexpr Index open = ceil_div(Size, Stride);
+  constexpr Index groups = ceil_div(Size, Taps::group);
+  // A store of bytes may alias anything, so without these copies each value would be reloaded.
+  const DepthwiseBlock block = given;
+  const Index count = IsWhole ? block_size : block.count;
+  const auto width = static_cast<std::uint64_t>(call.width);
+  const Index out_stride = call.out_stride;
+  Index x = call.origin;
+
+  // A row of padding is the same block over and over.
+  const std::uint8_t* next[to_size(Size)];
+  Index steps[to_size(Size)];
+  WEFT_UNROLL
+  for (Index r = 0; r < Size; ++r) {
+    steps[r] = rows[r] != nullptr ? call.pixel_stride : 0;
+    next[r] =
+        rows[r] != nullptr
+            ? rows[r] + offset + block.channel + std::clamp<Index>(x, 0, call.width) * steps[r]
+            : static_cast<const std::uint8_t*>(static_cast<const void*>(&given.padding));
   }
 
-  WEFT_INLINE void run() const noexcept {
-    const Index count = std::min(lanes, call_.channels);
-    const Index step = call_.stride / spacing_;
-    for (Index next = 0; next < call_.channels; next += lanes) {
-      const Index channel = std::min(next, call_.channels - count);  // the last vector overlaps
-      pair_weights(channel, count);
-      stage(channel, count);
-      if (step == 1) {
-        multiply<true>(channel, count, 1);
-      } else {
-        multiply<false>(channel, count, step);
-      }
+  IntVec sums[to_size(open)][to_size(block_vectors)]{};
+  const Index pixels = call.out_pixels;
+  for (Index done = 1 - open; done < pixels; ++done) {
+    WEFT_UNROLL
+    for (Index i = open * block_vectors - 1; i >= 0; --i) {
+      const Index age = i / block_vectors;
+      sums[age][i % block_vectors] = age > 0 ? sums[age - 1][i % block_vectors] : block.start[i];
     }
-  }
-
- private:
-  /// Pairs the weights of neighbouring taps, as `stage` pairs their pixels.
-  WEFT_INLINE void pair_weights(Index channel, Index count) const noexcept {
-    ShortVec* pair = weights_;
-    for (Index row = 0; row < call_.kernel_rows; ++row) {
-      for (Index k = 0; k < call_.kernel; k += 2) {
-        const std::int32_t* first =
-            call_.weights + (row * call_.kernel + k) * call_.weight_stride + channel;
-        *pair++ =
-            make_pairs(load_first<IntVec>(first, count),
-                       k + 1 < call_.kernel ? load_first<IntVec>(first + call_.weight_stride, count)
-                                            : IntVec{});
-      }
-    }
-  }
-
-  /// Staged vector i of a row pairs the pixel `origin + i * spacing` with the one `dilation`
-  /// further. Those that touch the padding, or have less than a vector of channels, take the slow
-  /// path.
-  [[gnu::noinline]] void stage(Index channel, Index count) const noexcept {
-    const ByteDepthwiseCall call = call_;
-    const ByteDecoder decode(call.coding);
-    const ShortDecoder decode_pairs(call.coding);
-    const Index step = spacing_ * call.pixel_stride;
-    const Index second = call.dilation * call.pixel_stride;
-    const Index end_inside = count == lanes ? end_inside_ : first_inside_;
-    for (Index row = 0; row < call.row_count(); ++row) {
-      ShortVec* const out = staged_ + row * width_;
-      if (call.rows[row] == nullptr) {
-        for (Index i = 0; i < width_; ++i) out[i] = ShortVec{};
-        continue;
-      }
-      const std::uint8_t* const pixels = call.rows[row] + channel;
-      const auto pixel = [&](Index x) __attribute__((always_inline)) {
-        return x >= 0 && x < call.width ? decode(load_u8(pixels + x * call.pixel_stride, count))
-                                        : IntVec{};
-      };
-      const auto stage_edge = [&](Index first, Index end) __attribute__((always_inline)) {
-        for (Index i = first, x = call.origin + first * spacing_; i < end; ++i, x += spacing_) {
-          out[i] = make_pairs(pixel(x), pixel(x + call.dilation));
-        }
-      };
-      stage_edge(0, first_inside_);
-      Index at = (call.origin + first_inside_ * spacing_) * call.pixel_stride;
-      for (Index i = first_inside_; i < end_inside; ++i, at += step) {
-        out[i] = decode_pairs(load_u8_pairs(pixels + at, pixels + at + second));
-      }
-      stage_edge(end_inside, width_);
-    }
-  }
-
-  /// `given_step` is the distance in staged vectors between two outputs. With `Adjacent` it is 1,
-  /// and the loads get constant offsets.
-  template <bool Adjacent>
-  [[gnu::noinline]] void multiply(Index channel, Index count, Index given_step) const noexcept {
-    // A store of bytes may alias anything, so without these copies each member would be reloaded.
-    const ByteDepthwise self = *this;
-    const ByteDepthwiseCall call = call_;
-    const SumFinisher finisher(call.epilogue, channel, count);
-    const Index step = Adjacent ? 1 : given_step;
-    for (Index y = 0; y < call.out_rows; ++y) {
-      const ShortVec* patch = self.staged_ + y * call.row_step * self.width_;
-      Index at = y * call.out_row_stride + channel;
-      for (Index left = call.out_pixels; left > 0;
-           left -= 4, patch += 4 * step, at += 4 * call.out_stride) {
-        IntVec sums[4]{};
-        if (call.carried != nullptr) {
+    WEFT_UNROLL
+    for (Index j = 0; j < Stride; ++j, ++x) {
+      const bool is_inside = static_cast<std::uint64_t>(x) < width;
+      WEFT_UNROLL
+      for (Index g = 0; g < groups; ++g) {
+        Bytes16 taps[to_size(Taps::group)];
+        WEFT_UNROLL
+        for (Index t = 0; t < Taps::group; ++t) taps[t] = block.padding;
+        if (__builtin_expect(is_inside, 1)) {
           WEFT_UNROLL
-          for (Index p = 0; p < 4; ++p) {
-            if (p < left)
-              sums[p] = load_first<IntVec>(call.carried + at + p * call.out_stride, count);
+          for (Index t = 0, r = g * Taps::group; t < Taps::group; ++t, ++r) {
+            if (r < Size) taps[t] = load_bytes(std::exchange(next[r], next[r] + steps[r]), count);
           }
         }
-        for (Index tap = 0; tap < self.taps_; ++tap) {
-          const ShortVec* const pairs = patch + self.offsets_[tap];
-          WEFT_UNROLL
-          for (Index p = 0; p < 4; ++p)
-            sums[p] = dot_pairs(sums[p], pairs[p * step], self.weights_[tap]);
+        WEFT_UNROLL
+        for (Index t = 0; t < Taps::group; ++t) {
+          if (g * Taps::group + t < Size) taps[t] ^= block.flip;
         }
-        finisher.store(call.out, at, call.out_stride, sums, left);
+        const Taps::Column column = Taps::column(taps);
+        WEFT_UNROLL
+        for (Index i = 0; i < open * block_vectors; ++i) {
+          const Index k = i / block_vectors * Stride + j;
+          IntVec& sum = sums[i / block_vectors][i % block_vectors];
+          if (k < Size)
+            sum = Taps::add(sum, column, block.weights + (k * groups + g) * Taps::group_bytes,
+                            i % block_vectors);
+        }
+      }
+    }
+    if (done < 0) continue;
+    Vec reals[to_size(block_vectors)];
+    WEFT_UNROLL
+    for (Index v = 0; v < block_vectors; ++v)
+      reals[v] = fma(to_float(sums[open - 1][v]), block.scale[v], block.shift[v]);
+    store_bytes(out + done * out_stride, block.encode(reals), count);
+  }
+}
+
+inline void convolve_sliding(const ByteDepthwiseCall& call) noexcept {
+  const bool is_small = call.format.width == 3;
+  for (Index channel = 0; channel < call.channels; channel += block_size) {
+    const DepthwiseBlock block(call, channel, Taps::is_signed);
+    const auto choose = [&]<bool IsWhole>() {
+      return is_small           ? call.stride == 1 ? slide<3, 1, IsWhole> : slide<3, 2, IsWhole>
+                       : call.stride == 1 ? slide<5, 1, IsWhole>
+                                : slide<5, 2, IsWhole>;
+    };
+    auto* const row = block.count == block_size ? choose.template operator()<true>()
+                                                : choose.template operator()<false>();
+    for_each_phase(call, [&](const ByteDepthwiseCall& phase, Index offset, Index first_output) {
+      std::byte* const out =
+          static_cast<std::byte*>(call.out) + first_output * call.out_stride + channel;
+      for (Index y = 0; y < call.out_rows; ++y)
+        row(phase, block, call.rows + y * call.format.rows, offset, out + y * call.out_row_stride);
+    });
+  }
+}
+
+/// Any window, and any type of result.
+[[gnu::noinline]] inline void convolve_generally(const ByteDepthwiseCall& call) noexcept {
+  // The row and the distance along it of each slot. One of padding reads the first tap.
+  struct Slot {
+    std::int32_t row;
+    std::int32_t distance;
+  };
+  Slot slots[ByteDepthwiseCall::most_taps];
+  const DepthwiseFormat& format = call.format;
+  const Index count = format.slots();
+  for (Index i = 0, row = 0, k = 0; i < count; ++i) {
+    if (format.has_columns()) {
+      const Index tap = std::max<Index>(format.tap_in(i), 0);
+      row = tap / format.width;
+      k = tap % format.width;
+    }
+    slots[i] = {static_cast<std::int32_t>(row), static_cast<std::int32_t>(k * call.dilation)};
+    if (++k < format.width) continue;
+    k = 0;
+    row = row + 1 < format.rows ? row + 1 : 0;
+  }
+
+  for (Index channel = 0; channel < call.channels; channel += block_size) {
+    const DepthwiseBlock block(call, channel, Taps::is_signed);
+    for (Index y = 0; y < call.out_rows; ++y) {
+      const std::uint8_t* const* const rows = call.rows + y * format.rows;
+      for (Index pixel = 0; pixel < call.out_pixels; ++pixel) {
+        const Index first = call.origin + pixel * call.stride;
+        IntVec sums[to_size(block_vectors)];
+        WEFT_UNROLL
+        for (Index v = 0; v < block_vectors; ++v) sums[v] = block.start[v];
+        const std::byte* weights = block.weights;
+        for (const Slot* slot = slots; slot != slots + count; weights += Taps::group_bytes) {
+          Bytes16 taps[to_size(Taps::group)];
+          WEFT_UNROLL
+          for (Bytes16& tap : taps) {
+            const std::uint8_t* const row = rows[slot->row];
+            const Index x = first + (slot++)->distance;
+            const bool is_inside = row != nullptr && x >= 0 && x < call.width;
+            tap = (is_inside ? load_bytes(row + x * call.pixel_stride + channel, block.count)
+                             : block.padding) ^
+                  block.flip;
+          }
+          const Taps::Column column = Taps::column(taps);
+          WEFT_UNROLL
+          for (Index v = 0; v < block_vectors; ++v)
+            sums[v] = Taps::add(sums[v], column, weights, v);
+        }
+        const Index at = y * call.out_row_stride + pixel * call.out_stride + channel;
+        block.finish(sums, static_cast<std::byte*>(call.out) + at * block.size);
       }
     }
   }
+}
 
-  const ByteDepthwiseCall& call_;
-  Index spacing_;
-  Index width_;
-  Index taps_;  ///< Counts pairs of taps.
-  ShortVec* staged_;
-  ShortVec* weights_;
-  Index* offsets_;  ///< Of each tap in the staged patch.
-  // The staged pairs of a row that have both pixels inside the image.
-  Index first_inside_;
-  Index end_inside_;
-};
+inline void convolve(const ByteDepthwiseCall& call) noexcept {
+  if constexpr (Taps::isa != Isa::portable) {
+    if (call.slides() && size_of(call.epilogue.conversion.output) == 1)
+      return convolve_sliding(call);
+  }
+  convolve_generally(call);
+}
 
-inline void byte_depthwise(const ByteDepthwiseCall& call) noexcept { ByteDepthwise(call).run(); }
+inline constexpr ByteDepthwiseKernel kernel = {Taps::isa, Taps::group, Taps::weight_bytes,
+                                               convolve};

@@ -11,6 +11,7 @@
 
 #include "weft/kernels/gemm/prefetch.hpp"
 #include "weft/kernels/simd.hpp"
+#include "weft/kernels/window/phases.hpp"
 
 namespace weft::detail {
 

@@ -106,11 +106,6 @@ class ResizeOp {
     return framed(planner, inside, from_real(planner, real, type), corner, shape);
   }
 
- private:
-  using Filter = ResizeMethod::Filter;
-  using Mapping = ResizeMethod::Mapping;
-  enum class Aspect : std::uint8_t { stretch, not_larger, not_smaller };
-
   /// One for each axis of the input.
   [[nodiscard]] std::vector<AxisSampling> sample(const Operands& in) const {
     std::vector<AxisSampling> all;
@@ -144,6 +139,11 @@ class ResizeOp {
     }
     return all;
   }
+
+ private:
+  using Filter = ResizeMethod::Filter;
+  using Mapping = ResizeMethod::Mapping;
+  enum class Aspect : std::uint8_t { stretch, not_larger, not_smaller };
 
   static Index whole_size(double length) {
     require(length < 0x1p53, "size ", length, " is too large");

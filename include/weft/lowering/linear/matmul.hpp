@@ -25,8 +25,7 @@ class MatMul {
       constant_.emplace(operands_.right(b));
       has_constant_vector_ = b.rank() == 1;
       // A single column is not packed, because it is multiplied as the vector that it is.
-      if (b.type() == DataType::f32 && constant_->shape.back() > 1)
-        constant_->pack(setup.planner(), f32_kernel());
+      if (b.type() == DataType::f32 && constant_->shape.back() > 1) pack(setup);
       setup.release_input(1);
     }
   }
@@ -51,8 +50,8 @@ class MatMul {
     if (has_epilogue) epilogue.alpha = alpha_;
     if (takes_all) epilogue.activation = activation_;
 
-    Operand result =
-        ProductOperands::result(matrix_product(planner, a, b, epilogue), a_is_vector, b_is_vector);
+    Operand result = ProductOperands::result(matrix_product(planner, a, b, epilogue, half_),
+                                             a_is_vector, b_is_vector);
     if (!has_epilogue) result = scaled(planner, result, alpha_);
     for (const Operand& addend : addends) {
       if (addend) result = lower_binary(planner, Binary::add, result, addend);
@@ -61,6 +60,14 @@ class MatMul {
   }
 
  private:
+  void pack(Setup& setup) {
+    RightMatrix& b = *constant_;
+    half_ = HalfProduct(setup.arithmetic(), b.shape[b.shape.rank() - 2], b.shape.back());
+    if (half_) b.data = half_.narrowed(setup.planner(), b.data, b.data.order());
+    b.pack(setup.planner(), half_ ? half_.kernel() : f32_kernel());
+    b.type = DataType::f32;
+  }
+
   /// Makes `addend` the bias or the residual, if it can be, and says whether it did.
   static bool take(FloatEpilogue& epilogue, const Operand& addend, const Shape& shape) {
     if (addend.type() != DataType::f32 || broadcast_shape(addend.shape(), shape) != shape)
@@ -93,6 +100,7 @@ class MatMul {
   float beta_;
   Activation activation_;
   std::optional<RightMatrix> constant_;
+  HalfProduct half_;
   bool has_constant_vector_ = false;
 };
 

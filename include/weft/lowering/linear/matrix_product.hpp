@@ -8,6 +8,7 @@
 #include "weft/lowering/linear/scalar_steps.hpp"
 #include "weft/lowering/product/float_output.hpp"
 #include "weft/lowering/product/form.hpp"
+#include "weft/lowering/product/halves.hpp"
 
 namespace weft::detail {
 
@@ -79,11 +80,14 @@ class GemmStep final : public StepRunner {
 
 /// A B in float32, as one step with a matrix for each index of the batch axes.
 inline Operand batched_f32_product(Planner& planner, Operand a, RightMatrix b,
-                                   FloatEpilogue epilogue, const Shape& shape) {
-  const GemmKernel& kernel = f32_kernel();
+                                   FloatEpilogue epilogue, const Shape& shape,
+                                   const HalfProduct& half) {
+  const GemmKernel& kernel = half ? half.kernel() : f32_kernel();
   Operand c = planner.allocate(DataType::f32, shape);
   if (c.elements() == 0 || GemmStep::try_add(planner, a, b, epilogue, c)) return c;
-  a = with_unit_stride(planner, a, a.rank() - 1);
+  epilogue.has_half_operands = static_cast<bool>(half);
+  a = half ? half.narrowed(planner, a, natural_order(a.rank()))
+           : with_unit_stride(planner, a, a.rank() - 1);
   epilogue.residual = with_unit_stride(planner, epilogue.residual, shape.rank() - 1);
   if (!b.packed) {
     const UnpackedMatrix unpacked = b.unpacked();
@@ -93,20 +97,21 @@ inline Operand batched_f32_product(Planner& planner, Operand a, RightMatrix b,
     const Index unit = unpacked.strides.column_stride == 1 ? kernel.in_place_columns : 1;
     if (source != GemmSource::in_place || shape.back() % unit != 0) b.pack(planner, kernel);
   }
-  add_matrix_product(planner, "gemm f32", kernel, a, b, FloatOutput(planner, epilogue, c));
+  add_matrix_product(planner, half ? "gemm 16-bit" : "gemm f32", kernel, a, b,
+                     FloatOutput(planner, epilogue, c));
   return c;
 }
 
 /// A B, for [batch..., M, K] and [batch..., K, N] whose batch axes broadcast. Only float32 may have
-/// an epilogue.
+/// an epilogue. `half` is what B was packed for.
 inline Operand matrix_product(Planner& planner, Operand a, const RightMatrix& b,
-                              FloatEpilogue epilogue = {}) {
+                              FloatEpilogue epilogue = {}, const HalfProduct& half = {}) {
   require(a.type() == b.type, "cannot multiply ", a.type(), " by ", b.type);
   const Shape shape = product_shape(a.shape(), b.shape);
   if (a.type() != DataType::f32) return scalar_product(planner, a, b.data, shape);
   epilogue.bias = dense(planner, epilogue.bias);
   if (b.shape.rank() > 2 || a.rank() == 2 || a.elements() == 0 || shape.back() == 0) {
-    return batched_f32_product(planner, a, b, epilogue, shape);
+    return batched_f32_product(planner, a, b, epilogue, shape, half);
   }
 
   // With one B for all, the rows of the whole batch make one matrix, in the order that they have.
@@ -119,7 +124,7 @@ inline Operand matrix_product(Planner& planner, Operand a, const RightMatrix& b,
   };
   epilogue.residual = as_matrix(epilogue.residual);
   const Operand flat =
-      batched_f32_product(planner, as_matrix(a), b, epilogue, {rows, shape.back()});
+      batched_f32_product(planner, as_matrix(a), b, epilogue, {rows, shape.back()}, half);
   return reshape(planner, flat, permuted(shape, order)).transposed(inverse(order));
 }
 

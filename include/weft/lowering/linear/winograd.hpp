@@ -1,5 +1,5 @@
-// The steps of Winograd's method for 3x3 convolutions of stride 1, and the choice of that method.
-// compute/conv/winograd.hpp has the loops, and explains patches and positions.
+// The steps of Winograd's method for 3x3 and 5x5 convolutions of stride 1, and the choice of that
+// method. compute/conv/winograd.hpp has the loops, and explains patches and positions.
 #pragma once
 
 #include <array>
@@ -25,9 +25,9 @@ struct WinogradSteps {
   /// Returns a function that finds the next step's WinogradOutput in a running request.
   [[nodiscard]] auto write_output() const {
     return [image = planner.write<float>(output), bias = planner.read<float>(epilogue.bias),
-            residual = planner.read<float>(epilogue.residual),
-            activation = epilogue.activation](const Frame& frame) {
-      return WinogradOutput{frame[image], frame[bias], frame[residual], activation};
+            residual = planner.read<float>(epilogue.residual), activation = epilogue.activation,
+            tail = TailRefs(planner, epilogue.tail)](const Frame& frame) {
+      return WinogradOutput{frame[image], frame[bias], frame[residual], activation, tail(frame)};
     };
   }
 
@@ -151,19 +151,23 @@ class Winograd : NonCopyable {
     const Index outputs = output.shape()[1];
     const bool is_flat = window[0].kernel == 1 && window[0].input == 1 && window[0].output == 1 &&
                          window[0].pad == 0;
-    if (!is_flat || !window[1].suits_winograd() || !window[2].suits_winograd() || inputs < 16)
+    const Index kernel = window[1].kernel;
+    if (!is_flat || window[2].kernel != kernel || window[1].stride * window[2].stride != 1 ||
+        inputs < 16)
       return false;
     const auto loops_of = [&](std::size_t variant) {
       return WinogradLoops(best_winograd_kernels()[variant], window, input.shape(), input.strides(),
-                           outputs);
+                           outputs, output.strides()[4]);
     };
 
     // It takes more memory and rounds more than the direct method, so it has to win clearly.
     constexpr double margin = 0.85;
-    double least = margin * cost(input.shape()[0] * window.pixels(), 9, inputs, outputs, false);
+    double least =
+        margin * cost(input.shape()[0] * window.pixels(), window.taps(), inputs, outputs, false);
     std::size_t best = variants_.size();
     for (std::size_t i = 0; i < variants_.size(); ++i) {
       const WinogradLoops loops = loops_of(i);
+      if (loops.kernels().kernel != kernel) continue;
       const double time = cost(loops.patches(), loops.kernels().positions(), inputs, outputs, true);
       if (time >= least) continue;
       least = time;
@@ -204,7 +208,7 @@ class Winograd : NonCopyable {
     return is_first ? *made.release() : *known;
   }
 
-  std::array<std::atomic<WinogradWeights*>, 2> variants_{};  ///< Owned, and by patch size.
+  std::array<std::atomic<WinogradWeights*>, 3> variants_{};  ///< Owned, and one for each kernel.
 };
 
 }  // namespace weft::detail

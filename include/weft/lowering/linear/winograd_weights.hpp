@@ -24,7 +24,7 @@ class WinogradWeights final : public SharedWork {
         direct_memory_(direct.data.value()),
         result_(direct) {
     const GemmKernel& kernel = direct.packed->kernel();
-    const Index inputs = direct.shape[1] / taps;
+    const Index inputs = direct.shape[1] / (kernels.kernel * kernels.kernel);
     // The output transform reads whole vectors, so there are columns of zeros up to the next one.
     const Index columns = round_up(direct.shape[2], kernels.lanes);
     result_.packed.emplace(kernel, DepthBlocks({inputs}, deepest_block(kernel, columns)), columns);
@@ -41,9 +41,7 @@ class WinogradWeights final : public SharedWork {
   [[nodiscard]] const RightMatrix& result() const noexcept { return result_; }
 
  private:
-  static constexpr Index taps = 9;
-
-  /// A piece transforms this many kernels, and so reads and writes 45 KiB at most.
+  /// A piece transforms this many kernels, and so reads and writes 61 KiB at most.
   static constexpr Index piece_floats = 256;
 
   /// A transform writes to 36 places far apart, and would fault in a page at each, which may be a
@@ -59,6 +57,7 @@ class WinogradWeights final : public SharedWork {
       return touch_pages(memory.data() + first,
                          std::min<Index>(touch_bytes, std::ssize(memory) - first));
     }
+    const Index taps = kernels_.kernel * kernels_.kernel;
     const Index inputs = weights.blocks().depth();
     const Index width = weights.kernel().nr();
     const Index piece_rows = piece_floats / width;  // A piece is this many rows of one panel.

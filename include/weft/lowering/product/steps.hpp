@@ -138,11 +138,22 @@ inline Operand arranged_for_convolution(Planner& planner, Window& window, const 
   return with_real_padding(planner, input, window, padding);
 }
 
-/// A channels-last volume without gaps, as [pixels, channels]. One that is absent stays so.
+/// Whether `as_pixel_matrix` can take the volume.
+inline bool is_pixel_matrix(const Operand& volume) {
+  const LoopNest<1> pixels(volume.shape(), {volume.strides()}, {0, 2, 3, 4});
+  return volume.strides()[1] == 1 && pixels.depth() == 1 &&
+         pixels.loop(0).strides[0] >= volume.shape()[1];
+}
+
+/// A channels-last volume whose pixels are evenly spaced, as [pixels, channels]. One that is absent
+/// stays so.
 inline Operand as_pixel_matrix(const Operand& volume) {
   if (!volume) return volume;
   const Index channels = volume.shape()[1];
-  return volume.restrided({volume.elements() / channels, channels}, {channels, 1});
+  const LoopNest<1> pixels(volume.shape(), {volume.strides()}, {0, 2, 3, 4});
+  WEFT_ASSERT(pixels.depth() <= 1);
+  return volume.restrided({volume.elements() / channels, channels},
+                          {std::max(pixels.loop(0).strides[0], channels), 1});
 }
 
 /// Packs [groups, outputs of a group, inputs of a group, depth, height, width].

@@ -1,41 +1,12 @@
 // The 8-bit convolutions: QLinearConv, ConvInteger, and those that passes make, transposed too.
 #pragma once
 
-#include "weft/compute/window/byte_depthwise.hpp"
 #include "weft/lowering/linear/conv_form.hpp"
+#include "weft/lowering/linear/links.hpp"
+#include "weft/lowering/quantized/depthwise.hpp"
 #include "weft/lowering/quantized/winograd.hpp"
-#include "weft/lowering/window_step.hpp"
 
 namespace weft::detail {
-
-/// The input is a volume with contiguous channels, and the output is channels-last without gaps.
-/// `weights` is int32 [taps, channels], dense. The activation is none or a clamp.
-inline void add_byte_depthwise(Planner& planner, const Window& window, const Operand& input,
-                               const Operand& weights, const SumRecipe& recipe,
-                               const Operand& output) {
-  const BandGrid grid =
-      byte_depthwise_bands(window_layout(byte_depthwise_parts(window), input, output));
-  if (grid.scratch_bytes() > Scratch::capacity) {
-    fail(ErrorKind::limit, "the kernel is too large: a tile would need ", grid.scratch_bytes(),
-         " bytes, but has ", Scratch::capacity);
-  }
-  const ByteDepthwiseKernel kernel = WEFT_FOR_ISA(best_isa(), byte_depthwise);
-  const SumRefs sums(planner, recipe);
-  const auto w = planner.read<std::int32_t>(weights);
-  std::array<Ref<std::int32_t>, 2> carried{};
-  const auto carried_count = to_size(std::min<Index>(grid.work().rounds - 1, 2));
-  for (std::size_t i = 0; i < carried_count; ++i) {
-    carried[i] = planner.write<std::int32_t>(planner.allocate(DataType::s32, {output.elements()}));
-  }
-  const auto loop = [=](const Tile& tile, const auto& call) {
-    ByteDepthwiseOperands operands{sums.left_coding(tile), tile[w], sums(tile, 0)};
-    for (std::size_t i = 0; i < carried_count; ++i) {
-      operands.sums[i] = tile[carried[i]] + call.band.offset(call.layout.output);
-    }
-    byte_depthwise_band(kernel, call, operands);
-  };
-  add_band_step<std::uint8_t, std::byte>(planner, "depthwise int8", grid, input, output, loop);
-}
 
 /// A convolution's weights in the form that its kernel wants, and the choice of that kernel.
 class ByteConvolver {
@@ -47,9 +18,10 @@ class ByteConvolver {
       : type_(weights.type()), groups_(weights.shape()[0]), outputs_(groups_ * weights.shape()[1]) {
     const Index inputs = weights.shape()[2];
     const Index taps = weights.shape().slice(3, 6).elements();
-    if (inputs == 1 && groups_ > 1) {
-      weights_ = widen_bytes(planner,
-                             reshape(planner, weights, {outputs_, taps}).transposed({1, 0}), zero);
+    if (inputs == 1 && groups_ > 1 && taps <= ByteDepthwiseCall::most_taps) {
+      Shape shape = weights.shape().slice(2, 6);
+      shape[0] = outputs_;
+      depthwise_.emplace(planner, reshape(planner, weights, shape), zero);
       return;
     }
     packed_ = pack_convolution_weights(planner, byte_kernel(DataType::u8, type_), weights);
@@ -61,9 +33,13 @@ class ByteConvolver {
 
   /// `input` is a volume in any layout, and `recipe` is arranged. The result is channels-last.
   // NOLINTNEXTLINE(misc-no-recursion): the second call has no activation.
-  Operand convolve(Planner& planner, Window window, Operand input, const SumRecipe& recipe) const {
+  Operand convolve(Planner& planner, Window window, Operand input, const SumRecipe& recipe,
+                   ConvLinks& links) const {
     const Shape shape = window.output_shape(input.shape()[0], outputs_);
-    if (shape.elements() == 0) return planner.allocate(recipe.output, shape);
+    if (shape.elements() == 0) return planner.allocate(recipe.final_type(), shape);
+    const std::optional<BandGrid> fused =
+        links.resolve(planner, window, packed_ ? &*packed_ : nullptr, input);
+
     const bool is_depthwise = !packed_;
     // Winograd multiplies whole groups of whole patches, and must save at least half.
     const Index patches = shape[0] * ceil_div(shape[3], 4) * ceil_div(shape[4], 4);
@@ -75,27 +51,38 @@ class ByteConvolver {
       SumRecipe plain = recipe;
       plain.output = DataType::f32;
       plain.activation = {};
+      plain.table = {};
+      ConvLinks none;
       Operand reals =
-          activate_reals(planner, convolve(planner, window, input, plain), recipe.activation);
+          activate_reals(planner, convolve(planner, window, input, plain, none), recipe.activation);
       if (!is_byte(recipe.output)) return reals;
-      Operand bytes = planner.allocate(recipe.output, shape, channels_last());
+      const Operand bytes = planner.allocate(recipe.output, shape, channels_last());
       recode(planner, {reals}, {bytes, recipe.y.scale, recipe.y.zero});
-      return bytes;
+      return recipe.table ? look_up(planner, bytes, recipe.table) : bytes;
     }
-    const Operand padding =
-        recipe.a.zero ? recipe.a.zero.restrided({}, {}) : Operand(Tensor(input.type(), {}));
-    input = transforms ? with_unit_stride(planner, input, 1)
-                       : arranged_for_convolution(planner, window, input, groups_,
-                                                  is_depthwise ? outputs_ / groups_ : 1, padding);
-    Operand output = planner.allocate(recipe.output, shape, channels_last());
-    if (is_depthwise) {
-      add_byte_depthwise(planner, window, input, weights_, recipe, output);
-    } else if (transforms) {
-      add_byte_winograd(planner, window, input, transformed_, recipe, output);
+    if (transforms) {
+      const Operand image = with_unit_stride(planner, input, 1);
+      const Operand output = links.allocate(planner, recipe.output, shape, !recipe.table);
+      add_byte_winograd(planner, window, image, transformed_, recipe, output);
+      return recipe.table ? look_up(planner, output, recipe.table) : output;
+    }
+
+    if (!fused) {
+      const Operand padding =
+          recipe.a.zero ? recipe.a.zero.restrided({}, {}) : Operand(Tensor(input.type(), {}));
+      input = arranged_for_convolution(planner, window, input, groups_,
+                                       is_depthwise ? outputs_ / groups_ : 1, padding);
+    }
+    if (is_depthwise) return links.add(planner, depthwise_->step(window, input, recipe));
+
+    Operand output = links.allocate(planner, recipe.final_type(), shape);
+    const GemmKernel& kernel = byte_kernel(input.type(), type_);
+    const QuantizedOutput to(planner, recipe, as_pixel_matrix(output));
+    if (fused) {
+      links.pending->add_fused(planner, "separable int8", *fused, kernel, *packed_, to);
     } else {
-      add_convolution(planner, {"pointwise int8", "indirect int8"},
-                      byte_kernel(input.type(), type_), window, input, *packed_,
-                      QuantizedOutput(planner, recipe, as_pixel_matrix(output)));
+      add_convolution(planner, {"pointwise int8", "indirect int8"}, kernel, window, input, *packed_,
+                      to);
     }
     return output;
   }
@@ -127,13 +114,17 @@ class ByteConvolver {
   DataType type_;
   Index groups_;
   Index outputs_;
-  Operand weights_;                    ///< For a depthwise convolution.
-  std::optional<RightMatrix> packed_;  ///< For any other.
+  std::optional<ByteDepthwise> depthwise_;
+  std::optional<RightMatrix> packed_;  ///< Unless it is depthwise.
   Operand transformed_;                ///< For Winograd, or absent.
 };
 
 class IntegerConv {
  public:
+  // Of the forms that passes make.
+  static constexpr Index weights_input = 3;
+  static constexpr Index most_inputs = 10;
+
   IntegerConv(Setup& setup, const ProductInputs& at, bool is_transposed = false)
       : at_(at),
         form_(setup.attributes(), is_transposed),
@@ -144,7 +135,12 @@ class IntegerConv {
     setup.release_input(at.b);
   }
 
-  Lowered plan(Planner& planner, const Operands& in) const {
+  Operand plan(Planner& planner, const Operands& in) const {
+    ConvLinks none;
+    return plan_linked(planner, in, none);
+  }
+
+  Operand plan_linked(Planner& planner, const Operands& in, ConvLinks& links) const {
     const Weights weights =
         constant_ ? *constant_ : prepare(planner, in[at_.b], in[at_.b_zero], false);
     const Shape outputs{form_.outputs(weights.shape)};
@@ -160,13 +156,13 @@ class IntegerConv {
     }
     recipe.arrange(planner, outputs[0]);
     return form_.apply(
-        planner, in[0], weights.shape, recipe.output,
+        planner, in[0], weights.shape, recipe.final_type(),
         [&](std::size_t part, Index phases, const Window& window, const Operand& input) {
           SumRecipe own = recipe;
           for (Operand* values : {&own.b.scale, &own.b.zero, &own.bias}) {
             *values = form_.repeated(planner, *values, phases);
           }
-          return weights.parts[part].convolve(planner, window, input, own);
+          return weights.parts[part].convolve(planner, window, input, own, links);
         });
   }
 

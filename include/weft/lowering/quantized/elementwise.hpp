@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/lowering/activation.hpp"
+#include "weft/lowering/joint.hpp"
 #include "weft/lowering/movement/assemble.hpp"
 #include "weft/lowering/quantized/element_steps.hpp"
 
@@ -48,11 +49,13 @@ class QLinearActivation {
   Activation activation_;
 };
 
-/// QLinearAdd and QLinearMul. A pass may add a clamp.
+/// QLinearAdd, QLinearMul and their relative for Sub. A pass may add a clamp.
 class QLinearBinary {
  public:
-  QLinearBinary(Setup& setup, bool multiplies)
-      : clamp_(get_activation(setup.attributes())), multiplies_(multiplies) {
+  QLinearBinary(Setup& setup, const char* name, ElementKernels::Kernel ElementKernels::* kernel)
+      : clamp_(get_activation(setup.attributes())),
+        name_(name),
+        kernel_(best_element_kernels().*kernel) {
     require(clamp_.kind <= ActivationKind::clamp, "the only activation that it applies is a clamp");
   }
 
@@ -69,16 +72,26 @@ class QLinearBinary {
           LoopNest<2>(shape, {c.values.strides(), x->strides()}).loop(0).strides[1] == 0;
       if (!repeats) *x = in_runs_of(planner, *x, c.values);
     }
-    const ElementKernels& kernels = best_element_kernels();
-    add_element_step(planner, multiplies_ ? "multiply int8" : "add int8",
-                     multiplies_ ? kernels.multiply : kernels.add, a, b, c, clamp_);
+    add_element_step(planner, name_, kernel_, a, b, c, clamp_);
     return c.values;
   }
 
  private:
   Activation clamp_;
-  bool multiplies_;
+  const char* name_;
+  ElementKernels::Kernel kernel_;
 };
+
+/// The element kernels write contiguous runs, so a part of the output that has none gets a copy.
+inline void recode_part(Planner& planner, const Quantized& from, const Quantized& to) {
+  if (have_same_coding(from, to)) return copy(planner, from.values, to.values);
+  if (LoopNest<1>(to.values.shape(), {to.values.strides()}).loop(0).strides[0] <= 1)
+    return recode(planner, from, to);
+  const Operand gapless =
+      planner.allocate(to.values.type(), to.values.shape(), from.values.order());
+  recode(planner, from, {gapless, to.scale, to.zero});
+  copy(planner, gapless, to.values);
+}
 
 class QLinearConcat {
  public:
@@ -104,25 +117,31 @@ class QLinearConcat {
     const Quantized y =
         quantized_output(planner, in[2].type(), shape, order_to_grow(*largest), in[0], in[1]);
     for (Index i = 2, first = 0; i < in.size(); first += in[i].shape()[axis], i += 3) {
-      add_part(planner, {in[i], in[i + 1], in[i + 2]},
-               {y.values.sliced(axis, first, in[i].shape()[axis]), y.scale, y.zero});
+      recode_part(planner, {in[i], in[i + 1], in[i + 2]},
+                  {y.values.sliced(axis, first, in[i].shape()[axis]), y.scale, y.zero});
     }
     return y.values;
   }
 
  private:
-  /// The element kernels write contiguous runs, so a part of the output that has none gets a copy.
-  static void add_part(Planner& planner, const Quantized& from, const Quantized& to) {
-    if (have_same_coding(from, to)) return copy(planner, from.values, to.values);
-    if (LoopNest<1>(to.values.shape(), {to.values.strides()}).loop(0).strides[0] <= 1)
-      return recode(planner, from, to);
-    const Operand gapless =
-        planner.allocate(to.values.type(), to.values.shape(), from.values.order());
-    recode(planner, from, {gapless, to.scale, to.zero});
-    copy(planner, gapless, to.values);
-  }
-
   Index axis_;
+};
+
+/// What Join (lowering/joint.hpp) is to Concat, this is to QLinearConcat. The joint tensor and each
+/// part have a scale and a zero point.
+struct QuantizedJoin : Join {
+  using Join::Join;
+
+  Lowered plan(Planner& planner, const Operands& in) const {
+    const Quantized y = quantized_input(in, 0, "the output");
+    const Operand joint = writable_joint(planner, y.values);
+    for (Index i = 0; const Index first : starts) {
+      const Quantized part = quantized_input(in, i += 3, "each tensor");
+      recode_part(planner, part,
+                  {place_in_joint(joint, first, part.values.shape()), y.scale, y.zero});
+    }
+    return joint;
+  }
 };
 
 }  // namespace weft::detail

@@ -9,6 +9,7 @@
 #include "weft/kernels/gemm/int8.hpp"
 #include "weft/lowering/activation.hpp"
 #include "weft/lowering/product/steps.hpp"
+#include "weft/lowering/product/tail.hpp"
 #include "weft/lowering/quantized/element_steps.hpp"
 
 namespace weft::detail {
@@ -25,6 +26,7 @@ struct ProductInputs {
   Index bias = none;
   Index y_scale = none;
   Index y_zero = none;
+  Index table = none;         ///< What each of the 256 results then becomes.
   bool quantizes_a = false;   ///< It is float32, and is quantized dynamically first.
   bool mixes_scales = false;  ///< Each of the two scales may be in the other's place.
 };
@@ -79,7 +81,8 @@ struct SumRecipe {
       : a(std::move(left)),
         b{Operand(Tensor(weight_type, {0})), in[at.b_scale], in[at.b_zero]},
         y{{}, in[at.y_scale], in[at.y_zero]},
-        bias(in[at.bias]) {
+        bias(in[at.bias]),
+        table(in[at.table]) {
     b.check_types("the second operand");
     b.zero = simplest_zero(b.zero);
     output = a.scale || b.scale ? DataType::f32 : DataType::s32;
@@ -90,11 +93,14 @@ struct SumRecipe {
     if (bias && bias.type() != DataType::s32 && bias.type() != DataType::f32) {
       fail_invalid("the bias must be int32 or float32, not ", bias.type());
     }
+    require(!table || (is_byte(output) && is_byte(table.type()) && table.shape() == Shape{256}),
+            "a table is 256 bytes, and needs a result of bytes");
   }
 
   /// Brings the operands into the form that SumRefs reads, for that many columns.
   void arrange(Planner& planner, Index columns) {
     b.scale = dense(planner, b.scale);
+    table = dense(planner, table);
     if (b.zero) b.zero = widen_bytes(planner, b.zero);
     if (!bias) return;
     if (bias.rank() == 0) bias = bias.unsqueezed(0);
@@ -102,6 +108,8 @@ struct SumRecipe {
     shape.back() = columns;
     bias = dense(planner, bias.broadcast_to(shape));
   }
+
+  [[nodiscard]] DataType final_type() const noexcept { return table ? table.type() : output; }
 
   /// Whether `test` holds for any of the operands that may differ within the result.
   [[nodiscard]] bool any_parameter(bool (*test)(const Operand&)) const {
@@ -112,6 +120,7 @@ struct SumRecipe {
   Quantized b;   ///< Its values only give its type.
   Quantized y;   ///< Without values. Its type is `output`.
   Operand bias;  ///< int32 is added to the sums, and float32 after they are scaled.
+  Operand table;
   DataType output;
   float alpha = 1;
   Activation activation{};
@@ -190,7 +199,8 @@ class QuantizedOutput {
   /// `recipe` is arranged, and its operands broadcast to `c`, whose rows are contiguous.
   QuantizedOutput(Planner& planner, const SumRecipe& recipe, const Operand& c)
       : batches(c.shape(), recipe.any_parameter(changes_by_row)),
-        costs{.flops_per_output = flops_per_sum + activation_flops(recipe.activation),
+        costs{.flops_per_output = flops_per_sum + activation_flops(recipe.activation) +
+                                  TailRecipe{.table = recipe.table}.flops(),
               .scalars_per_row = scalars_per_row},
         holds_sums(c.type() == DataType::s32),
         nest_(
@@ -199,7 +209,8 @@ class QuantizedOutput {
                              batches.strides_of(recipe.b.zero), batches.strides_of(recipe.bias)})),
         c_strides_(strides_of_matrix(c)),
         c_(planner.write<void>(c)),
-        sums_(planner, recipe) {}
+        sums_(planner, recipe),
+        tail_(planner, {.table = recipe.table}) {}
 
   ProductOutput operator()(const Frame& frame, Index matrix) const noexcept {
     const auto at = nest_.offsets(matrix);
@@ -207,7 +218,8 @@ class QuantizedOutput {
     return {.c = placed(c_strides_, frame[c_], at[0]),
             .bias = epilogue.bias,
             .activation = epilogue.activation,
-            .conversion = epilogue.conversion};
+            .conversion = epilogue.conversion,
+            .tail = tail_(frame)};
   }
 
   ProductBatches batches;
@@ -228,6 +240,7 @@ class QuantizedOutput {
   Strided c_strides_;
   Ref<void> c_;
   SumRefs sums_;
+  TailRefs tail_;
 };
 
 }  // namespace weft::detail

@@ -65,7 +65,8 @@ enum ProductSlot : std::uint8_t {
   b_scale_slot = 4,
   y_scale_slot = 6,
   y_zero_slot = 7,
-  bias_slot = 8
+  bias_slot = 8,
+  table_slot = 9
 };
 
 /// Checks that `name` is a float32 constant, or a dequantized one, that is the same for all results
@@ -178,8 +179,8 @@ inline void fuse_dynamic_product(Rewriter& graph, Node& node) {
   finish_product(graph, fusion, is_conv ? "Conv" : "MatMul");
 }
 
-/// Fuses Add, Mul, Concat and the average pools, whose integer forms need 8-bit inputs and an 8-bit
-/// output.
+/// Fuses Add, Sub, Mul, Concat and the average pools, whose integer forms need 8-bit inputs and an
+/// 8-bit output.
 inline void fuse_between_bytes(Rewriter& graph, Node& node) {
   Fusion fusion(graph, node);
   Strings& inputs = fusion.node.inputs;
@@ -189,11 +190,11 @@ inline void fuse_between_bytes(Rewriter& graph, Node& node) {
     if (!x) return;
     x->append_to(inputs);
   }
-  if (node.op == "Add" || node.op == "Mul") fusion.take_activation(ActivationKind::clamp);
+  if (is_one_of(node.op, {"Add", "Sub", "Mul"})) fusion.take_activation(ActivationKind::clamp);
   const std::optional<QdqValue> y = fusion.take_quantization();
   if (!y) return;
   inputs.insert(node.op == "Concat" ? inputs.begin() : inputs.end(), {y->scale, y->zero});
-  fusion.finish("com.microsoft.QLinear" + node.op);
+  fusion.finish((node.op == "Sub" ? "weft.Quantized" : "com.microsoft.QLinear") + node.op);
 }
 
 inline void fuse_quantized(Rewriter& graph, Node& node) {
@@ -201,7 +202,8 @@ inline void fuse_quantized(Rewriter& graph, Node& node) {
     fuse_product(graph, node);
   } else if (is_one_of(node.op, {"ConvInteger", "MatMulInteger"})) {
     fuse_dynamic_product(graph, node);
-  } else if (is_one_of(node.op, {"Add", "Mul", "Concat", "AveragePool", "GlobalAveragePool"})) {
+  } else if (is_one_of(node.op,
+                       {"Add", "Sub", "Mul", "Concat", "AveragePool", "GlobalAveragePool"})) {
     fuse_between_bytes(graph, node);
   }
 }

@@ -36,19 +36,40 @@ class Tabulator {
   };
 
   static bool is_elementwise(std::string_view op) {
-    return is_one_of(op,
-                     {"Relu",        "LeakyRelu", "PRelu", "Elu",  "Selu",  "Celu",     "Sigmoid",
-                      "HardSigmoid", "HardSwish", "Tanh",  "Gelu", "Mish",  "Softplus", "Softsign",
-                      "Clip",        "Abs",       "Neg",   "Sign", "Floor", "Ceil",     "Round",
-                      "Reciprocal",  "Sqrt",      "Exp",   "Log",  "Erf",   "Sin",      "Cos",
-                      "Tan",         "Atan",      "Add",   "Sub",  "Mul",   "Div",      "Pow",
-                      "Min",         "Max"});
+    return is_one_of(op, {"Relu",       "LeakyRelu",   "PRelu",
+                          "Elu",        "Selu",        "Celu",
+                          "Sigmoid",    "HardSigmoid", "HardSwish",
+                          "Tanh",       "Gelu",        "Mish",
+                          "Softplus",   "Softsign",    "Clip",
+                          "Abs",        "Neg",         "Sign",
+                          "Floor",      "Ceil",        "Round",
+                          "Reciprocal", "Sqrt",        "Exp",
+                          "Log",        "Erf",         "Sin",
+                          "Cos",        "Tan",         "Atan",
+                          "Add",        "Sub",         "Mul",
+                          "Div",        "Pow",         "Min",
+                          "Max",        "Swish",       "ThresholdedRelu",
+                          "Shrink",     "Sinh",        "Cosh",
+                          "Asin",       "Acos",        "Asinh",
+                          "Acosh",      "Atanh"});
   }
 
-  static bool is_scalar(Rewriter& graph, const std::string& name) {
+  /// A name for the value as a scalar, if it is a constant of one element whose axes do not raise
+  /// the rank of `source`.
+  static std::optional<std::string> as_scalar(Rewriter& graph, const std::string& name,
+                                              const std::string& source) {
+    if (name.empty()) return name;
     const std::optional<QdqValue> qdq = dequantized(graph, name);
     const Tensor* value = graph.constant(qdq ? qdq->values : name);
-    return name.empty() || (value != nullptr && value->shape().rank() == 0);
+    if (value == nullptr || value->shape().elements() != 1) return std::nullopt;
+    if (value->shape().rank() == 0) return name;
+    if (graph.rank(source).value_or(0) < value->shape().rank()) return std::nullopt;
+    std::string scalar = graph.add_constant(name, value->reshaped({}));
+    if (!qdq) return scalar;
+    Node copy = *qdq->node;
+    copy.inputs[0] = scalar;
+    copy.outputs = {graph.new_name(name)};
+    return graph.add(std::move(copy)).outputs[0];
   }
 
   /// A look-up would hide a zero point of the wrong type, which the DequantizeLinear reports. This
@@ -80,15 +101,21 @@ class Tabulator {
   void apply(Rewriter& graph, const Node& node) {
     Strings inputs = node.inputs;
     std::string source;
+    for (const std::string& input : inputs) {
+      const auto found = tabulated_.find(input);
+      if (found == tabulated_.end()) continue;
+      if (!found->second.is_real || (!source.empty() && source != found->second.source)) return;
+      source = found->second.source;
+    }
+    if (source.empty()) return;
     for (std::string& input : inputs) {
       const auto found = tabulated_.find(input);
-      if (found == tabulated_.end() && is_scalar(graph, input)) continue;
-      if (found == tabulated_.end() || !found->second.is_real) return;
-      if (!source.empty() && source != found->second.source) return;
-      source = found->second.source;
-      input = found->second.table;
+      const auto copy =
+          found != tabulated_.end() ? found->second.table : as_scalar(graph, input, source);
+      if (!copy) return;
+      input = *copy;
     }
-    if (!source.empty()) add_copy(graph, node, std::move(inputs), source);
+    add_copy(graph, node, std::move(inputs), source);
   }
 
   void quantize(Rewriter& graph, Node& node, const QdqValue& y) {

@@ -173,6 +173,10 @@ class Compiler {
       return compiler_.shared_.allows(optimization);
     }
 
+    [[nodiscard]] Arithmetic arithmetic() const noexcept override {
+      return compiler_.shared_.options.arithmetic;
+    }
+
     /// Captured constants become the subgraph's own, and other captures its last inputs.
     std::shared_ptr<const CompiledSubgraph> subgraph(std::string_view attribute) override {
       Compiler inner(compiler_.shared_, *attributes().get<Subgraph>(attribute),

@@ -12,6 +12,9 @@
 //   multiply  forms 32-bit sums with packed B                                        tile.inl
 //   finish    applies the epilogue to the sums, which are still in L1                *_finish.inl
 //
+// Where C is narrow, a band is as many rows as the buffer of sums holds, so that the cost of
+// setting up each stage is shared by many tiles.
+//
 // An instruction that needs no staging mostly needs no gathering either: its tiles follow a table
 // of pointers to the rows. Only `multiply` depends on the instruction, so a new kernel is a few
 // lines long.
@@ -63,6 +66,7 @@ struct Band {
   Index rows = 0;
   Index column = 0;
   Index columns = 0;
+  Index stride = sums_stride;  ///< Bytes between the rows of its sums.
 };
 
 /// A range of the depth, over all taps.
@@ -90,7 +94,13 @@ struct BandProduct {
   Index columns = 0;
   Index depth = 0;             ///< Of one tap.
   std::byte* sums = nullptr;   ///< Whole tiles are written.
-  Index stride = sums_stride;  ///< Of the sums. Only tiles that need no staging take another.
+  Index stride = sums_stride;  ///< Of the sums.
+
+  /// The tiles repeat for this many times `mr` rows, if they need no staging. From one to the next,
+  /// the entries and the offset of `a` advance by these.
+  Index strips = 1;
+  Index entries_per_strip = 0;
+  Index offset_per_strip = 0;
 };
 
 /// A tile reads the rows of A in whole steps, and so beyond their last element. This says what it
@@ -112,6 +122,8 @@ struct BandScheme {
                  std::uint8_t flip, std::byte* to) noexcept = nullptr;
   void (*stage)(ByteRows from, Index rows, Index depth, std::byte* to) noexcept = nullptr;
   void (*multiply)(const BandProduct& product) noexcept = nullptr;
+  /// The same scheme, but it flips the top bit of each byte of A as it goes. It may be null.
+  const BandScheme* flipping = nullptr;
 };
 
 inline const std::byte* first_panel(const BandScheme& scheme, const GemmCall& call,
@@ -160,6 +172,51 @@ class BandMultiplier {
       if (!multiply_by_table(band, product)) multiply_chunk(band, {0, depth_}, product);
     }
     return band.row;
+  }
+
+  /// Makes `band` several times `mr` rows high and returns its sums, if the rows from its first on
+  /// can be read where they lie. Otherwise it returns null.
+  std::byte* multiply_tall(Band& band) noexcept {
+    const LeftOperand& a = call_.a;
+    if (depth_ > step_ || depth_ == 0 || ends_ != RowEnds::any ||
+        !(reads_in_place_ || follows_table_)) {
+      return nullptr;
+    }
+    // A row that is read beyond its end must have others after it, with no gaps.
+    const bool overruns = reads_in_place_ && (depth_ & (overrun_ - 1)) != 0;
+    if (overruns && stride_ != depth_ * scheme_.element_bytes) return nullptr;
+    const Index spared = overruns ? ceil_div(overrun_, depth_) : 0;
+    const Index stride = 4 * round_up(round_up(band.columns, scheme_.nr), chunk_multiple);
+    const Index strips =
+        std::min(call_.rows - band.row - spared, Index{sizeof sums_} / stride) / scheme_.mr;
+    if (strips <= 0) return nullptr;
+
+    band.rows = scheme_.mr;
+    BandProduct product = product_of(band);
+    band.rows = strips * scheme_.mr;
+    band.stride = product.stride = stride;
+    product.depth = call_.depth;
+    if (follows_table_) {
+      product.a = {a.table + band.row * a.row_stride, a.row_stride, a.taps, a.tap_stride,
+                   a.offset * scheme_.element_bytes};
+      product.entries_per_strip = scheme_.mr * a.row_stride;
+    } else {
+      const std::byte* row = static_cast<const std::byte*>(a.data) + band.row * stride_;
+      product.a = {.entries = entries_.data()};
+      product.offset_per_strip = scheme_.mr * stride_;
+      for (Index strip = 0; scheme_.stage != nullptr && strip < strips; ++strip) {
+        entries_[0] = staged_.data();
+        scheme_.stage({row + strip * product.offset_per_strip, stride_}, scheme_.mr, depth_,
+                      staged_.data());
+        scheme_.multiply(product);
+        product.sums += scheme_.mr * stride;
+      }
+      if (scheme_.stage != nullptr) return sums_.data();
+      for (Index r = 0; r < scheme_.mr; ++r) entries_[to_size(r)] = row + r * stride_;
+    }
+    product.strips = strips;
+    scheme_.multiply(product);
+    return sums_.data();
   }
 
   /// Returns the band's sums. `add(to, from)` adds those of a later chunk, and with `summed` ends,
@@ -258,7 +315,7 @@ class BandMultiplier {
 
   StackBuffer<band_rows * staged_stride> gathered_;
   StackBuffer<band_rows * staged_stride> staged_;
-  StackBuffer<band_rows * sums_stride> sums_;
+  StackBuffer<2 * band_rows * sums_stride> sums_;
   StackBuffer<band_rows * sums_stride> later_sums_;
   std::array<const void*, band_rows> entries_;
   const BandScheme& scheme_;

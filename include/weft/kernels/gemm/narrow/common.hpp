@@ -9,12 +9,17 @@
 #include "weft/kernels/simd/extensions.hpp"
 #include "weft/kernels/simd/narrow.hpp"
 
+#include "weft/platform/detail/core_kind.hpp"
+
 #define WEFT_ISA_BODY "weft/kernels/gemm/narrow/gather.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
 #define WEFT_ISA_BODY "weft/kernels/gemm/narrow/dots.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
 
 namespace weft::detail {
+
+template <class Dot>
+constexpr const BandScheme* flipping_scheme() noexcept;
 
 /// The scheme of a `Tiled<Dot>` whose operands have elements of `Size` bytes.
 template <class Dot, Index Size>
@@ -25,7 +30,15 @@ inline constexpr BandScheme scheme_of = {.mr = Dot::mr,
                                          .chunk_depth = Dot::chunk_depth,
                                          .gather = Dot::gather,
                                          .stage = Dot::stage,
-                                         .multiply = Dot::multiply};
+                                         .multiply = Dot::multiply,
+                                         .flipping = flipping_scheme<Dot>()};
+
+/// That of the Dot's member `Flipping`, if it has one.
+template <class Dot>
+constexpr const BandScheme* flipping_scheme() noexcept {
+  if constexpr (requires { typename Dot::Flipping; }) return &scheme_of<typename Dot::Flipping, 1>;
+  return nullptr;
+}
 
 /// What a `Microkernel` needs besides `pack_b` and `multiply`.
 template <class Dot, PanelFormat Format>

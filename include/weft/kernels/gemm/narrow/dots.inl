@@ -12,6 +12,7 @@ struct RowDot {
   static constexpr Index mr = Rows;
   static constexpr Index nr = Vectors * lanes;
   static constexpr Index group = Group;
+  static constexpr Index packed_group = Group;  ///< The elements of a column that lie together.
   static constexpr Index parts = 1;
   static constexpr Index a_step = Group * StagedSize;
   static constexpr Index b_step = Group * Size * nr;
@@ -26,7 +27,7 @@ struct RowDot {
   WEFT_INLINE static WordVec right(const std::byte* b, Index v, Index /*part*/) {
     return load_as<WordVec>(b + v * Index{sizeof(Vec)});
   }
-  WEFT_INLINE static void write(std::byte* sums, Index r, Index v, Sum sum) {
-    store_as(sums + r * sums_stride + v * Index{sizeof(Sum)}, sum);
+  WEFT_INLINE static void write(std::byte* sums, Index stride, Index r, Index v, Sum sum) {
+    store_as(sums + r * stride + v * Index{sizeof(Sum)}, sum);
   }
 };

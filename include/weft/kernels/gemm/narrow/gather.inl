@@ -122,7 +122,7 @@ template <class Visit>
 WEFT_INLINE void for_each_sum(const Band& band, std::byte* sums, const Visit& visit) {
   const Index rows = band.rows;
   const Index columns = band.columns;
-  for (Index r = 0; r < rows; ++r, sums += sums_stride) {
+  for (Index r = 0; r < rows; ++r, sums += band.stride) {
     for (Index n = 0; n < columns; n += lanes) visit(r, n, sums + 4 * n);
   }
 }
@@ -135,17 +135,18 @@ WEFT_INLINE void write_band(const GemmCall& call, const Band& band, const std::b
                             const TermsOf& terms_of, const Write& write) {
   const Index stride = call.c_stride * Size;
   const Index columns = band.columns;
-  const Index end = band.rows * sums_stride;
+  const Index step = band.stride;
+  const Index end = band.rows * step;
   std::byte* c = static_cast<std::byte*>(call.c) + band.row * stride + band.column * Size;
   for (Index n = 0; n < columns; n += lanes, sums += sizeof(Vec), c += lanes * Size) {
     const auto terms = terms_of(n);
     if (n + lanes <= columns) {
       WEFT_SHORT_LOOP
-      for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride)
+      for (Index at = 0, to = 0; at != end; at += step, to += stride)
         write(c + to, sums + at, terms);
     } else {
       WEFT_SHORT_LOOP
-      for (Index at = 0, to = 0; at != end; at += sums_stride, to += stride) {
+      for (Index at = 0, to = 0; at != end; at += step, to += stride) {
         StackBuffer<sizeof(Vec)> last;
         write(last.data(), sums + at, terms);
         store_first<Size * lanes>(c + to, last.data(), (columns - n) * Size);
@@ -167,5 +168,5 @@ inline void activate_band(const Activation& activation, const Band& band,
                           std::byte* sums) noexcept {
   if (activation.kind == ActivationKind::none) return;
   auto* reals = static_cast<float*>(static_cast<void*>(sums));
-  activate(activation, reals, reals, band.columns, band.rows, band_columns);
+  activate(activation, reals, reals, band.columns, band.rows, band.stride / 4);
 }

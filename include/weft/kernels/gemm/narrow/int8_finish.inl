@@ -19,7 +19,13 @@ struct alignas(cache_line) ColumnTerms {
 inline void find_column_terms(const ByteCall& bytes, const Band& band,
                               ColumnTerms& terms) noexcept {
   const Conversion& conversion = bytes.conversion;
+  // The last block is encoded whole. What lies beyond the columns is dropped, but should be finite.
+  for (Index n = round_up(band.columns, lanes); n % block_size != 0; n += lanes) {
+    store(&terms.scale[to_size(n)], Vec{});
+    store(&terms.bias[to_size(n)], Vec{});
+  }
   const Index nr = bytes.scheme.nr;
+  const float multiplier = bytes.encodes_directly() ? conversion.c_multiplier : 1;
   const std::byte* sums =
       first_panel(bytes.scheme, bytes.call, band) + bytes.call.b.panel_bytes - 4 * nr;
   for (Index n = 0, lane = 0; n < band.columns; n += lanes, lane += lanes) {
@@ -35,9 +41,9 @@ inline void find_column_terms(const ByteCall& bytes, const Band& band,
     const WordVec shift = load_as<WordVec>(sums + 4 * lane) * bytes.a_zero;
     store_as(&terms.offset[to_size(n)], words(bytes.call.epilogue.bias) - shift);
     store_as(&terms.b_zero[to_size(n)], words(conversion.b_zeros) + bytes.b_zero);
-    store_as(&terms.bias[to_size(n)], words(conversion.float_bias));
+    store_as(&terms.bias[to_size(n)], Vec(words(conversion.float_bias)) * multiplier);
     const Vec scales = conversion.scales != nullptr ? Vec(words(conversion.scales)) : broadcast(1);
-    store_as(&terms.scale[to_size(n)], scales * conversion.scale);
+    store_as(&terms.scale[to_size(n)], scales * (conversion.scale * multiplier));
   }
 }
 
@@ -67,24 +73,51 @@ WEFT_INLINE Vec real_value(const std::byte* sum, const VectorTerms& terms) {
   return fma(to_float(IntVec(total)), terms.scale, terms.bias);
 }
 
+/// Writes a band of bytes. `distance(sum, terms)` turns a vector of sums into what is encoded.
+template <class Distance>
+WEFT_INLINE void encode_band(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
+                             const std::byte* sums, const Distance& distance) {
+  const BlockEncoder encode(bytes.conversion);
+  const Index c_stride = bytes.call.c_stride;
+  const Index stride = band.stride;
+  const Index end = band.rows * stride;
+  const Index columns = band.columns;
+  std::byte* const c = static_cast<std::byte*>(bytes.call.c) + band.row * c_stride + band.column;
+  for (Index n = 0; n < columns; n += block_size) {
+    VectorTerms its[to_size(block_vectors)];
+    WEFT_UNROLL
+    for (Index v = 0; v < block_vectors; ++v) its[v] = vector_terms(terms, n + v * lanes);
+    const auto write_rows = [&](Index count) __attribute__((always_inline)) {
+      std::byte* to = c + n;
+      WEFT_SHORT_LOOP
+      for (const std::byte *row = sums + 4 * n, *last = row + end; row != last;
+           row += stride, to += c_stride) {
+        Vec distances[to_size(block_vectors)];
+        WEFT_UNROLL
+        for (Index v = 0; v < block_vectors; ++v)
+          distances[v] = distance(row + 4 * v * lanes, its[v]);
+        store_bytes(to, encode(distances), count);
+      }
+    };
+    n + block_size <= columns ? write_rows(block_size) : write_rows(columns - n);
+  }
+}
+
 inline void write_requantized(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
                               std::byte* sums) noexcept {
-  const float multiplier = bytes.conversion.c_multiplier;
-  const ByteEncoder encoder(bytes.conversion);
-  const Activation& activation = bytes.call.epilogue.activation;
-  if (activation.kind == ActivationKind::none && multiplier == 1) {
-    return write_band<1>(
-        bytes.call, band, sums, [&](Index n) { return vector_terms(terms, n); },
-        [&](std::byte* to, const std::byte* sum, const VectorTerms& its) {
-          encoder.store(to, real_value(sum, its), lanes);
-        });
+  if (bytes.encodes_directly()) {
+    return encode_band(bytes, band, terms, sums, [&](const std::byte* sum, const VectorTerms& its) {
+      return real_value(sum, its);
+    });
   }
   for_each_sum(band, sums, [&](Index, Index n, std::byte* sum) {
     store_as(sum, real_value(sum, vector_terms(terms, n)));
   });
-  activate_band(activation, band, sums);
-  write_reals<1>(bytes.call, band, sums,
-                 [&](std::byte* to, Vec real) { encoder.store(to, real * multiplier, lanes); });
+  activate_band(bytes.call.epilogue.activation, band, sums);
+  const float multiplier = bytes.conversion.c_multiplier;
+  encode_band(bytes, band, terms, sums, [&](const std::byte* real, const VectorTerms& /*its*/) {
+    return load_as<Vec>(real) * multiplier;
+  });
 }
 
 inline void finish_bytes(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
@@ -142,12 +175,20 @@ inline void multiply_bytes(const ByteCall& bytes) noexcept {
   ColumnTerms terms;
   for (Band band; band.column < call.columns; band.column += band.columns) {
     band.columns = std::min(band_columns, call.columns - band.column);
-    BandMultiplier multiplier(bytes.choose_scheme(band), call, bytes.a_flip,
+    const BandScheme& scheme = bytes.choose_scheme(band);
+    const bool flips_itself = bytes.a_flip != 0 && scheme.flipping != nullptr && !bytes.has_b_zero;
+    BandMultiplier multiplier(flips_itself ? *scheme.flipping : scheme, call,
+                              flips_itself ? 0 : bytes.a_flip,
                               bytes.has_b_zero ? RowEnds::summed : RowEnds::any);
     band.row = bytes.is_plain() ? multiplier.multiply_into_c(band) : 0;
     if (band.row < call.rows) find_column_terms(bytes, band, terms);
     for (; band.row < call.rows; band.row += band.rows) {
+      if (std::byte* const sums = multiplier.multiply_tall(band)) {
+        finish_bytes(bytes, band, terms, sums);
+        continue;
+      }
       band.rows = std::min(bytes.scheme.mr, call.rows - band.row);
+      band.stride = sums_stride;
       multiply_byte_band(bytes, band, terms, multiplier);
     }
   }

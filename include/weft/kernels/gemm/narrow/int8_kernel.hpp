@@ -54,6 +54,12 @@ struct ByteCall {
            a_zero == 0 && !has_b_zero && call.epilogue.is_plain();
   }
 
+  /// Whether the results are bytes, and `c_multiplier` can go into the scales and the bias.
+  [[nodiscard]] bool encodes_directly() const noexcept {
+    return (conversion.output == DataType::u8 || conversion.output == DataType::s8) &&
+           call.epilogue.activation.kind == ActivationKind::none;
+  }
+
   /// The sum of a - a_zero over a gathered row.
   [[nodiscard]] std::uint32_t row_sum(const std::byte* row, Index depth) const noexcept {
     const Index padded = round_up(depth, chunk_multiple);
@@ -112,7 +118,7 @@ struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
 
   static void pack_b(const Strided& b, Index depth, Index columns, void* out) noexcept {
     constexpr std::uint8_t flip = std::is_signed_v<B> ? 0 : 0x80;
-    NarrowPacker<format, Dot::group>::pack(b, depth, columns, flip, out);
+    NarrowPacker<format, Dot::packed_group>::pack(b, depth, columns, flip, out);
     if constexpr (HasFastPath<Dot>) {
       auto* panels = static_cast<std::byte*>(out);
       const Index size = format.panel_bytes(depth);
@@ -121,7 +127,10 @@ struct ByteKernel : NarrowKernel<Dot, byte_format<Dot>> {
       bool is_exact = true;
       for (Index at = 0; at < end && is_exact; at += size)
         is_exact = Dot::FastPath::is_exact_for(panels + at, steps);
-      if (is_exact) NarrowPacker<format, Dot::FastPath::group>::pack(b, depth, columns, flip, out);
+      if constexpr (Dot::FastPath::packed_group != Dot::packed_group) {
+        if (is_exact)
+          NarrowPacker<format, Dot::FastPath::packed_group>::pack(b, depth, columns, flip, out);
+      }
       for (Index at = 0; at < end; at += size) panels[at + steps] = std::byte{is_exact};
     }
   }

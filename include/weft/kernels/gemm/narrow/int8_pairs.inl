@@ -30,11 +30,7 @@ struct SmallPairsDot : ByteDot<4> {
 #include "weft/kernels/gemm/narrow/tile.inl"
 
 /// Four instructions for four products, in 16 bits and exact for all values.
-struct Dot : ByteDot<2> {
-  using FastPath = Tiled<SmallPairsDot>;
-  static constexpr std::string_view name = "int8 vpmaddwd";
-  static constexpr Isa isa = vector_isa;
-  static constexpr Index speed = 16 + lanes;
+struct ShortsDot : ByteDot<2> {
   static constexpr auto stage = avx2::stage_rows<avx2::load_u8_shorts, 1, 2>;
 
   WEFT_INLINE static WordVec right(const std::byte* b, Index v, Index /*part*/) {
@@ -43,4 +39,15 @@ struct Dot : ByteDot<2> {
   WEFT_INLINE static Sum add(Sum sum, WordVec a, WordVec b, Index /*r*/) {
     return sum + multiply_pairs(ShortVec(a), ShortVec(b));
   }
+};
+
+struct Dot : ShortsDot {
+  struct Flipping : Tiled<ShortsDot> {
+    static constexpr auto stage = avx2::stage_rows<avx2::int8::load_flipped_shorts, 1, 2>;
+  };
+
+  using FastPath = Tiled<SmallPairsDot>;
+  static constexpr std::string_view name = "int8 vpmaddwd";
+  static constexpr Isa isa = vector_isa;
+  static constexpr Index speed = 16 + lanes;
 };

@@ -1,5 +1,5 @@
-// What the `Dot`s of AArch64 share. They read A with its 8 rows interleaved, and multiply
-// by a lane.
+// What the `Dot`s of AArch64 share. Most read A with its 8 rows interleaved, and multiply by a
+// lane.
 #pragma once
 
 #include "weft/kernels/gemm/narrow/common.hpp"
@@ -33,6 +33,21 @@ struct LaneDot : RowDot<SumVec, band_rows, Vectors, Group, Size, StagedSize> {
   }
 };
 
+WEFT_INLINE Bytes16 load_flipped(const void* from) { return load_as<Bytes16>(from) ^ 128; }
+
+/// A tile of 4 x 16 sums of bytes that reads the rows of A where they lie, eight bytes at a time.
+/// The instructions take signed bytes, and with `Flips` the tile makes unsigned ones so.
+template <Index Parts, bool Flips>
+struct InPlaceDot : RowDot<int32x4_t, 4, 4, 8, 1, 1> {
+  static constexpr Index parts = Parts;
+  static constexpr bool takes_signed_a = true;
+
+  WEFT_INLINE static int8x8_t row_bytes(const std::byte* a) {
+    const auto bytes = load_as<int8x8_t>(a);
+    return Flips ? veor_s8(bytes, vdup_n_s8(-128)) : bytes;
+  }
+};
+
 /// For smmla and bfmmla: a register holds 8 bytes of 2 rows or columns, or 2 x 2 sums.
 template <class SumVec, Index Size>
 struct MatrixDot : LaneDot<SumVec, Bytes16, 3, 8 / Size, Size, Size> {
@@ -43,10 +58,10 @@ struct MatrixDot : LaneDot<SumVec, Bytes16, 3, 8 / Size, Size, Size> {
   WEFT_INLINE static Bytes16 left(const std::byte* a, Index r, Index /*part*/) {
     return load_as<Bytes16>(a + 16 * r);
   }
-  WEFT_INLINE static void write(std::byte* sums, Index r, Index v, SumVec sum) {
+  WEFT_INLINE static void write(std::byte* sums, Index stride, Index r, Index v, SumVec sum) {
     const auto pairs = __builtin_bit_cast(uint64x2_t, sum);
-    store_as(sums + 2 * r * sums_stride + 8 * v, vget_low_u64(pairs));
-    store_as(sums + (2 * r + 1) * sums_stride + 8 * v, vget_high_u64(pairs));
+    store_as(sums + 2 * r * stride + 8 * v, vget_low_u64(pairs));
+    store_as(sums + (2 * r + 1) * stride + 8 * v, vget_high_u64(pairs));
   }
 };
 

@@ -10,7 +10,10 @@
 //   left(a, r, part)         loads from staged A
 //   right(b, v, part)        loads from a panel of B
 //   add(sum, left, right, r) multiplies and adds
-//   write(sums, r, v, sum)   stores as 32-bit elements
+//   write(sums, stride, r, v, sum)  stores as 32-bit elements
+//
+// A Dot that `has_in_order_loop` also has `run_in_order`, a loop over the steps of a full tile that
+// is scheduled for an in-order core.
 
 /// One instruction for each of `Rows` x `Width` registers. `left(r)` and `right(v)` load them.
 template <class Dot, Index Rows, Index Width, class Left, class Right>
@@ -43,7 +46,7 @@ WEFT_INLINE void add_products(typename Dot::Sum (&sums)[to_size(Rows)][to_size(W
 }
 
 /// The inner loop. It computes `Rows` x `Vectors` registers of sums in each of `Panels` panels.
-template <class Dot, Index Rows, Index Vectors, Index Panels>
+template <class Dot, Index Rows, Index Vectors, Index Panels, bool InOrder>
 WEFT_INLINE void multiply_tile(const RowTable& table, const std::byte* const (&b)[to_size(Panels)],
                                Index steps, std::byte* out, Index stride) {
   constexpr Index width = Panels * Vectors;
@@ -59,8 +62,10 @@ WEFT_INLINE void multiply_tile(const RowTable& table, const std::byte* const (&b
     for (Index r = 0; r < (is_staged ? 1 : Rows); ++r)
       rows[r] = static_cast<const std::byte*>(entries[r * table.row_stride]);
     const Index end = at + steps * Dot::b_step;
+    Index k = is_staged ? 0 : table.offset;
+    if constexpr (InOrder) Dot::run_in_order(sums, rows, k, b[0], at, end);
     WEFT_SHORT_LOOP
-    for (Index k = is_staged ? 0 : table.offset; at != end; at += Dot::b_step) {
+    for (; at != end; at += Dot::b_step) {
       WEFT_UNROLL
       for (Index part = 0; part < Dot::parts; ++part) {
         add_products<Dot, Rows, width>(
@@ -82,27 +87,36 @@ WEFT_INLINE void multiply_tile(const RowTable& table, const std::byte* const (&b
   WEFT_UNROLL
   for (Index i = 0; i < Rows * width; ++i) {
     const Index r = i / width;
-    Dot::write(is_staged ? out : out + r * stride, is_staged ? r : 0, i % width,
-               sums[r][i % width]);
+    Dot::write(out, stride, r, i % width, sums[r][i % width]);
   }
 }
 
 /// Computes the columns from `first` up to `end`. A tile with few rows has too few independent sums
 /// to hide the instruction's latency, so it spans several panels. Where those run out, it repeats
 /// the last, and the extra sums are ignored.
-template <class Dot, Index Rows, Index Vectors = Dot::vectors>
+template <class Dot, Index Rows, Index Vectors = Dot::vectors, bool InOrder = false>
 [[gnu::noinline]] void multiply_tiles(const BandProduct& product, Index first, Index end) noexcept {
   constexpr Index panels =
       Rows < Dot::rows && Rows * Vectors <= 4 ? 4 / Rows / (Vectors > 2 ? 2 : 1) : 1;
+  // The sums are stored as bytes, which may alias anything, so this copies what the loops read.
+  RowTable a = product.a;
   const Index steps = ceil_div(product.depth, Dot::group);
+  const Index stride = product.stride;
+  const Index panel_bytes = product.panel_bytes;
+  const Index first_panel = first / Dot::nr;
   const Index last = (end - 1) / Dot::nr;
-  for (Index panel = first / Dot::nr; panel <= last; panel += panels) {
-    const std::byte* b[to_size(panels)];
-    WEFT_UNROLL
-    for (Index i = 0; i < panels; ++i)
-      b[i] = product.b + std::min(panel + i, last) * product.panel_bytes;
-    multiply_tile<Dot, Rows, Vectors, panels>(product.a, b, steps,
-                                              product.sums + 4 * Dot::nr * panel, product.stride);
+  const std::byte* const weights = product.b;
+  std::byte* sums = product.sums;
+  for (Index strips = product.strips; strips > 0; --strips, sums += Dot::mr * stride) {
+    for (Index panel = first_panel; panel <= last; panel += panels) {
+      const std::byte* b[to_size(panels)];
+      WEFT_UNROLL
+      for (Index i = 0; i < panels; ++i) b[i] = weights + std::min(panel + i, last) * panel_bytes;
+      multiply_tile<Dot, Rows, Vectors, panels, InOrder>(a, b, steps, sums + 4 * Dot::nr * panel,
+                                                         stride);
+    }
+    a.entries += product.entries_per_strip;
+    a.offset += product.offset_per_strip;
   }
 }
 
@@ -119,10 +133,15 @@ struct Tiled : Dot {
       if (rows <= 4) return multiply_tiles<Dot, 4>(product, 0, columns);
     }
     Index wide = columns;
-    if constexpr (Dot::vectors == 2) {
+    if constexpr (Dot::vectors == 2 || Dot::vectors == 4) {
       wide = std::min(columns, (columns + Dot::nr / 2 - 1) / Dot::nr * Dot::nr);
-      if (wide < columns) multiply_tiles<Dot, Dot::rows, 1>(product, wide, columns);
+      if (wide < columns) multiply_tiles<Dot, Dot::rows, Dot::vectors / 2>(product, wide, columns);
     }
-    if (wide > 0) multiply_tiles<Dot, Dot::rows>(product, 0, wide);
+    if (wide == 0) return;
+    if constexpr (requires { Dot::has_in_order_loop; }) {
+      if (is_in_order_core())
+        return multiply_tiles<Dot, Dot::rows, Dot::vectors, true>(product, 0, wide);
+    }
+    multiply_tiles<Dot, Dot::rows>(product, 0, wide);
   }
 };
