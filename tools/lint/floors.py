@@ -14,7 +14,7 @@ FLOORS = [
     ["lowering", "burst"],
     ["passes"],
     ["runtime"],
-    ["serve", "interop", "operators"],
+    ["serve", "interop", "operators", "generate"],
     [""],  # The entry headers.
 ]
 FLOOR_OF = {folder: floor for floor, folders in enumerate(FLOORS) for folder in folders}

@@ -15,8 +15,8 @@
 namespace tools {
 
 /// Values in the order of printing, each at a JSON Pointer such as "/high/runs" or "/steps/0/node".
-using JsonValues =
-    std::vector<std::pair<std::string, std::variant<weft::Index, double, std::string>>>;
+using JsonValues = std::vector<std::pair<
+    std::string, std::variant<weft::Index, double, std::string, std::vector<weft::Index>>>>;
 
 void print_json(const JsonValues& values);
 

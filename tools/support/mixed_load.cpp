@@ -4,7 +4,6 @@
 #include <cstring>
 #include <future>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <thread>
 
@@ -12,6 +11,7 @@
 #include "tools/support/loading.hpp"
 #include "tools/support/runner.hpp"
 #include "tools/support/text.hpp"
+#include "weft/generate/generator.hpp"
 #include "weft/runtime/submit.hpp"
 
 namespace tools {
@@ -110,6 +110,47 @@ class Background {
   std::future<void> thread_;  ///< Last, since destroying it waits for the thread.
 };
 
+/// Lets a decoder fill its cache again and again, from construction until `stop`.
+class Talker {
+ public:
+  Talker(weft::ExecutorBase& executor, const weft::Decoder& decoder)
+      : thread_(std::async(std::launch::async,
+                           [this, &executor, decoder] { return talk(executor, decoder); })) {}
+
+  Talker(const Talker&) = delete;
+  Talker& operator=(const Talker&) = delete;
+  ~Talker() { stop_.request_stop(); }
+
+  void stop(MixResult& result) {
+    stop_.request_stop();
+    result.low_runs = thread_.get();
+    result.low_runs_per_s =
+        static_cast<double>(result.low_runs) / Seconds(Clock::now() - started_).count();
+  }
+
+ private:
+  /// Returns the number of tokens. Each round starts with a prompt, so that both kinds of work
+  /// count.
+  weft::Index talk(weft::ExecutorBase& executor, const weft::Decoder& decoder) const {
+    weft::Generator generator(executor, decoder, {.priority = weft::Priority::low});
+    const std::vector<weft::Token> prompt(static_cast<std::size_t>(decoder.capacity() / 8 + 1),
+                                          decoder.vocabulary_size() / 2);
+    for (weft::Index tokens = 0;; generator.rewind(0)) {
+      const weft::GenerationResult result =
+          generator.generate(prompt, {.max_tokens = decoder.capacity() - std::ssize(prompt),
+                                      .stop = stop_.get_token(),
+                                      .name = "generation"});
+      tokens += std::ssize(result.tokens);
+      if (result.status == weft::StatusCode::cancelled) return tokens;
+      if (!result.ok()) refuse(result.status.message());
+    }
+  }
+
+  std::stop_source stop_;
+  TimePoint started_ = Clock::now();
+  std::future<weft::Index> thread_;  ///< Last, since destroying it waits for the thread.
+};
+
 /// Runs the urgent model at each release, and records its latencies.
 class Foreground {
  public:
@@ -180,23 +221,11 @@ class Foreground {
   std::vector<Microseconds> latencies_;
 };
 
-}  // namespace
-
-Workload load_workload(const std::filesystem::path& path) {
-  const weft::Model model = load_model(path);
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  const std::filesystem::path data_set = folder / "test_data_set_0";
-  return {(path.stem() == "model" ? folder.filename() : path.stem()).string(), model,
-          std::filesystem::is_directory(data_set)
-              ? read_data_set(model.inputs(), data_set)
-              : random_inputs(model.inputs(), choose_shapes(model.inputs(), {}))};
-}
-
-MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOptions& options) {
+/// `start(executor)` returns a pointer to the heavy work, which may be null.
+MixResult run_beside(const Workload& high, const MixOptions& options, const auto& start) {
   const auto executor = make_executor(options.executor);
   Foreground foreground(*executor, high, options);
-  std::optional<Background> background;
-  if (low != nullptr) background.emplace(*executor, *low, options);
+  const auto background = start(*executor);
 
   if (options.caller_thread) {
     foreground.run_from_this_thread();
@@ -209,6 +238,31 @@ MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOpt
   foreground.report(result);
   if (options.executor.trace_capacity > 0) result.trace = trace_of(*executor);
   return result;
+}
+
+}  // namespace
+
+Workload load_workload(const std::filesystem::path& path) {
+  const weft::Model model = load_model(path);
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  const std::filesystem::path data_set = folder / "test_data_set_0";
+  return {(path.stem() == "model" ? folder.filename() : path.stem()).string(), model,
+          std::filesystem::is_directory(data_set)
+              ? read_data_set(model.inputs(), data_set)
+              : random_inputs(model.inputs(), choose_shapes(model.inputs(), {}))};
+}
+
+MixResult run_beside_decoder(const Workload& high, const weft::Decoder& low,
+                             const MixOptions& options) {
+  return run_beside(high, options, [&](weft::ExecutorBase& executor) {
+    return std::make_unique<Talker>(executor, low);
+  });
+}
+
+MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOptions& options) {
+  return run_beside(high, options, [&](weft::ExecutorBase& executor) {
+    return low != nullptr ? std::make_unique<Background>(executor, *low, options) : nullptr;
+  });
 }
 
 }  // namespace tools

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tools/support/latencies.hpp"
+#include "weft/generate/decoder.hpp"
 #include "weft/runtime/model.hpp"
 #include "weft/sched/executor_options.hpp"
 
@@ -47,6 +48,10 @@ struct MixResult {
   weft::Index low_runs_differing = 0;
   std::string trace;  ///< A Perfetto timeline, if the executor's options ask for one.
 };
+
+/// Runs `high` beside a decoder, which generates without end. Each of its tokens counts as a run.
+MixResult run_beside_decoder(const Workload& high, const weft::Decoder& low,
+                             const MixOptions& options);
 
 /// `low` may be null. Throws an Error if a request fails.
 MixResult run_mixed_load(const Workload& high, const Workload* low, const MixOptions& options);

@@ -128,7 +128,8 @@ void define(CLI::App& app, MixCommand& command) {
       ->transform(time_with_unit())
       ->check(sensible_seconds())
       ->type_name("10ms");
-  app.add_option("--low", command.low, "A model that runs back to back")->type_name("MODEL");
+  app.add_option("--low", command.low, "A model that runs back to back, or generates without end")
+      ->type_name("MODEL");
   add_seconds(app, command.seconds);
   app.add_flag("--json", command.json, "Print JSON");
   app.add_flag("--caller-thread", command.caller_thread,
@@ -140,6 +141,24 @@ void define(CLI::App& app, MixCommand& command) {
       ->type_name("FILE");
   add_threads(app, command.threads);
   app.footer("Example:\n  weft mix --high voice.onnx --every 10ms --low detector.onnx");
+}
+
+void define(CLI::App& app, GenerateCommand& command) {
+  add_model(app, command.model);
+  app.add_option("--tokens", command.tokens, "The prompt, as token ids")
+      ->required()
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("1,2,3");
+  app.add_option("--count", command.count, "How many tokens to generate")
+      ->required()
+      ->check(CLI::Range(0, 1 << 20).description(""))
+      ->type_name("N");
+  app.add_flag("--json", command.json, "Print JSON");
+  app.add_flag("--copy-cache", command.copy_cache, "Run the graph as it is written, to compare");
+  add_threads(app, command.threads);
+  add_model_options(app, command.options);
+  app.footer("Example:\n  weft generate smollm.onnx --tokens 1,9690,198 --count 32");
 }
 
 void define(CLI::App& app, ServeCommand& command) {
@@ -199,6 +218,7 @@ int run_tool(int argc, char** argv) {
   add_command<CheckCommand>(app, "check", "Compare models with their expected outputs", status);
   add_command<BenchCommand>(app, "bench", "Measure the latency of one request at a time", status);
   add_command<MixCommand>(app, "mix", "Measure an urgent model beside a heavy one", status);
+  add_command<GenerateCommand>(app, "generate", "Continue a prompt with a language model", status);
   add_command<ServeCommand>(app, "serve", "Run models for other processes", status);
   app.footer(
       "Examples:\n"

@@ -12,8 +12,8 @@ inline void add_block_quantized_operators(OperatorRegistry& registry) {
   registry.add<detail::MatMulNBits>(
       "com.microsoft.MatMulNBits",
       {.inputs = {3, 6},
-       .note = "2, 4 or 8 bits. No g_idx that reorders rows. Computed in float32 at every "
-               "accuracy_level.",
+       .note = "2, 4 or 8 bits. No g_idx that reorders rows. At accuracy_level 4, A is quantized "
+               "to int8 in blocks of 32.",
        .attributes = "K N accuracy_level bits block_size weight_prepacked",
        .typed_like = {0}});
   registry.add<detail::GatherBlockQuantized>(

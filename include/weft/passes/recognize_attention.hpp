@@ -86,7 +86,7 @@ inline void recognize_attention(Rewriter& graph, Node& node) {
   while (const Node* cast = private_producer(graph, weights, "Cast")) {
     if (cast->attributes.get<Index>("to", 0) != onnx_type_number(DataType::f32) ||
         graph.only_reader(cast->inputs[0]) == nullptr ||
-        graph.type(cast->inputs[0]) != DataType::f32) {
+        graph.type(cast->inputs[0]) == DataType::f64) {
       return;
     }
     weights = cast->inputs[0];

@@ -57,6 +57,10 @@ class PlanSize {
 inline void add_runner(Planner& planner, const char* kernel, const Work& work,
                        StepRunnerFactory factory, bool runs_ahead = false);
 
+/// Lets each request run only a part of the step that was added last, whose grain is 1. Its body
+/// must give the same results if it is run in full.
+inline void limit_last_step(Planner& planner, WorkLimit limit);
+
 }  // namespace detail
 
 class Planner {
@@ -103,6 +107,8 @@ class Planner {
   friend class detail::SegmentAssembler;
   friend void detail::add_runner(Planner& planner, const char* kernel, const Work& work,
                                  detail::StepRunnerFactory factory, bool runs_ahead);
+
+  friend void detail::limit_last_step(Planner& planner, detail::WorkLimit limit);
 
   struct Access {
     Index step;
@@ -187,6 +193,10 @@ inline void detail::add_runner(Planner& planner, const char* kernel, const Work&
                                StepRunnerFactory factory, bool runs_ahead) {
   planner.add(kernel, work, nullptr, std::make_shared<const StepRunnerFactory>(std::move(factory)));
   planner.draft_.steps.back().runs_ahead = runs_ahead;
+}
+
+inline void detail::limit_last_step(Planner& planner, WorkLimit limit) {
+  planner.draft_.steps.back().limit = std::make_unique<const WorkLimit>(std::move(limit));
 }
 
 }  // namespace weft

@@ -150,12 +150,23 @@ class StepBodyOf final : public StepBody {
   Function function_;
 };
 
+/// The part of a step that one request runs.
+struct LiveWork {
+  Index items = 0;
+  Index rounds = 1;
+  Index tiles = 1;
+};
+
+/// Tells from a request's data how many of a step's first items and rounds have anything to do.
+using WorkLimit = std::function<LiveWork(const Frame&)>;
+
 /// Exactly one of `body` and `runner` is set.
 struct PlanStep {
   std::unique_ptr<const StepBody> body;
   std::shared_ptr<const StepRunnerFactory> runner;
   bool runs_ahead = false;  ///< Its runner needs no request, so `Model::prepare` runs it too.
   Work work;
+  std::unique_ptr<const WorkLimit> limit{};  ///< Null if every request does all the work.
   Index tiles = 1;
   Index grain = 1;                       ///< Tiles begin at its multiples.
   std::chrono::nanoseconds tile_time{};  ///< Estimated.
@@ -168,13 +179,23 @@ struct PlanStep {
     return body && (work.items <= 0 || work.rounds <= 0);
   }
 
+  /// Its tiles are about as long as those of the whole step.
+  [[nodiscard]] LiveWork live_work(const Frame& frame) const noexcept {
+    if (!limit) return {work.items, work.rounds, tiles};
+    const LiveWork wanted = (*limit)(frame);
+    const Index items = std::clamp<Index>(wanted.items, 0, work.items);
+    const Index share = ceil_div(items, std::max<Index>(work.items / tiles, 1));
+    return {items, std::clamp<Index>(wanted.rounds, 1, work.rounds),
+            std::clamp<Index>(share, 1, tiles)};
+  }
+
   /// Runs one tile of one round. Returns the cause of a failure, or null.
-  const char* run(Index tile_number, Index round, const Frame& frame,
+  const char* run(const LiveWork& live, Index tile_number, Index round, const Frame& frame,
                   Scratch& scratch) const noexcept {
-    WEFT_ASSERT(body && tile_number < tiles && round < work.rounds);
+    WEFT_ASSERT(body && tile_number < live.tiles && round < live.rounds);
     Tile tile(frame, scratch);
-    tile.begin = first_item_of_tile(tile_number, work.items, {tiles, grain});
-    tile.end = first_item_of_tile(tile_number + 1, work.items, {tiles, grain});
+    tile.begin = first_item_of_tile(tile_number, live.items, {live.tiles, grain});
+    tile.end = first_item_of_tile(tile_number + 1, live.items, {live.tiles, grain});
     tile.round = round;
     tile.node_seed_ = seed;
     body->run(tile);

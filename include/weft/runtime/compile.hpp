@@ -27,10 +27,10 @@ inline constexpr Index large_weight_bytes = Index{2} << 20;
 inline Model compile(Graph graph, const OperatorRegistry& operators,
                      const ModelOptions& options = {}) {
   for (const std::string& name : options.disabled) {
-    // Besides the passes, there is the compiler's own folding, and the one method that an operator
+    // Besides the passes, there is the compiler's own folding, and the methods that an operator
     // asks about through `Setup::allows`.
     const auto is_named = [&](const Pass& pass) { return pass.name == name; };
-    detail::require(name == "fold_constants" || name == "winograd" ||
+    detail::require(name == "fold_constants" || name == "winograd" || name == "int8_activations" ||
                         std::any_of(operators.passes().begin(), operators.passes().end(), is_named),
                     "there is no optimization ", detail::quote(name), " to disable");
   }

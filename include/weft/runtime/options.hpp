@@ -11,8 +11,9 @@
 namespace weft {
 
 struct ModelOptions {
-  /// Optimizations to leave out, by name: any of the registry's passes, "fold_constants" or
-  /// "winograd". Results then differ by rounding only, but for "recognize_atan2".
+  /// Optimizations to leave out, by name: any of the registry's passes, "fold_constants",
+  /// "winograd", or "int8_activations" for MatMulNBits. Results then differ by rounding only, but
+  /// for "recognize_atan2".
   std::vector<std::string> disabled{};
 
   /// Treats denormal numbers as zero while the model runs. They can cost a hundred cycles each.

@@ -70,6 +70,18 @@ struct MixCommand {
   [[nodiscard]] int execute() const;
 };
 
+struct GenerateCommand {
+  std::string model;
+  std::vector<std::int64_t> tokens;
+  weft::Index count = 0;
+  bool json = false;
+  bool copy_cache = false;
+  weft::ModelOptions options;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
 struct ServeCommand {
   std::vector<std::string> models;
   std::string socket;

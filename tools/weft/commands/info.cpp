@@ -2,6 +2,7 @@
 #include <iostream>
 #include <map>
 
+#include "tools/support/decoding.hpp"
 #include "tools/support/exit_status.hpp"
 #include "tools/support/inputs.hpp"
 #include "tools/support/loading.hpp"
@@ -110,7 +111,8 @@ void count_operators(const weft::Graph& graph, Counts& counts) {
 }
 
 /// Prints nothing if the file has types or opsets that Weft lacks: loading it then lists them.
-void print_graph(const std::string& path) {
+/// Returns whether the model is a decoder.
+bool print_graph(const std::string& path) {
   try {
     const weft::Graph graph = read_graph(path);
     print_description(graph.description);
@@ -123,8 +125,27 @@ void print_graph(const std::string& path) {
     Counts operators;
     count_operators(graph, operators);
     print_counts("Operators", operators);
+    return is_decoder(graph);
   } catch (const weft::Error& error) {
     if (error.kind() != weft::ErrorKind::unsupported) throw;
+    return false;
+  }
+}
+
+void print_decoding(const std::string& path, const weft::ModelOptions& options) {
+  try {
+    const weft::Decoder decoder = make_decoder(read_graph(path), {.model = options});
+    std::cout << "Generation\n  vocabulary " << decoder.vocabulary_size() << "\n  weights    "
+              << memory_size(decoder.constant_bytes()) << "\n  cache      ";
+    if (decoder.has_cache_in_place()) {
+      std::cout << "in place, " << memory_size(decoder.cache_bytes() / decoder.capacity())
+                << " for each token\n";
+    } else {
+      std::cout << "copied for each token, since " << decoder.why_cache_is_copied() << '\n';
+    }
+  } catch (const weft::Error& error) {
+    if (error.kind() != weft::ErrorKind::unsupported)
+      std::cout << "It cannot generate: " << error.what() << '\n';
   }
 }
 
@@ -144,7 +165,7 @@ void print_plan(const weft::Model& model, const std::vector<weft::Shape>& shapes
 }  // namespace
 
 int InfoCommand::execute() const {
-  print_graph(model);
+  if (print_graph(model)) print_decoding(model, options);
   const weft::Model loaded = load_model(model, options);
   std::cout << "Memory\n  weights    " << memory_size(loaded.constant_bytes()) << '\n';
   try {

@@ -97,6 +97,23 @@ inline void pack_block_codes(const PanelFormat& format, const CodeColumn& source
   }
 }
 
+/// Reads back the weight in row `row` and column `column` of the group at `group`.
+inline float block_coded_weight(const PanelFormat& format, const std::byte* group, Index row,
+                                Index column) noexcept {
+  const auto field = [&]<class T>(Index number, T value) {
+    std::memcpy(&value, group + 4 * (number * format.width + column), 4);
+    return value;
+  };
+  const Index bits = format.code_bits;
+  const Index place = row % (32 / bits);
+  const std::uint32_t word = field(format.group_floats + row / (32 / bits), 0U);
+  const auto code =
+      static_cast<float>((word >> (8 * (place % 4) + bits * (place / 4))) & ((1U << bits) - 1));
+  const float scale = field(0, 0.0F);
+  return format.group_floats == 2 ? code * scale + field(1, 0.0F)
+                                  : (code - static_cast<float>(1 << (bits - 1))) * scale;
+}
+
 }  // namespace weft::detail
 
 #define WEFT_ISA_BODY "weft/kernels/gemm/block_codes.inl"

@@ -29,6 +29,9 @@ struct AttentionProblem {
   Index keys_after = unlimited;   ///< 0 makes it causal.
   std::optional<float> scale{};   ///< By default, 1 / sqrt(depth).
   float softcap = 0;
+  /// The keys are a cache, of which only those up to the last query's position are filled. It has
+  /// one sequence, `offsets`, and no keys after a query in its window.
+  bool is_cached = false;
   bool zeroes_empty_rows = true;  ///< A query that sees no key gives 0, and otherwise NaN.
 
   [[nodiscard]] Shape scores_shape() const {

@@ -30,26 +30,36 @@ class AttentionStep {
     const Operand states = planner.allocate(DataType::f32, {kept, step.call_.state_floats()});
     step.refer(planner, problem, result, states);
     planner.add_step("attention", step.work(), step);
+    if (problem.is_cached) {
+      limit_last_step(planner,
+                      [step](const Frame& frame) { return step.work_in(step.live_parts(frame)); });
+    }
     if (!merges) return;
     step.refer(planner, problem, result, states);
     const Work work{.items = step.blocks_,
                     .scalars = 200 + 40 * step.parts_ * step.call_.width,
                     .bytes = step.parts_ * step.call_.state_floats() * Index{sizeof(float)}};
     planner.add_step("merge attention", work, [step](const Tile& tile) { step.merge(tile); });
+    if (!problem.is_cached) return;
+    limit_last_step(planner, [step](const Frame& frame) {
+      return LiveWork{step.live_parts(frame) > 1 ? step.blocks_ : 0};
+    });
   }
 
   void operator()(const Tile& tile) const noexcept {
     Rows rows;
     AttentionCall call = call_;
     call.scratch = tile.scratch<float>(call.scratch_floats() + call.state_floats());
+    const Index parts = live_parts(tile);
     for (Index item = tile.begin; item < tile.end; ++item) {
       const Index part = is_narrow_ ? item / blocks_ : tile.round;
+      if (part >= parts) return;
       find_rows(tile, item % blocks_, rows, call);
-      call.state = parts_ == 1 ? call.scratch + call.scratch_floats()
-                               : tile[states_] + item * call.state_floats();
+      call.state = parts == 1 ? call.scratch + call.scratch_floats()
+                              : tile[states_] + item * call.state_floats();
       if (is_narrow_ || part == 0) call.clear_state();
       form_->add_keys(call, part * part_keys_, std::min((part + 1) * part_keys_, keys_count_));
-      if (parts_ == 1 || (!is_narrow_ && part + 1 == parts_))
+      if (parts == 1 || (!is_narrow_ && part + 1 == parts))
         form_->finish(call, 1, call.state_floats());
     }
   }
@@ -67,6 +77,7 @@ class AttentionStep {
         group_size_(problem.group_size()),
         group_rows_(group_size_ * problem.queries.shape()[2]),
         keys_count_(problem.keys.shape()[2]),
+        cached_queries_(problem.is_cached ? problem.queries.shape()[2] : 0),
         offset_(problem.offset),
         keys_before_(problem.keys_before),
         keys_after_(problem.keys_after),
@@ -107,11 +118,23 @@ class AttentionStep {
             .bytes = is_narrow_ ? depths * Index{sizeof(float)} : 0};
   }
 
+  /// The parts that have keys in this request.
+  [[nodiscard]] Index live_parts(const Frame& frame) const noexcept {
+    if (cached_queries_ == 0) return parts_;
+    return std::min(
+        ceil_div(std::clamp<Index>(*frame[offsets_], 0, keys_count_) + cached_queries_, part_keys_),
+        parts_);
+  }
+
+  [[nodiscard]] LiveWork work_in(Index parts) const noexcept {
+    return {blocks_ * (is_narrow_ ? parts : 1), is_narrow_ ? 1 : parts};
+  }
+
   [[nodiscard]] Work work() const noexcept {
     const Work key = work_per_key();
     const Index keys = std::min(part_keys_, keys_count_);
-    return {.items = blocks_ * (is_narrow_ ? parts_ : 1),
-            .rounds = is_narrow_ ? 1 : parts_,
+    return {.items = work_in(parts_).items,
+            .rounds = work_in(parts_).rounds,
             .flops = keys * key.flops,
             .scalars = 300 + call_.width * (20 + (call_.depth + call_.value_depth) / 4),
             .bytes = keys * key.bytes + call_.state_floats() * Index{sizeof(float)}};
@@ -172,10 +195,11 @@ class AttentionStep {
     Rows rows;
     AttentionCall call = call_;
     call.scratch = tile.scratch<float>(call.scratch_floats());
-    for (Index block = tile.begin; block < tile.end; ++block) {
+    const Index parts = live_parts(tile);
+    for (Index block = tile.begin; block < tile.end && parts > 1; ++block) {
       find_rows(tile, block, rows, call);
       call.state = tile[states_] + block * call.state_floats();
-      form_->finish(call, parts_, blocks_ * call.state_floats());
+      form_->finish(call, parts, blocks_ * call.state_floats());
     }
   }
 
@@ -183,6 +207,7 @@ class AttentionStep {
   Index group_size_;
   Index group_rows_;
   Index keys_count_;
+  Index cached_queries_;  ///< 0 unless the keys are a cache.
   Index offset_;
   Index keys_before_;
   Index keys_after_;

@@ -1,13 +1,14 @@
 // MatMulNBits: a float32 matrix times weights that are quantized in blocks along K.
 //
 // The weights are packed into the format of kernels/gemm/block_codes.hpp, and are never widened as
-// a whole. A stays float32, which every `accuracy_level` allows.
+// a whole. At `accuracy_level` 4, A is quantized to int8 as it is multiplied. Otherwise it stays
+// float32.
 #pragma once
 
 #include <memory>
 #include <optional>
 
-#include "weft/kernels/gemm/block_codes.hpp"
+#include "weft/kernels/gemm/block_dots.hpp"
 #include "weft/lowering/block_quantized/blocks.hpp"
 #include "weft/lowering/product/float_output.hpp"
 
@@ -19,14 +20,13 @@ class MatMulNBits {
       : blocks_(setup.attributes(), setup.attributes().get<Index>("block_size")),
         depth_(setup.attributes().get<Index>("K")),
         columns_(setup.attributes().get<Index>("N")),
-        kernel_(std::make_unique<const GemmKernel>(
-            kernels().for_format({.bits = blocks_.bits,
-                                  .group = std::min(blocks_.size, BlockCodeFormat::largest_group),
-                                  .has_offsets = setup.has_input(zero_points)}))) {
+        is_prepacked_(setup.attributes().flag("weft.packed")),
+        kernel_(std::make_unique<const GemmKernel>(choose_kernel(setup))) {
     require(depth_ >= 0 && columns_ >= 0, "K is ", depth_, " and N is ", columns_,
             ", but neither can be negative");
     check_extent(Shape{depth_, columns_});
     check_options(setup);
+    if (is_prepacked_) return;
     for (const Index position : {b, scales, zero_points}) {
       if (setup.has_input(position) && !setup.constant(position)) return;
     }
@@ -41,8 +41,7 @@ class MatMulNBits {
     if (in[bias] && (in[bias].type() != DataType::f32 || in[bias].shape() != Shape{columns_})) {
       fail_invalid("the bias must be [", columns_, "] of A's type, but it is ", in[bias]);
     }
-    const RightMatrix weights =
-        weights_ ? *weights_ : pack(planner, in[b], in[scales], in[zero_points]);
+    const RightMatrix weights = weights_of(planner, in);
     Shape shape = in[0].shape();
     shape.back() = columns_;
     Operand y = planner.allocate(DataType::f32, shape);
@@ -53,9 +52,20 @@ class MatMulNBits {
     const Operand a = with_unit_stride(planner, all.sliced(1, 0, weights.shape[0]), 1);
     const FloatEpilogue epilogue{.bias = dense(planner, in[bias])};
     const Operand c = reshape(planner, y, {rows, columns_});
-    add_matrix_product(planner, "gemm block codes", *kernel_, a, weights,
-                       FloatOutput(planner, epilogue, c));
+    add_matrix_product(planner, quantizes_a() ? "gemm block codes int8" : "gemm block codes",
+                       *kernel_, a, weights, FloatOutput(planner, epilogue, c));
     return y;
+  }
+
+  /// The packed weights. With the attribute "weft.packed", input B already is what this returns for
+  /// a node without it.
+  RightMatrix weights_of(Planner& planner, const Operands& in) const {
+    if (weights_) return *weights_;
+    if (!is_prepacked_) return pack(planner, in[b], in[scales], in[zero_points]);
+    const PackedWeights weights = layout(depth_);
+    require(in[b].type() == DataType::u8 && in[b].elements() == weights.bytes(),
+            "B is not packed for this node");
+    return {weights, dense(planner, reshape(planner, in[b], {weights.bytes()}))};
   }
 
  private:
@@ -67,6 +77,23 @@ class MatMulNBits {
   static constexpr Index bias = 5;
 
   static const BlockCodeKernels& kernels() { return WEFT_FOR_ISA(best_isa(), block_code_kernels); }
+
+  [[nodiscard]] GemmKernel choose_kernel(const Setup& setup) const {
+    const BlockCodeFormat format{.bits = blocks_.bits,
+                                 .group = std::min(blocks_.size, BlockCodeFormat::largest_group),
+                                 .has_offsets = setup.has_input(zero_points)};
+    const bool allows_bytes =
+        setup.attributes().get<Index>("accuracy_level", 0) == 4 && setup.allows("int8_activations");
+    return allows_bytes && BlockDotKernel::takes(format) ? best_block_dots().for_format(format)
+                                                         : kernels().for_format(format);
+  }
+
+  [[nodiscard]] bool quantizes_a() const noexcept { return kernel_->pack_a != nullptr; }
+
+  [[nodiscard]] PackedWeights layout(Index depth) const {
+    const Index deepest = quantizes_a() ? BlockDotKernel::deepest : kernels().deepest;
+    return {*kernel_, DepthBlocks({depth}, deepest, kernel_->b.depth_multiple), columns_};
+  }
 
   [[nodiscard]] Index blocks_per_column() const noexcept { return ceil_div(depth_, blocks_.size); }
 
@@ -102,8 +129,7 @@ class MatMulNBits {
   RightMatrix pack(Planner& planner, const Operand& codes, const Operand& factors,
                    const Operand& zeros) const {
     const Index depth = codes.elements() == 0 ? 0 : depth_;
-    const PackedWeights weights(
-        *kernel_, DepthBlocks({depth}, kernels().deepest, kernel_->b.depth_multiple), columns_);
+    const PackedWeights weights = layout(depth);
     const Operand bytes = planner.allocate(DataType::u8, {weights.bytes()});
     if (depth == 0) return {weights, bytes};
     const Index count = blocks_per_column();
@@ -164,6 +190,7 @@ class MatMulNBits {
   CodeBlocks blocks_;
   Index depth_;
   Index columns_;
+  bool is_prepacked_;
   std::unique_ptr<const GemmKernel> kernel_;  ///< Packed weights and steps point to it.
   std::optional<RightMatrix> weights_;        ///< If they are constant.
 };

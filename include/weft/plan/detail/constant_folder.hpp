@@ -98,7 +98,9 @@ class ConstantFolder {
     const Frame frame(addresses_.data<std::byte*>());
     for (std::chrono::nanoseconds spent{0}; at_.step < steps_.size() && spent < least_piece;) {
       const PlanStep& step = *steps_[at_.step];
-      if (const char* cause = step.run(at_.tile, at_.round, frame, scratch)) fail_invalid(cause);
+      if (const char* cause = step.run({step.work.items, step.work.rounds, step.tiles}, at_.tile,
+                                       at_.round, frame, scratch))
+        fail_invalid(cause);
       spent += step.tile_time;
       if (++at_.tile < step.tiles) continue;
       at_.tile = 0;

@@ -159,7 +159,7 @@ class Inference : public ModelJob {
   Step next_step() noexcept override {
     try {
       if (runner_ != nullptr) runner_bytes_ += std::exchange(runner_, nullptr)->bytes_taken();
-      if (tile_ == TileKind::kernel && ++round_ >= step_->work.rounds) {
+      if (tile_ == TileKind::kernel && ++round_ >= live_.rounds) {
         ++step_;
         round_ = 0;
       }
@@ -172,12 +172,13 @@ class Inference : public ModelJob {
       }
       tile_ = TileKind::kernel;
       mark_live_slots();
+      if (round_ == 0) live_ = step_->live_work(frame_);
       if (step_->runner) {
         runner_ = &arena_->runner(step_->runner, memory_work_);
         runner_->allow(allowance_ - bytes_taken(), *blocks_);
         return {.nested = &runner_->bind(frame_)};
       }
-      return {.tiles = step_->tiles, .duration = step_->tile_time};
+      return {.tiles = live_.tiles, .duration = step_->tile_time};
     } catch (...) {
       fail(Status::from_current_exception());
       return {};
@@ -228,7 +229,7 @@ class Inference : public ModelJob {
   void run_tile(Index tile, Worker& worker) noexcept override {
     if (tile_ != TileKind::kernel) {
       run_overhead_tile(tile, worker);
-    } else if (const char* cause = step_->run(tile, round_, frame_, worker.scratch())) {
+    } else if (const char* cause = step_->run(live_, tile, round_, frame_, worker.scratch())) {
       fail(status_of(StatusCode::invalid, *step_->node, ": ", cause));
     }
   }
@@ -389,6 +390,7 @@ class Inference : public ModelJob {
   Frame frame_{nullptr};
   const PlanStep* step_ = nullptr;
   const PlanStep* steps_end_ = nullptr;
+  LiveWork live_;  ///< Of the current step.
   Index round_ = 0;
 
   std::shared_ptr<Recycler<Arena>> arenas_;
