@@ -23,11 +23,14 @@ add_peer(onednn conda/lib/libdnnl.so conda/include)
 add_peer(openblas conda/lib/libopenblas.so conda/include)
 add_peer(onnxruntime onnxruntime/onnxruntime/capi/libonnxruntime.so.1
          conda/include/onnxruntime/core/session)
+add_peer(llama llama/build/bin/libllama.so llama/include)
 add_peer(openvino openvino/openvino/libs/libopenvino.so.* openvino/openvino/include)
 
-add_library(bench_support STATIC support/options.cpp support/report.cpp support/timing.cpp)
+add_library(bench_support STATIC support/options.cpp support/python.cpp support/report.cpp
+            support/timing.cpp)
 target_include_directories(bench_support PUBLIC .)
-target_compile_definitions(bench_support PUBLIC WEFT_PEERS="${WEFT_PEERS}")
+target_compile_definitions(bench_support PUBLIC WEFT_PEERS="${WEFT_PEERS}"
+                           PRIVATE WEFT_BENCHMARKS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(bench_support PUBLIC weft_components)
 set_source_files_properties(support/options.cpp support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

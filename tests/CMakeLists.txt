@@ -14,7 +14,7 @@
 # These folders need no operator, so they do not wait for that library.
 set(folders_without_operators async burst compute core graph kernels onnx platform sched serve sync)
 # These use the tool's library to load and compare.
-set(folders_with_real_models models workloads)
+set(folders_with_real_models generate models workloads)
 # These compile kernels, and so test them at the configuration's own optimization level.
 set(folders_with_kernels compute kernels)
 
@@ -26,7 +26,7 @@ set(batch_executor core platform sched sync)
 set(batch_asio async burst interface interop manual serve)
 set(batch_graphs graph lowering onnx passes plan runtime tflite)
 set(batch_kernels ${folders_with_kernels})
-set(batch_models ${folders_with_real_models})
+set(batch_models models workloads)
 # The operator new of tests/memory would hide races and mismatched frees from the sanitizers.
 if(NOT flags MATCHES "sanitize")
   list(APPEND batch_graphs memory)

@@ -20,13 +20,6 @@ using weft::Clock;
 using weft::Index;
 using weft::TimePoint;
 
-fs::path shared_model(const char* name) {
-  const char* shared = std::getenv("WEFT_SHARED");
-  fs::path folder = fs::path(shared != nullptr ? shared : "") / "models" / name;
-  if (!fs::exists(folder)) tools::refuse("this benchmark needs $WEFT_SHARED/models/", name);
-  return folder;
-}
-
 /// The axis of a picture's rows, in channels-first order.
 constexpr int row_axis = 2;
 
@@ -87,6 +80,13 @@ class Surroundings {
 };
 
 }  // namespace
+
+fs::path shared_model(const char* name) {
+  const char* shared = std::getenv("WEFT_SHARED");
+  fs::path folder = fs::path(shared != nullptr ? shared : "") / "models" / name;
+  if (!fs::exists(folder)) tools::refuse("this benchmark needs $WEFT_SHARED/models/", name);
+  return folder;
+}
 
 Subject::Subject(fs::path folder, Index shapes)
     : folder_(std::move(folder)),

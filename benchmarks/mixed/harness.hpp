@@ -129,4 +129,7 @@ void measure(Runtime& runtime, const Load& load, int periods, BusyProcess& busy,
 /// Sleeps until each release and calls `run(due)`. Late releases run too, and count as late.
 void release_from_this_thread(int periods, const std::function<void(weft::TimePoint)>& run);
 
+/// The folder of a model in $WEFT_SHARED. Throws if it is absent.
+std::filesystem::path shared_model(const char* name);
+
 }  // namespace bench

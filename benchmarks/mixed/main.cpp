@@ -1,6 +1,7 @@
 // wake_livekit every 10 ms on two cores, in each way of calling and beside each kind of load, on
-// Weft and on ONNX Runtime. `matrix.hpp` names the cells for `--filter`. `--without` takes
-// "onnxruntime" or one of its set-ups, a column, and "baselines" for the runs of each model alone.
+// Weft and on ONNX Runtime. `matrix.hpp` names the cells for `--filter`, and "python" is the same
+// from Python. `--without` takes "onnxruntime" or one of its set-ups, a column, and "baselines" for
+// the runs of each model alone.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -24,7 +25,7 @@ constexpr int most_solo_periods = 150;
 
 /// `--quick` has one round, whose measurements share this many periods. That leaves half of its
 /// minute for loading models and for starting and stopping.
-constexpr int quick_periods_in_all = 2800;
+constexpr int quick_periods_in_all = 2400;
 
 /// One runtime under one load.
 struct Turn {
@@ -47,7 +48,7 @@ std::vector<Load> choose_cells(const Options& options) {
     const bool is_slow = cell.heavy && cell.heavy->model == HeavyModel::resnet50;
     return options.filters.empty() ? options.quick && is_slow : !options.wants_case(cell.name());
   });
-  if (cells.empty()) {
+  if (cells.empty() && !options.wants_case("python")) {
     tools::refuse("no cell has such a name; they are like ", all_cells().front().name());
   }
   return cells;
@@ -80,7 +81,8 @@ std::vector<Turn> plan_round(const Options& options, Runtime& weft,
 int periods_per_turn(const Options& options, int turns) {
   if (options.seconds > 0)
     return static_cast<int>(std::lround(tools::Seconds(options.seconds) / period));
-  return options.quick ? std::min(quick_periods_in_all / turns, full_periods) : full_periods;
+  return options.quick ? std::min(quick_periods_in_all / std::max(turns, 1), full_periods)
+                       : full_periods;
 }
 
 void benchmark(const Options& options) {

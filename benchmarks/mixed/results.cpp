@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "mixed/plot.hpp"
+#include "support/python.hpp"
 #include "support/report.hpp"
 #include "support/timing.hpp"
 #include "tools/support/text.hpp"
@@ -246,6 +247,33 @@ void print_misses(const std::vector<Cell>& cells) {
   }
 }
 
+/// One Python thread for each model, through ONNX Runtime's interface on both runtimes.
+void add_python_rows(const Options& options, Report& report) {
+  const auto measure = [&](const char* runtime) {
+    return run_python("python", "mixed/from_python.py",
+                      {runtime, shared_model("wake_livekit"), shared_model("superres"),
+                       options.quick ? "100" : "1000"});
+  };
+  constexpr double python_margin_us = 250;
+  constexpr double python_ceiling_us = 800;
+  const std::vector<double> own = measure("weft");
+  const std::vector<double> peer = measure("onnxruntime");
+  report.add({"python threads beside superres, p99",
+              cores,
+              "us",
+              Better::lower,
+              own.at(1),
+              {{"onnxruntime", peer.at(1)}},
+              {{"weft_alone", own[0]},
+               {"target", std::min(own[0] + python_margin_us, python_ceiling_us)}}});
+  report.add({"python call of an empty model",
+              1,
+              "us",
+              Better::lower,
+              own.at(2),
+              {{"onnxruntime", peer.at(2)}}});
+}
+
 }  // namespace
 
 void present(const Results& results, const Options& options) {
@@ -254,6 +282,8 @@ void present(const Results& results, const Options& options) {
   for (const Load& load : results.cells) {
     add_rows(cells.emplace_back(load, results), results.weft.at(load), report);
   }
+  if (options.wants_case("python")) add_python_rows(options, report);
+  if (cells.empty()) return;
   write_plot(cells);
   print_matrix(cells);
   print_misses(cells);

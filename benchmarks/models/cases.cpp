@@ -21,7 +21,7 @@ std::vector<fs::path> find_models(const Options& options) {
   for (const Group& group : model_groups()) {
     for (const std::string& name : group.models) {
       fs::path folder = larger / name;
-      for (const char* part : {"models", "edge"}) {
+      for (const char* part : {"models", "edge", "tflite"}) {
         if (!fs::exists(folder)) folder = root / part / name;
       }
       if (fs::exists(folder)) {
@@ -65,14 +65,18 @@ const std::vector<Group>& model_groups() {
         "resnet50", "minilm_16", "minilm_128", "vit"}},
       {"quantized",
        {"fastestdet_qdq", "superres_qdq", "yolox_nano_qdq", "deeplab_v3_qdq", "ppocr_det_qdq",
-        "mobilenetv2_qdq", "smart_turn_int8", "ppocr_cls_qlinear"},
+        "mobilenetv2_qdq", "mobilenetv3_large_100_qdq", "smart_turn_int8", "ppocr_cls_qlinear"},
        true},
+      {"TFLite",
+       {"dtln_model_quant_1", "face_detection_short_range", "hand_landmark_lite", "hey_jarvis",
+        "movenet_int8", "selfie_segmentation", "tiny_anomaly", "tiny_keywords", "tiny_person",
+        "tiny_resnet"}},
   };
   return all;
 }
 
 Task Case::task(unsigned threads) const {
-  Task task{folder / "model.onnx", tools::read_numbered(folder / "test_data_set_0", "input"),
+  Task task{tools::find_model(folder), tools::read_numbered(folder / "test_data_set_0", "input"),
             threads};
   for (weft::Tensor& input : task.inputs) {
     if (!base.empty()) input = repeated(input, grown_shape);
@@ -92,10 +96,10 @@ std::vector<Case> choose_cases(const Options& options) {
     constexpr std::uintmax_t too_large_for_quick = 200U << 20;
     const std::string name = folder.filename().string();
     if (is_whole && name.starts_with("matmul_")) continue;  // They are no whole models.
-    const bool is_large = fs::file_size(folder / "model.onnx") > too_large_for_quick;
+    const bool is_large = fs::file_size(tools::find_model(folder)) > too_large_for_quick;
     cases.push_back({name, folder,
                      is_whole ? !(options.quick && is_large) : options.wants_case(name),
-                     wants_extra("load " + name, name)});
+                     wants_extra("load " + name, name) && fs::exists(folder / "model.onnx")});
   }
 
   const std::vector<std::tuple<std::string, std::string, weft::Shape>> grown = {

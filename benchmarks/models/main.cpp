@@ -1,5 +1,5 @@
-// Whole models on Weft, ONNX Runtime and OpenVINO: latency, load time and peak memory. For Weft
-// also the longest stretch without a look for urgent work.
+// Whole models on Weft, ONNX Runtime, OpenVINO and LiteRT: latency, load time and peak memory. For
+// Weft also the longest stretch without a look for urgent work.
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -8,6 +8,7 @@
 
 #include "cases.hpp"
 #include "footprint.hpp"
+#include "support/python.hpp"
 #include "support/report.hpp"
 #include "support/timing.hpp"
 #include "tools/support/loading.hpp"
@@ -97,7 +98,8 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
   };
 
   if (const std::string wrong = enter({"weft", make_weft}); !wrong.empty()) tools::refuse(wrong);
-  for (const Runtime& peer : chosen_peers(options)) {
+  const bool is_tflite = tools::is_tflite(task.model);
+  for (const Runtime& peer : is_tflite ? std::vector<Runtime>() : chosen_peers(options)) {
     try {
       const std::string wrong = enter(peer);
       if (wrong.empty()) continue;
@@ -117,6 +119,23 @@ Row compare_latencies(const Case& model, unsigned threads, const Options& option
   const TimingOptions timing = {.rounds = options.quick ? 2 : 5,
                                 .turn = std::chrono::milliseconds(options.quick ? 25 : 100),
                                 .threads = threads};
+  if (is_tflite && options.wants_peer("litert")) {
+    std::vector<double> own;
+    std::vector<double> peer;
+    for (int round = 0; round < timing.rounds; ++round) {
+      own.push_back(
+          median_seconds(contenders, {.rounds = 1, .turn = timing.turn, .threads = threads})
+              .at("weft"));
+      wait_until_idle(timing.longest_rest);
+      peer.push_back(
+          run_python("litert", "models/time_litert.py",
+                     {task.model, std::to_string(threads), std::to_string(timing.turn.count())})
+              .at(0));
+    }
+    row.weft = 1000 * percentile(own, 0.5);
+    row.peers["litert"] = 1000 * percentile(peer, 0.5);
+    return row;
+  }
   for (const auto& [name, seconds] : median_seconds(contenders, timing)) {
     auto& others = name.ends_with(wrong_suffix) ? row.reference : row.peers;
     (name == "weft" ? row.weft : others[name]) = seconds * 1000;
@@ -247,9 +266,8 @@ void compare_models(const Options& options) {
 int main(int argc, char** argv) {
   return bench::run_main(
       argc, argv,
-      "Whole models beside ONNX Runtime and OpenVINO, and each one's longest stretch without a "
-      "look "
-      "for urgent work. --filter takes names of models, \"load\" or "
+      "Whole models beside ONNX Runtime, OpenVINO and LiteRT, and each one's longest stretch "
+      "without a look for urgent work. --filter takes names of models, \"load\" or "
       "\"load NAME\" for load time and peak memory, and \"x10\" for inputs of ten times the size. "
       "\"matmul\" selects models of one MatMul node.",
       bench::compare_models);

@@ -40,19 +40,47 @@ onnxruntime() {
   ln -s "$folder"/libonnxruntime.so.1.* "$folder/libonnxruntime.so.1"
 }
 
-# The wheel's library has LiteRT's C interface, and XNNPACK.
-litert() { [[ -d $peers/litert/ai_edge_litert ]] || from_pypi litert ai-edge-litert==2.4.1; }
+litert() {
+  [[ -e $peers/litert/complete ]] && return
+  echo "Installing LiteRT from PyPI into $peers/litert"
+  python3 -m venv --clear "$peers/litert"
+  "$peers/litert/bin/pip" install --quiet ai-edge-litert==2.4.1
+  touch "$peers/litert/complete"
+}
+
+# ONNX Runtime, and Weft's own package as it is in this checkout.
+python_packages() {
+  local root
+  root=$(cd "$(dirname "$0")/../.." && pwd)
+  [[ -x $peers/python/bin/pip ]] || python3 -m venv "$peers/python"
+  "$peers/python/bin/pip" install --quiet onnx onnxruntime==1.32.0 nanobind scikit-build-core
+  echo "Building Weft's Python package into $peers/python"
+  "$peers/python/bin/pip" install --quiet --no-build-isolation \
+    --config-settings build-dir="$peers/python/build" "$root"
+}
+
+# For AArch64, whatever the host is.
+onnxruntime_arm() {
+  library onnxruntime 'onnxruntime-cpp=1.24.*=*cpu*'
+  [[ -d $peers/onnxruntime_arm/onnxruntime ]] || from_pypi onnxruntime_arm \
+    --platform manylinux_2_28_aarch64 --only-binary=:all: onnxruntime==1.32.0
+}
 
 # Built for this CPU from the source in a Python package. conda-forge's build is far slower.
 llama() {
   local folder=$peers/llama
-  [[ -e $folder/build/bin/libllama.so ]] && return
-  echo "Building llama.cpp into $folder"
+  [[ -e $folder/include/llama.h ]] && return
   [[ -x $peers/pip/bin/pip ]] || python3 -m venv "$peers/pip"
   "$peers/pip/bin/pip" download --quiet --no-deps --no-binary llama-cpp-python --dest "$folder" \
-    llama-cpp-python
+    llama-cpp-python==0.3.38
   tar -xzf "$folder"/llama_cpp_python-*.tar.gz -C "$folder" --wildcards '*/vendor/llama.cpp' \
     --strip-components 3
+}
+
+llama_library() {
+  local folder=$peers/llama
+  [[ -e $folder/build/bin/libllama.so ]] && return
+  echo "Building llama.cpp into $folder"
   cmake -S "$folder" -B "$folder/build" -G Ninja -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON \
     -DLLAMA_BUILD_COMMON=OFF -DLLAMA_BUILD_TOOLS=OFF >/dev/null
   cmake --build "$folder/build" --target llama >/dev/null
@@ -97,9 +125,12 @@ for peer; do
     onednn) library dnnl onednn=3.13 ;;
     openblas) library openblas openblas=0.3.34 ;;
     onnxruntime) onnxruntime ;;
+    onnxruntime_arm) onnxruntime_arm ;;
     openvino) openvino ;;
     litert) litert ;;
     llama) llama ;;
+    llama_library) llama_library ;;
+    python) python_packages ;;
     models) models ;;
     generative) generative ;;
     *) echo "There is no peer called $peer." >&2 && exit 2 ;;

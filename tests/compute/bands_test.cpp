@@ -193,24 +193,30 @@ TEST_CASE("the 8-bit pooling loops are right on any bands") {
 TEST_CASE("the 8-bit depthwise loop is right on any bands") {
   for (const Window& window : windows()) {
     CAPTURE(window.taps());
-    const WindowLayout layout = dense_layout(byte_depthwise_parts(window), 1);
+    const WindowLayout layout = dense_layout(WindowParts(window), 1);
+    if (layout.parts.count() > 1) continue;
     const auto x = integers<std::uint8_t>(images * layout.input.image, 0, 255);
     const auto weights = integers<std::int32_t>(window.taps() * channels, -128, 127);
     const auto bias = integers<std::int32_t>(channels, -999, 999);
-    const GuardedArray<std::int32_t> even(images * layout.output.image);
-    const GuardedArray<std::int32_t> odd(even.size());
+    const ByteDepthwiseKernel& kernel = best_byte_depthwise(true);
+    const DepthwiseFormat format = kernel.format(window_rows(window), window[2].kernel);
+    const GuardedArray<std::byte> packed(ceil_div(channels, block_size) * format.block_bytes());
+    for (Index c = 0; c < channels; c += block_size) {
+      format.pack(&weights[c], channels, std::min(block_size, channels - c),
+                  &packed[c / block_size * format.block_bytes()]);
+    }
     const Reals convolved = slide(window, reals_of(x), [&](const Taps& taps, Index c) {
       return weighted(taps, weights, 100) + bias[c];
     });
     const auto loop = [&](const BandCall<std::uint8_t, std::int32_t>& call) {
-      const Index at = call.band.offset(layout.output);
       byte_depthwise_band(
-          WEFT_FOR_ISA(best_isa(), byte_depthwise),
-          {layout, call.band, call.input, reinterpret_cast<std::byte*>(call.output), call.scratch,
-           call.part},
-          {{.zero = 100}, weights.data(), {.bias = bias.data()}, {&even[at], &odd[at]}});
+          kernel,
+          {layout, call.band, call.input, reinterpret_cast<std::byte*>(call.output), call.scratch},
+          {{.zero = 100}, packed.data(), {.bias = bias.data()}});
     };
-    const BandGrid odd_grid(layout, odd_band, {}, byte_depthwise_scratch_bytes(layout, odd_band));
+    OutputBand odd = odd_band;
+    odd.channels = block_size;
+    const BandGrid odd_grid(layout, odd, {}, byte_depthwise_scratch_bytes(layout, odd));
     CHECK(convolved == run_bands<std::int32_t>(byte_depthwise_bands(layout), x, loop));
     CHECK(convolved == run_bands<std::int32_t>(odd_grid, x, loop));
   }

@@ -96,6 +96,10 @@ TEST_CASE("8-bit element kernels round to even and saturate") {
     CHECK(first_wrong(bytes, [&](Index i) {
             return encoded(real(i) + distance_of(b[i / size], other), other);
           }) == -1);
+    kernels.subtract(call);
+    CHECK(first_wrong(bytes, [&](Index i) {
+            return encoded(real(i) - distance_of(b[i / size], other), other);
+          }) == -1);
     kernels.multiply(call);
     CHECK(first_wrong(bytes, [&](Index i) {
             return encoded(real(i) * distance_of(b[i / size], other), other);
@@ -149,62 +153,98 @@ TEST_CASE("8-bit pools skip the padding") {
   });
 }
 
-TEST_CASE("the 8-bit depthwise kernel gives exact sums, floats and bytes") {
+TEST_CASE("the 8-bit blend gives the weighted mean of four pixels") {
+  sweep({1, 8, 17, 40}, [](Isa isa, const Coding& coding, Index channels) {
+    const Image image{channels, coding};
+    const std::array<Index, 4> offsets = {0, channels, 7 * channels, 8 * channels};
+    const std::array weights = {0.25F, 0.75F, 1.0F, 0.0F};
+    const Coding to{1, 99, false};
+    const ByteArray out(2 * channels);
+    WEFT_FOR_ISA(isa, element_kernels)
+        .blend({{image.row(3), image.row(4)},
+                {0.5F, 0.5F},
+                offsets.data(),
+                weights.data(),
+                2,
+                channels,
+                coding,
+                to,
+                out.data()});
+    const auto column = [&](Index x, Index c) {
+      return (image.at(3, x, c) + image.at(4, x, c)) * 0.25;
+    };
+    CHECK(first_wrong(out, [&](Index i) {
+            return encoded(
+                i < channels ? column(0, i) / 4 + column(1, i) * 3 / 4 : column(7, i - channels),
+                to);
+          }) == -1);
+  });
+}
+
+TEST_CASE("the 8-bit depthwise kernels give exact sums, floats and bytes") {
   const Index stride = GENERATE(1, 2, 3);
   const Index dilation = GENERATE(1, 2);
-  CAPTURE(stride, dilation);
-  sweep({1, 7, 16, 19}, [&](Isa isa, const Coding& coding, Index channels) {
+  const Index height = GENERATE(2, 3, 5);
+  const Index width = std::max<Index>(height, 3);
+  const Index pixels = ceil_div(Image::width, stride);
+  CAPTURE(stride, dilation, height);
+  const auto check = [&](const ByteDepthwiseKernel& kernel, const Coding& coding, Index channels) {
     const Image image{channels, coding};
-    const std::array<const std::uint8_t*, 3> rows = {image.row(3), image.row(4), nullptr};
-    const Index pixels = ceil_div(Image::width, stride);
-    const auto weights = random_array<std::int32_t>(6 * channels, -255, 255);
+    std::vector<const std::uint8_t*> rows;  // The second output reads a row of padding.
+    const Index top = Image::height - height;
+    for (Index i = 0; i < 2 * height; ++i)
+      rows.push_back(i + 1 < 2 * height ? image.row(top + i / height + i % height) : nullptr);
+    const int largest = kernel.weight_bytes == 1 ? 127 : 255;
+    const auto weights =
+        random_array<std::int32_t>(height * width * channels, -largest - 1, largest);
     const auto bias = random_array<std::int32_t>(channels, -999, 999);
     const auto scales = random_array<float>(channels, 1, 2);
-    const auto carried = random_array<std::int32_t>(2 * pixels * channels, -99, 99);
-    const bool carries = channels % 2 != 0;
+    const DepthwiseFormat format = kernel.format(height, width);
+    const GuardedArray<std::byte> packed(ceil_div(channels, block_size) * format.block_bytes());
+    for (Index c = 0; c < channels; c += block_size) {
+      format.pack(&weights[c], channels, std::min(block_size, channels - c),
+                  &packed[c / block_size * format.block_bytes()]);
+    }
     const auto sum = [&](Index i) {
-      const Index channel = i % channels;
-      std::int32_t total = bias[channel] + (carries ? carried[i] : 0);
-      for (Index tap = 0; tap < 6; ++tap) {
-        total += weights[tap * channels + channel] *
-                 image.at(3 + i / channels / pixels + tap / 3,
-                          i / channels % pixels * stride - 1 + tap % 3 * dilation, channel);
+      std::int32_t total = bias[i % channels];
+      for (Index tap = 0; tap < height * width; ++tap) {
+        total +=
+            weights[tap * channels + i % channels] *
+            image.at(top + i / channels / pixels + tap / width,
+                     i / channels % pixels * stride - 1 + tap % width * dilation, i % channels);
       }
       return total;
     };
     const auto real = [&](Index i) { return sum(i) / 512.0 * scales[i % channels]; };
-    ByteDepthwiseCall call{.rows = rows.data(),
-                           .kernel_rows = 2,
-                           .channels = channels,
-                           .width = Image::width,
-                           .pixel_stride = channels,
-                           .coding = coding,
-                           .origin = -1,
-                           .kernel = 3,
-                           .stride = stride,
-                           .dilation = dilation,
-                           .weights = weights.data(),
-                           .weight_stride = channels,
-                           .out_rows = 2,
-                           .out_pixels = pixels,
-                           .out_row_stride = pixels * channels,
-                           .out_stride = channels,
-                           .carried = carries ? carried.data() : nullptr};
-    const AlignedBuffer scratch(call.scratch_bytes());
-    call.scratch = scratch.data();
     const auto results = [&]<class T>(T) {
       GuardedArray<T> out(2 * pixels * channels);
-      call.out = out.data();
-      call.epilogue = {
-          {.output = data_type_of<T>, .scale = 1.0F / 512, .scales = scales.data(), .c_zero = 77},
-          bias.data()};
-      WEFT_FOR_ISA(isa, byte_depthwise)(call);
+      kernel.convolve(
+          {rows.data(),
+           channels,
+           Image::width,
+           channels,
+           coding,
+           -1,
+           stride,
+           dilation,
+           format,
+           packed.data(),
+           out.data(),
+           2,
+           pixels,
+           pixels * channels,
+           channels,
+           {{.output = data_type_of<T>, .scale = 1.0F / 512, .scales = scales.data(), .c_zero = 77},
+            bias.data()}});
       return out;
     };
     CHECK(first_wrong(results(std::int32_t{}), sum) == -1);
     CHECK(first_wrong(results(float{}), real) == -1);
     CHECK(first_wrong(results(std::uint8_t{}),
                       [&](Index i) { return encoded(real(i), {1, 77}); }) == -1);
+  };
+  sweep({1, 7, 16, 19}, [&](Isa isa, const Coding& coding, Index channels) {
+    check(best_byte_depthwise(true, isa), coding, channels);
   });
 }
 

@@ -1,5 +1,5 @@
 // The float32 Winograd transforms of every instruction set. The three transforms, with a product of
-// each position between them, must give the plain 3x3 convolution of each channel.
+// each position between them, must give the plain convolution of each channel.
 #include "weft/kernels/winograd.hpp"
 
 #include "kernels/sweep.hpp"
@@ -21,10 +21,11 @@ struct Margins {
 /// Returns the first wrong element of the output, or -1.
 Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margins& cut,
                      const Activation& activation, bool has_terms) {
-  const Index side = kernels.patch + 2;
+  const Index side = kernels.side();
+  const Index taps = kernels.kernel * kernels.kernel;
   const Index padded = round_up(channels, kernels.lanes);
   const Index run = padded + 1;
-  const GuardedFloats weights = varied(span_of(9, run, padded), 0, 1);
+  const GuardedFloats weights = varied(span_of(taps, run, padded), 0, 1);
   const GuardedFloats weight_runs(span_of(kernels.positions(), run, padded));
   kernels.weights(weights.data(), run, padded, weight_runs.data(), run);
 
@@ -57,9 +58,9 @@ Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margi
     const Index column = i / channels % area.end_column;
     const Index place = at(area, row, column) + c;
     double sum = has_terms ? double{bias[c]} + residual[place] : 0;
-    for (Index tap = 0; tap < 9; ++tap) {
-      const Index y = row + tap / 3;
-      const Index x = column + tap % 3;
+    for (Index tap = 0; tap < taps; ++tap) {
+      const Index y = row + tap / kernels.kernel;
+      const Index x = column + tap % kernels.kernel;
       if (y < in.first_row || y >= in.end_row || x < in.first_column || x >= in.end_column)
         continue;
       sum += double{weights[tap * run + c]} * image[at(in, y, x) + c];

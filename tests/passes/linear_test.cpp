@@ -82,8 +82,8 @@ TEST_CASE("what a kernel cannot take is done after it") {
     const Value addend = net.weights(GENERATE(Shape{5}, Shape{3, 1, 4, 1, 1}));
     CHECK(net.steps_for(net.add("Relu", {net.add("Add", {y, addend})})) > 1);
   }
-  SECTION("an addition after the activation") {
-    CHECK(net.steps_for(net.add("Add", {net.add("Relu", {y}), net.x})) == 2);
+  SECTION("a second activation") {
+    CHECK(net.steps_for(net.add("Tanh", {net.add("Relu", {y})})) == 2);
   }
 }
 

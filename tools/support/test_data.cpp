@@ -63,19 +63,6 @@ std::vector<fs::path> list_data_sets(const fs::path& folder) {
   return sets;
 }
 
-/// The folder's only model, as in the ONNX model zoo, or else model.onnx or model.tflite.
-fs::path find_model(const fs::path& folder) {
-  std::vector<fs::path> models;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const fs::path extension = entry.path().extension();
-    if (extension == ".onnx" || extension == ".tflite") models.push_back(entry.path());
-  }
-  if (models.size() == 1) return models.front();
-  const bool has_only_tflite =
-      fs::exists(folder / "model.tflite") && !fs::exists(folder / "model.onnx");
-  return folder / (has_only_tflite ? "model.tflite" : "model.onnx");
-}
-
 /// Whether another seed changes that output. It does not if the inputs turn the noise off.
 bool depends_on_seed(const weft::Model& model, const Runner& runner,
                      const std::vector<weft::Tensor>& inputs, const weft::TensorView& output,
@@ -150,6 +137,18 @@ std::string check_folder(const fs::path& folder, const Runner& runner,
     }
   }
   return {};
+}
+
+fs::path find_model(const fs::path& folder) {
+  std::vector<fs::path> models;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path extension = entry.path().extension();
+    if (extension == ".onnx" || extension == ".tflite") models.push_back(entry.path());
+  }
+  if (models.size() == 1) return models.front();
+  const bool has_only_tflite =
+      fs::exists(folder / "model.tflite") && !fs::exists(folder / "model.onnx");
+  return folder / (has_only_tflite ? "model.tflite" : "model.onnx");
 }
 
 }  // namespace tools

@@ -21,6 +21,9 @@ struct Tolerance {
   std::optional<double> min_snr_db{};
 };
 
+/// The folder's only model, as in the ONNX model zoo, or else model.onnx or model.tflite.
+std::filesystem::path find_model(const std::filesystem::path& folder);
+
 /// What the folder's data.json says, or else the default.
 Tolerance read_tolerance(const std::filesystem::path& folder);
 

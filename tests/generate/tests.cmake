@@ -1,0 +1,1 @@
+target_link_libraries(test_generate.settings INTERFACE test_replaces_new)
