@@ -1,6 +1,5 @@
 // SmolLM2-135M on Weft, ONNX Runtime and llama.cpp: a token after a cache of several lengths, and a
 // prompt. parts.hpp has the rest.
-#include <cstring>
 #include <thread>
 
 #include "generate/parts.hpp"
@@ -27,16 +26,17 @@ using Talkers = std::map<std::string, std::unique_ptr<Talker>>;
 /// How fast that many threads read memory that no cache holds, in bytes a second.
 double memory_bandwidth(unsigned threads) {
   constexpr std::size_t bytes_each = 256U << 20;
+  constexpr std::size_t streams = 4;  // One alone does not keep the memory busy.
   const std::vector<char> ones(bytes_each * threads, 1);
+  const auto read = [](const volatile char* first) {
+    for (const volatile char* line = first; line < first + bytes_each / streams; line += 64) {
+      for (std::size_t i = 0; i < streams; ++i) [[maybe_unused]] const char byte = line[i * (bytes_each / streams)];
+    }
+  };
   const auto scan = [&] {
     std::vector<std::jthread> readers;
     readers.reserve(threads);
-    for (unsigned i = 0; i < threads; ++i) {
-      readers.emplace_back([&, i] {
-        const void* volatile found [[maybe_unused]] =
-            std::memchr(&ones[i * bytes_each], 0, bytes_each);
-      });
-    }
+    for (unsigned i = 0; i < threads; ++i) readers.emplace_back(read, &ones[i * bytes_each]);
   };
   return static_cast<double>(ones.size()) /
          median_seconds({{"scan", scan}}, {.threads = threads}).at("scan");

@@ -124,29 +124,29 @@ struct DecoderSketch {
     using detail::cat;
     const std::string pasts = " past_key_values.@.key past_key_values.@.value ";
     const std::string results = " > a@ present.@.key present.@.value ; ";
-    std::string text = "MatMul x@ wq > q@ ; MatMul x@ wk > k@ ; MatMul x@ wv > v@ ; ";
+    std::string text = "MatMul x@ wq > q@ ; MatMul x@ wk > k@ ; MatMul x@ wv > w@ ; ";
     switch (form) {
       case AttentionForm::standard:
-        text += cat("Attention q@ k@ v@ bias", pasts, "q_num_heads=", heads,
+        text += cat("Attention q@ k@ w@ bias", pasts, "q_num_heads=", heads,
                     " kv_num_heads=", groups, results);
         break;
       case AttentionForm::multi_head:
-        text += cat("com.microsoft.MultiHeadAttention q@ k@ v@ _ _ bias", pasts,
+        text += cat("com.microsoft.MultiHeadAttention q@ k@ w@ _ _ bias", pasts,
                     "num_heads=", heads, results);
         break;
       case AttentionForm::group_query:
         text +=
             cat("ReduceSum attention_mask #s64[1]=1 > sum@ ; Sub sum@ one > last@ ; "
-                "com.microsoft.GroupQueryAttention q@ k@ v@",
+                "com.microsoft.GroupQueryAttention q@ k@ w@",
                 pasts, "last@ total wc wc do_rotary=1 num_heads=", heads, " kv_num_heads=", groups,
                 " local_window_size=", window + 1, results);
         break;
       case AttentionForm::spelled_out:
-        for (const char* name : {"q@", "k@", "v@"}) {
+        for (const char* name : {"q@", "k@", "w@"}) {
           text += cat("Reshape ", name, " #s64[4]=0,0,-1,", depth, " > r", name, " ; Transpose r",
                       name, " perm=[0,2,1,3] > t", name, " ; ");
         }
-        for (const auto& [name, kind] : {std::pair("k@", "key"), {"v@", "value"}}) {
+        for (const auto& [name, kind] : {std::pair("k@", "key"), {"w@", "value"}}) {
           text += cat("Concat past_key_values.@.", kind, " t", name, " axis=-2 > present.@.", kind,
                       " ; Unsqueeze present.@.", kind, " #s64[1]=2 > u", name, " ; Expand u", name,
                       " #s64[3]=", heads / groups, ",1,1 > e", name, " ; Reshape e", name,
@@ -155,7 +155,7 @@ struct DecoderSketch {
         text +=
             "Transpose allk@ perm=[0,1,3,2] > kt@ ; MatMul tq@ kt@ > s@ ; Mul s@ #f32[]=0.25 > m@ "
             "; Add m@ bias > b@ ; Softmax b@ > p@ ; "
-            "MatMul p@ allv@ > o@ ; Transpose o@ perm=[0,2,1,3] > j@ ; Reshape j@ #s64[3]=0,0,-1 > "
+            "MatMul p@ allw@ > o@ ; Transpose o@ perm=[0,2,1,3] > j@ ; Reshape j@ #s64[3]=0,0,-1 > "
             "a@ ; ";
     }
     text += cat("Add x@ a@ > y@ ; Tanh y@ > x", number + 1, " ; ");

@@ -87,8 +87,8 @@ TEST_CASE("a graph that a cache in place would change runs as it is written") {
   graph.constants["tiled"] = Tensor::of<Index>({1}, {1});
   graph.constants["twice"] = Tensor::of<Index>({4}, {2, 1, 1, 1});
   for (Node& node : graph.nodes) {
-    if (node.outputs[0] == "uv1") node.inputs[1] = "tiled";
-    if (node.outputs[0] == "ev1") node.inputs[1] = "twice";
+    if (node.outputs[0] == "uw1") node.inputs[1] = "tiled";
+    if (node.outputs[0] == "ew1") node.inputs[1] = "twice";
   }
   CHECK_THAT(tools::make_decoder(graph, {.capacity = 9}).why_cache_is_copied(),
              Contains("rearranges \"present.1.value\""));

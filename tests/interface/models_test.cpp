@@ -159,7 +159,7 @@ TEST_CASE("a model keeps its description") {
       .opsets = {{"ai.onnx", 21}},
       .metadata = {{"rate", "16000"}},
       .axis_names = {{"x", {"batch"}}},
-      .quantization = {{"x", weft::Quantization{.scales = {1}, .zero_points = {0}, .axis = 0}}},
+      .quantization = {{"x", weft::TensorQuantization{.scales = {1}, .zero_points = {0}, .axis = 0}}},
       .signatures = {{"serving_default", weft::Signature{}}}};
   const weft::Model model = weft::compile(
       {.inputs = {{"x", weft::DataType::f32}}, .outputs = {{"x"}}, .description = given}, {});

@@ -53,7 +53,7 @@ TEST_CASE("a node with few outputs and much work for each is cut into short tile
   };
   for (const Case& c : std::vector<Case>{
            {"MaxPool f32[1,16,512,512] kernel_shape=[512,512]", "pool", 16 * 512 * 512 * 4 / bytes},
-           {"AveragePool f32[1,1,2000000] kernel_shape=[2000000]", "pool",
+           {"AveragePool f32[1,1,2000001] kernel_shape=[2000000]", "pool",
             2'000'000 / scalar_terms},
            {"MaxPool u8[1,16,1024,1024] kernel_shape=[1024,1024]", "pool",
             16 * 1024 * 1024 / bytes},
@@ -61,7 +61,7 @@ TEST_CASE("a node with few outputs and much work for each is cut into short tile
             1000 * 1000 / scalar_terms},
            {"Conv f32[1,16,500,500] f32[16,1,500,500] group=16", "depthwise",
             2 * 16 * 500 * 500 * 4 / bytes},
-           {"ConvInteger u8[1,16,500,500] s8[16,1,500,500] group=16", "depthwise",
+           {"ConvInteger u8[1,16,500,500] s8[16,1,500,500] group=16", "indirect",
             16 * 500 * 500 * 5 / bytes},
            {"Conv f64[1,1000000,1] f64[1,1000000,1]", "conv", 1'000'000 / scalar_terms},
            {"MatMulInteger u8[4,1000000] s8[1000000,8]", "gemm", 12'000'000 / bytes},

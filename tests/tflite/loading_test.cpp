@@ -22,7 +22,7 @@ TEST_CASE("a TFLite model has its file's names, types and quantization, and hide
   CHECK(model.inputs()[0].name == "x:0");
   CHECK(model.inputs()[0].type == DataType::s8);
   const ModelDescription& description = model.description();
-  CHECK(description.quantization.at("x:0") == Quantization{{0.5F}, {-2}});
+  CHECK(description.quantization.at("x:0") == TensorQuantization{{0.5F}, {-2}});
   CHECK(description.signatures.at("count").outputs.at("y") == "sum:0");
   CHECK(description.has_state);
   CHECK(model.prepare({{1}}).outputs.size() == 1);

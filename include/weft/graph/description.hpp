@@ -10,12 +10,12 @@
 namespace weft {
 
 /// What the integers of a quantized tensor stand for: `scale * (integer - zero_point)`.
-struct Quantization {
+struct TensorQuantization {
   std::vector<float> scales{};              ///< One for all, or one for each position along `axis`.
   std::vector<std::int64_t> zero_points{};  ///< As many.
   std::int64_t axis = 0;
 
-  friend bool operator==(const Quantization&, const Quantization&) = default;
+  friend bool operator==(const TensorQuantization&, const TensorQuantization&) = default;
 };
 
 /// A named way to call a TFLite model. Each map leads from its name for a tensor to the file's.
@@ -45,7 +45,7 @@ struct ModelDescription {
   std::map<std::string, std::vector<std::string>, std::less<>> axis_names{};
 
   /// For each input and output of a TFLite model that is quantized.
-  std::map<std::string, Quantization, std::less<>> quantization{};
+  std::map<std::string, TensorQuantization, std::less<>> quantization{};
 
   /// Those of a TFLite file, by their keys. `TfliteOptions::signature` chooses one.
   std::map<std::string, Signature, std::less<>> signatures{};

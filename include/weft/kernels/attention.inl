@@ -209,7 +209,10 @@ inline void add_keys_narrow(const AttentionCall& call, Index first, Index end) n
       for (Index lane = 0; lane < lanes; ++lane) {
         const Index number = key + std::min(k + lane, keys - 1);
         from[to_size(lane)] = call.keys + number * call.key_stride;
-        // A long cache comes from memory. The values are fetched while the keys are multiplied.
+        // A long cache comes from memory. The values and later keys are fetched meanwhile.
+        constexpr Index keys_ahead = 16;
+        for (Index i = 0; i < 4 * call.depth; i += cache_line)
+          prefetch(address_number(from[to_size(lane)], 4 * keys_ahead * call.key_stride + i));
         for (Index i = 0; i < call.value_depth; i += cache_line / Index{sizeof(float)})
           __builtin_prefetch(call.values + number * call.value_stride + i);
       }

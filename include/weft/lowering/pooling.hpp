@@ -16,6 +16,18 @@ namespace weft::detail {
 
 enum class PoolKind : std::uint8_t { maximum, average, sum };
 
+/// The maximum of a window is that of its rows' maxima. If that saves enough comparisons, this
+/// leaves `window` with its depth and height alone, and returns the window along the width.
+inline std::optional<Window> split_off_width(Window& window) {
+  constexpr Index comparisons_per_pass = 6;  // What storing and loading a result costs.
+  const Index others = window[0].kernel * window[1].kernel;
+  if (window.taps() <= window[2].kernel * window[0].stride * window[1].stride + others + comparisons_per_pass) return std::nullopt;
+  Window width = window;
+  for (const std::size_t axis : {0U, 1U}) width[axis] = {.input = window[axis].input, .output = window[axis].input};
+  window[2] = {.input = width[2].output, .output = width[2].output};
+  return width;
+}
+
 /// Both are float32 volumes with contiguous channels.
 inline void add_f32_pool(Planner& planner, const Window& window, PoolKind kind, bool counts_padding,
                          const Operand& input, const Operand& output) {
@@ -46,7 +58,7 @@ class Pool {
 
   /// The result, and the indices of the maxima if the node wants them.
   std::vector<Operand> pool(Planner& planner, const Operand& x) const {
-    const Window window = attributes_.over(x.shape(), Shape(attributes_.kernel), true);
+    Window window = attributes_.over(x.shape(), Shape(attributes_.kernel), true);
     const auto covers = [](const WindowAxis& side) {
       return side.kernel == side.input && side.output == 1 && !side.is_padded();
     };
@@ -55,7 +67,7 @@ class Pool {
       // The row kernels do several outputs at once, and this has one.
       return {reduce(Reduction::mean, Term(planner, x), AxisSet::range(2, x.rank())).operand(), {}};
     }
-    const Operand input = with_unit_stride(planner, as_volume(x), 1);
+    Operand input = with_unit_stride(planner, as_volume(x), 1);
     const Shape shape = window.output_shape(input.shape()[0], input.shape()[1]);
     const Operand output = planner.allocate(input.type(), shape, channels_last());
     const Operand indices =
@@ -66,6 +78,10 @@ class Pool {
     if (output.elements() == 0) {
       // There is nothing to compute.
     } else if (input.type() == DataType::f32 && !indices) {
+      if (const auto width = kind_ == PoolKind::maximum ? split_off_width(window) : std::nullopt) {
+        const Operand rows = planner.allocate(input.type(), width->output_shape(shape[0], shape[1]), channels_last());
+        add_f32_pool(planner, *width, kind_, false, std::exchange(input, rows), rows);
+      }
       add_f32_pool(planner, window, kind_, counts_padding_, input, output);
     } else if (is_8_bit && !indices) {
       add_byte_step(planner, window, input, output);

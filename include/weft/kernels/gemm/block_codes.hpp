@@ -16,6 +16,7 @@
 #include <bit>
 #include <cstring>
 
+#include "weft/core/detail/checks.hpp"
 #include "weft/kernels/gemm/f32.hpp"
 
 namespace weft::detail {

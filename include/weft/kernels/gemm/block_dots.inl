@@ -5,27 +5,26 @@ inline constexpr Index code_row_bytes = code_vectors * Index{sizeof(Vec)};
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array makes these unrolled loops slow to compile.
 
-/// Quantizes one slice of one row. NaN or infinity in it makes its scale or its sum NaN.
+/// Quantizes one slice of one row. NaN or infinity in it makes its sum NaN.
 WEFT_INLINE void quantize_slice(const float* from, Index row, std::byte* slice) {
   Vec peak{};
-  Vec poison{};
-  WEFT_UNROLL
-  for (Index i = 0; i < dot_slice; i += lanes) {
-    peak = max(abs(load(from + i)), peak);
-    poison += load(from + i) * 0.0F;
-  }
-  const float largest = reduce_max(peak) + reduce_sum(poison);
-  const bool is_usable = largest > 1e-30F;
-  const float factor = is_usable ? 127 / largest : 0;
   Vec sum{};
   WEFT_UNROLL
   for (Index i = 0; i < dot_slice; i += lanes) {
-    const Vec rounded = is_usable ? round(load(from + i) * factor) : Vec{};
-    sum += rounded;
-    store_u8(slice + 8 * dot_rows + row * dot_slice + i, to_int(rounded) & 255);
+    peak = max(abs(load(from + i)), peak);
+    sum += load(from + i) * 0.0F;
   }
-  store_as(slice + 4 * row, largest / 127);
-  store_as(slice + 4 * (dot_rows + row), reduce_sum(sum) * (largest / 127));
+  const float largest = reduce_max(peak);
+  const float scale = largest * (1.0F / 127);
+  const float factor = largest > 1e-30F ? 127 / largest : 0;
+  WEFT_UNROLL
+  for (Index i = 0; i < dot_slice; i += lanes) {
+    const Vec rounded = round(load(from + i) * factor);
+    sum += rounded;
+    store_u8(slice + 8 * dot_rows + row * dot_slice + i, as_int(rounded + rounding_shifter) & 255);
+  }
+  store_as(slice + 4 * row, scale);
+  store_as(slice + 4 * (dot_rows + row), reduce_sum(sum) * scale);
 }
 
 /// The rows of `a` are contiguous.

@@ -25,7 +25,7 @@ struct TensorEntry {
   Shape shape;
   Shape open_shape;  ///< With `open_size` wherever the model allows any size.
   std::span<const std::byte> data;
-  Quantization quantization;  ///< It has no scales unless the tensor is quantized.
+  TensorQuantization quantization;  ///< It has no scales unless the tensor is quantized.
   bool is_variable = false;
   Table sparsity;
   std::string lack;  ///< What Weft does not support of it, if anything.
@@ -193,7 +193,7 @@ class Contents {
 
   static void read_quantization(const Table& table, TensorEntry& tensor) {
     if (table.choice(4) != 0) tensor.lack = "custom or block-wise quantization is";
-    Quantization found{table.numbers<float, float>(2), table.numbers<std::int64_t>(3),
+    TensorQuantization found{table.numbers<float, float>(2), table.numbers<std::int64_t>(3),
                        table.integer(6)};
     // Converters also leave these fields on tensors that are not quantized.
     const DataType type = tensor.graph_type().value_or(DataType::f32);

@@ -136,7 +136,7 @@ inline void fully_connect(Call& call, const char* node) {
       reals_of(has_rows ? call.raw(0) : reshaped(call.raw(0), {-1, depth}), call.input(0));
 
   const Tensor* codes = call.constant(1);
-  const Quantization& coding = call.input(1).quantization;
+  const TensorQuantization& coding = call.input(1).quantization;
   const auto is_zero = [](Index value) { return value == 0; };
   if (call.input(0).type() == DataType::f32 && call.input(1).is_quantized() && codes != nullptr &&
       codes->type() == DataType::s8 && codes->shape() == call.input(1).shape && depth > 0 &&
