@@ -63,6 +63,17 @@ add_library(test_graphs STATIC EXCLUDE_FROM_ALL support/graphs.cpp)
 target_compile_options(test_graphs PRIVATE ${light_optimization})
 target_link_libraries(test_graphs PUBLIC weft_operators test_support)
 
+# A small TFLite file with state, whose path is the macro WEFT_COUNTER_MODEL.
+set(model ${CMAKE_CURRENT_BINARY_DIR}/counter.tflite)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/tflite/counter_model.py)
+add_custom_command(OUTPUT ${model} DEPENDS ${script} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support
+                           ${WEFT_PYTHON} -B ${script} ${model})
+add_custom_target(test_counter_model.file DEPENDS ${model})
+add_library(test_counter_model INTERFACE)
+add_dependencies(test_counter_model test_counter_model.file)
+target_compile_definitions(test_counter_model INTERFACE WEFT_COUNTER_MODEL="${model}")
+
 # Clang's ThreadSanitizer lets its operator new be replaced only if it is a shared library.
 add_library(test_replaces_new INTERFACE)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND flags MATCHES "sanitize=thread")

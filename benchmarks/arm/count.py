@@ -83,7 +83,7 @@ def build_runner() -> None:
 
 
 def describe_board(core: Core, root: Path) -> None:
-    """Writes the files in which Linux describes a board of one such core, and links its libraries."""
+    """Writes the files that describe a board of one such core, and links its libraries."""
     cpu = "sys/devices/system/cpu"
     files = {
         "proc/cpuinfo": f"processor\t: 0\nFeatures\t: {core.features}\nCPU implementer\t: 0x41\n"
@@ -214,9 +214,7 @@ def main() -> None:
                 None,
             )
             if folder is None:
-                print(
-                    f"{name}: left out, since it is neither in $WEFT_SHARED nor among the peers' models"
-                )
+                print(f"{name}: left out, since neither $WEFT_SHARED nor $WEFT_PEERS has it")
                 continue
             with ThreadPoolExecutor() as pool:
                 both = list(pool.map(count, ["weft", "onnxruntime"], [folder] * 2, [core] * 2))
@@ -228,7 +226,8 @@ def main() -> None:
             }
             for unit, (own, peer) in figures.items():
                 print(
-                    f"{f'{name} {core.name} {unit}':50}{own / 1e6:9.1f}{peer / 1e6:12.1f}{peer / own:7.2f}",
+                    f"{name} {core.name} {unit}".ljust(49),
+                    f"{own / 1e6:9.1f}{peer / 1e6:12.1f}{peer / own:7.2f}",
                     flush=True,
                 )
                 rows.append(
@@ -246,7 +245,8 @@ def main() -> None:
                 print_profile(both[0])
     for title, values in ratios.items():
         print(
-            f"{title}: geometric mean {statistics.geometric_mean(values):.2f}, least {min(values):.2f}"
+            f"{title}: geometric mean {statistics.geometric_mean(values):.2f},",
+            f"least {min(values):.2f}",
         )
     if options.json:
         options.json.write_text(json.dumps(rows, indent=1) + "\n")

@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "burst/parts.hpp"
-#include "examples/demo/networks.hpp"
 #include "support/timing.hpp"
 #include "tools/support/inputs.hpp"
 #include "tools/support/loading.hpp"
+#include "tools/support/networks.hpp"
 #include "tools/support/remote.hpp"
 #include "weft/executor.hpp"
 #include "weft/graph.hpp"
@@ -187,9 +187,9 @@ void measure_serving(const Options& options, Report& report) {
     }
   }
   if (options.wants_case("mixed: urgent")) {
-    measure_mix(demo::make_keyword_network(), demo::make_image_network(), options, report);
+    measure_mix(tools::make_keyword_network(), demo::make_image_network(), options, report);
   }
-  if (options.wants_case("crash")) measure_crash(demo::make_image_network(), options, report);
+  if (options.wants_case("crash")) measure_crash(tools::make_image_network(), options, report);
 }
 
 }  // namespace bench

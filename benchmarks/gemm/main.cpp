@@ -11,6 +11,7 @@
 #include "gemm/peers.hpp"
 #include "support/report.hpp"
 #include "support/timing.hpp"
+#include "tools/support/peak.hpp"
 #include "weft/executor.hpp"
 #include "weft/gemm.hpp"
 
@@ -115,7 +116,7 @@ class Bench {
 
     double peak_operations = 0;
     if (operands == Operands::f32)
-      contenders.push_back({"peak", [&] { peak_operations = run_peak_loop(); }});
+      contenders.push_back({"peak", [&] { peak_operations = tools::run_peak_loop(); }});
     const auto seconds =
         median_seconds(contenders, {.rounds = options_.quick ? 3 : 5,
                                     .turn = std::chrono::milliseconds(options_.quick ? 8 : 25),

@@ -23,7 +23,4 @@ void eigen_product(const Size& size, const float* a, const float* b, float* c);
 std::function<void()> onednn_product(const Size& size, Operands operands, bool packs_b, void* a,
                                      void* b, void* c);
 
-/// A loop of multiply-adds on registers alone, on Weft's vector type. Returns its operations.
-double run_peak_loop();
-
 }  // namespace bench

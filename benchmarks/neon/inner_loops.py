@@ -20,7 +20,7 @@ COMPILERS = {
     "clang": ["clang++-19", "--target=aarch64-linux-gnu"],
 }
 ALL_CORES = ("neoverse-n1", "neoverse-v2", "cortex-a55")
-MULTIPLY = re.compile(r"(fmla|smlal2?|sdot|smmla|bfmmla)\s")
+MULTIPLY = re.compile(r"(fmla|smull2?|smlal2?|sadalp|sdot|smmla|bfmmla)\s")
 VECTOR_ON_STACK = re.compile(r"(ld|st)\w+\s+\{?\s*[qdv]\d.*\[(sp\b|x29, #?-)")
 
 
@@ -33,13 +33,15 @@ class Kernel:
 
 KERNELS = (
     Kernel("f32 8x12", r"neon::multiply_f32_tile<8l, 3l, \(weft::detail::F32Loop\)3>"),
-    Kernel("int8 smlal 8x8", r"neon::int8::Dot, 8l, 2l>"),
-    Kernel("int8 sdot 8x12", r"neon::dot::Dot, 8l, 3l>"),
-    Kernel("int8 smmla 8x12", r"neon::i8mm::Dot, 4l, 6l>", ("neoverse-v2",)),
-    Kernel("f16 widened 8x12", r"by_lane::Dot<weft::Float16>, 8l, 3l>"),
-    Kernel("f16 fmla 8x24", r"neon::fp16::Dot, 8l, 3l>"),
-    Kernel("bf16 widened 8x12", r"by_lane::Dot<weft::BFloat16>, 8l, 3l>"),
-    Kernel("bf16 bfmmla 8x12", r"neon::bf16::Dot, 4l, 6l>", ("neoverse-v2",)),
+    Kernel("f32 in order", r"neon::multiply_f32_tile<8l, 3l, \(weft::detail::F32Loop\)5>"),
+    Kernel("int8 smull 4x16", r"neon::int8::PairsDot, 4l, 4l, false>", ("cortex-a55",)),
+    Kernel("int8 sdot 4x16", r"neon::dot::Dot, 4l, 4l, false>"),
+    Kernel("int8 sdot in order", r"neon::dot::Dot, 4l, 4l, true>"),
+    Kernel("int8 smmla 8x12", r"neon::i8mm::Dot, 4l, 6l, false>", ("neoverse-v2",)),
+    Kernel("f16 widened 8x12", r"by_lane::Dot<weft::Float16>, 8l, 3l, false>"),
+    Kernel("f16 fmla 8x24", r"neon::fp16::Dot, 8l, 3l, false>"),
+    Kernel("bf16 widened 8x12", r"by_lane::Dot<weft::BFloat16>, 8l, 3l, false>"),
+    Kernel("bf16 bfmmla 8x12", r"neon::bf16::Dot, 4l, 6l, false>", ("neoverse-v2",)),
 )
 
 Loop = list[str]
@@ -51,6 +53,13 @@ def run(command: list[str], text: str = "") -> str:
 
 def multiplications(loop: Loop) -> Loop:
     return [line for line in loop if MULTIPLY.match(line)]
+
+
+def has_spill(loop: Loop) -> bool:
+    """x29 is the frame pointer, unless the loop advances it as it would any other."""
+    if any(re.match(r"add\s+x29,", line) for line in loop):
+        loop = [line for line in loop if "x29" not in line]
+    return any(map(VECTOR_ON_STACK.match, loop))
 
 
 def inner_loops(assembly: str) -> Iterator[tuple[str, Loop]]:
@@ -106,7 +115,7 @@ def main() -> int:
         spills += [
             f"{compiler} spills in {function}"
             for function, loop in loops
-            if re.search("neon::.*tiles<", function) and any(map(VECTOR_ON_STACK.match, loop))
+            if re.search("neon::.*tiles<", function) and has_spill(loop)
         ]
         for kernel in KERNELS:
             shares = estimate(kernel, compiler, loops)

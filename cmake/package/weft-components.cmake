@@ -5,6 +5,11 @@
 #   weft::asio, weft::burst  Boost 1.81 or later, headers only
 #   weft::eigen              Eigen 3.4 or later
 
+# CMake 3.30 and later find Boost through Boost's own package files.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)
+endif()
+
 # Pass GLOBAL to make the targets visible outside the calling directory.
 function(weft_define_components)
   find_path(WEFT_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)

@@ -8,6 +8,11 @@ function(weft_add_operators target)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
   add_library(${target} STATIC ${source})
   target_link_libraries(${target} PUBLIC weft::weft)
+  # Of an inline function's copies the linker keeps the first, which might come from a file that was
+  # compiled with -O0 or -march=native. Link options precede the object files, so with these it
+  # keeps this library's. The symbol is weft::linked_operators().
+  target_link_options(${target} INTERFACE LINKER:--undefined=_ZN4weft16linked_operatorsEv
+                      $<TARGET_FILE:${target}>)
 
   if(NOT arg_FAMILIES)
     file(CONFIGURE OUTPUT ${source} CONTENT [[
@@ -21,7 +26,8 @@ const weft::OperatorRegistry& weft::linked_operators() { return standard_operato
 
   get_target_property(include_dirs weft::weft INTERFACE_INCLUDE_DIRECTORIES)
   list(GET include_dirs 0 include_dir)
-  string(REGEX REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1" include_dir "${include_dir}")
+  # In a source tree, and from Conan, the path lies within a generator expression.
+  string(REGEX REPLACE "^\\$<(BUILD_INTERFACE|\\$<CONFIG:[^>]*>):(.*)>$" "\\2" include_dir "${include_dir}")
   set(folder ${include_dir}/weft/operators)
   file(GLOB known RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/*.hpp)
   list(TRANSFORM known REPLACE "\\.hpp$" "")

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "networks.hpp"
 #include "tools/support/exit_status.hpp"
 #include "tools/support/mixed_load.hpp"
+#include "tools/support/networks.hpp"
 #include "tools/support/text.hpp"
 
 namespace demo {
@@ -82,7 +82,7 @@ int compare(const Workload& urgent, const Workload& heavy) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc == 1) return demo::compare(demo::make_keyword_network(), demo::make_image_network());
+    if (argc == 1) return demo::compare(tools::make_keyword_network(), tools::make_image_network());
     if (argc == 3)
       return demo::compare(tools::load_workload(argv[1]), tools::load_workload(argv[2]));
     tools::refuse("the demo takes no arguments, or two: URGENT.onnx BACKGROUND.onnx");

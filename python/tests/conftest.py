@@ -21,7 +21,8 @@ def model_bytes(text: str, **constants: np.ndarray) -> bytes:
 
 @pytest.fixture(scope="session")
 def adder() -> bytes:
-    return model_bytes("""adder (float[batch, 3] x, int32[3] n) => (float[batch, 3] sum, int32[3] twice) {
+    return model_bytes("""adder (float[batch, 3] x, int32[3] n)
+        => (float[batch, 3] sum, int32[3] twice) {
         f = Cast<to = 1>(n)  sum = Add(x, f)  twice = Add(n, n) }""")
 
 
@@ -31,7 +32,8 @@ def spinner(tmp_path_factory: pytest.TempPathFactory) -> Path:
     path = tmp_path_factory.mktemp("models") / "spinner.onnx"
     path.write_bytes(
         model_bytes("""spinner (int64 rounds, float[n] x) => (float[n] y) {
-        y = Loop(rounds, , x) <body = step (int64 i, bool go, float[n] before) => (bool again, float[n] after) {
+        y = Loop(rounds, , x) <body = step (int64 i, bool go, float[n] before)
+            => (bool again, float[n] after) {
             again = Identity(go)  after = Max(before, x) }> }""")
     )
     return path
@@ -41,10 +43,14 @@ def spinner(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def counter() -> bytes:
     """A decoder whose likeliest token is always the last one plus 1, modulo 8."""
     return model_bytes(
-        """counter (int64[1, n] input_ids, float[1, 1, past, 8] "past_key_values.0.key", float[1, 1, past, 8] "past_key_values.0.value")
-            => (float[1, n, 8] logits, float[1, 1, total, 8] "present.0.key", float[1, 1, total, 8] "present.0.value") {
+        """counter (int64[1, n] input_ids,
+                    float[1, 1, past, 8] "past_key_values.0.key",
+                    float[1, 1, past, 8] "past_key_values.0.value")
+            => (float[1, n, 8] logits, float[1, 1, total, 8] "present.0.key",
+                float[1, 1, total, 8] "present.0.value") {
         e = Gather(table, input_ids)
-        a, "present.0.key", "present.0.value" = Attention<is_causal = 1, q_num_heads = 1, kv_num_heads = 1>(
+        a, "present.0.key", "present.0.value" = Attention<is_causal = 1,
+                                                          q_num_heads = 1, kv_num_heads = 1>(
             e, e, e, , "past_key_values.0.key", "past_key_values.0.value")
         logits = Add(e, a) }""",
         table=np.roll(np.eye(8, dtype=np.float32), 1, axis=1),

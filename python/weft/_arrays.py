@@ -13,7 +13,7 @@ Input: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
 
 
 def feed_of(inputs: Sequence[Any]) -> dict[str, Any] | Sequence[Any]:
-    """The arguments of a call are arrays in the model's order, or one mapping of names to arrays."""
+    """A call takes arrays in the model's order, or one mapping of names to arrays."""
     if (
         len(inputs) == 1
         and not isinstance(inputs[0], np.ndarray)

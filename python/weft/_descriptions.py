@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Quantization(NamedTuple):
-    """An integer stands for `scale * (integer - zero_point)`, with one of each or one along `axis`."""
+    """An integer stands for `scale * (integer - zero_point)`, as a whole or along `axis`."""
 
     scales: list[float]
     zero_points: list[int]

@@ -109,5 +109,16 @@ class Others(ToolCase):
         self.pb(np.zeros(3, "f4"), "low/test_data_set_0/input_0.pb")
         self.refuses("must have shape [100000]", *mix, "--low", low)
 
+    def test_report(self) -> None:
+        report = self.json_of("report", "--seconds", "0.3", "--threads", "2")
+        self.assertEqual((report["kernel_checks"], report["threads"]), ("15 of 15 right", "2"))
+        for part in ("gemm", "networks"):
+            self.assertTrue(all(figure > 0 for figure in report[part].values()), report)
+        self.assertLessEqual(report["mixed"]["p50_us"], report["mixed"]["p99_us"])
+        self.assertIsInstance(report["warnings"], list)
+        self.assertIn(
+            "| Kernel checks | 15 of 15 right |", self.succeeds("report", "--seconds", "0.3")
+        )
+
 
 main()

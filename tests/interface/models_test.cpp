@@ -27,6 +27,10 @@ weft::Graph adding_graph() {
           .nodes = {node}};
 }
 
+float first_value(const weft::InferenceResult& result) {
+  return result.outputs[0].values<float>()[0];
+}
+
 }  // namespace
 
 TEST_CASE("the interface of attributes") {
@@ -110,8 +114,10 @@ TEST_CASE("the interface of running") {
   CHECK((outputs.size() == 1 && outputs[0].data() == outputs["sum"].data()));
   const weft::InferenceRequest request =
       weft::submit(executor, model, inputs, {}, weft::InferenceCallback([](const auto&) {}));
-  CHECK(request.wait().outputs[0].values<float>()[0] == 2);
-  CHECK(weft::submit(executor, model, inputs, {sum}).wait().outputs[0].data() == sum.data());
+  CHECK(first_value(request.wait()) == 2);
+  const weft::InferenceResult in_place = weft::submit(executor, model, inputs, {sum}).wait();
+  CHECK(in_place.outputs[0].data() == sum.data());
+  CHECK((outputs.begin() == &outputs[0] && outputs.end() == outputs.begin() + 1));
 
   weft::Workspace workspace(model);
   workspace.start_profile();
@@ -129,9 +135,9 @@ TEST_CASE("the interface of running") {
   stream.submit(
       {one}, weft::StreamStepOptions{.timeout = std::chrono::hours(1), .stop = {}, .tag = 1}, {});
   stream.wait();
-  CHECK(stream.run({one}).outputs[0].values<float>()[0] == 3);
+  CHECK(first_value(stream.run({one})) == 3);
   stream.reset();
-  CHECK(stream.run({one}, {}).outputs[0].values<float>()[0] == 2);
+  CHECK(first_value(stream.run({one}, {})) == 2);
 }
 
 TEST_CASE("a request keeps the tensor that takes its output alive") {
@@ -144,7 +150,7 @@ TEST_CASE("a request keeps the tensor that takes its output alive") {
   const weft::InferenceRequest request = weft::submit(executor, model, {one, one}, {sum});
   sum = {};
   REQUIRE(!watcher.expired());
-  CHECK(request.wait().outputs[0].values<float>()[0] == 2);
+  CHECK(first_value(request.wait()) == 2);
 }
 
 TEST_CASE("a model keeps its description") {
@@ -159,7 +165,8 @@ TEST_CASE("a model keeps its description") {
       .opsets = {{"ai.onnx", 21}},
       .metadata = {{"rate", "16000"}},
       .axis_names = {{"x", {"batch"}}},
-      .quantization = {{"x", weft::TensorQuantization{.scales = {1}, .zero_points = {0}, .axis = 0}}},
+      .quantization = {{"x",
+                        weft::TensorQuantization{.scales = {1}, .zero_points = {0}, .axis = 0}}},
       .signatures = {{"serving_default", weft::Signature{}}}};
   const weft::Model model = weft::compile(
       {.inputs = {{"x", weft::DataType::f32}}, .outputs = {{"x"}}, .description = given}, {});

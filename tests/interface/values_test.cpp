@@ -1,4 +1,5 @@
 // The public names for shapes, tensors, errors and instruction sets, as a user spells them.
+#include <sstream>
 #include <weft/gemm.hpp>
 #include <weft/graph.hpp>
 #include <weft/runtime.hpp>
@@ -94,4 +95,20 @@ TEST_CASE("the interface of instruction sets") {
     CHECK(weft::is_available(weft::best_isa(isa), isa));
   }
   CHECK(weft::available_isas().back() == weft::best_isa());
+}
+
+TEST_CASE("statuses, shapes and types can be printed") {
+  const weft::Status status(weft::StatusCode::invalid, "no input");
+  std::ostringstream text;
+  text << status << ", " << weft::Status() << ", " << weft::DataType::s8 << weft::Shape{2, 3};
+  CHECK(text.str() == "invalid: no input, ok, int8[2,3]");
+  CHECK(weft::format_as(status.code()) == "invalid");
+}
+
+TEST_CASE("a matrix view of a container checks its size") {
+  std::vector<float> six(6);
+  CHECK(weft::row_major(six, 2, 3).row_stride == 3);
+  CHECK(weft::column_major(std::span(six), 2, 3).column_stride == 2);
+  CHECK_THROWS_WITH(weft::row_major(six, 3, 3), "a 3x3 matrix cannot have 6 elements");
+  CHECK_THROWS(weft::column_major(six, -2, -3));
 }

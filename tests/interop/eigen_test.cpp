@@ -21,6 +21,9 @@ TEST_CASE("a view of an Eigen expression names the same elements") {
   check(matrix.block(1, 2, 3, 4));
   check(matrix.transpose().block(1, 2, 3, 4));
   check(matrix.row(3));
+  check(matrix.col(2).head(4));
+  check(matrix.row(2).tail(4));
+  check(matrix.row(2).segment<3>(1));
   check(Eigen::Map<Eigen::MatrixXf, 0, Eigen::Stride<14, 2>>(matrix.data(), 3, 4));
 }
 
@@ -34,6 +37,16 @@ TEST_CASE("Eigen matrices are a model's input and output") {
   CHECK(eigen_map<float>(workspace.outputs()[0]).data() == y.data());
   CHECK(eigen_map<float>(workspace.outputs()[0]) == y);
   CHECK_THROWS_WITH(tensor_view(x.transpose()), ContainsSubstring("row-major without gaps"));
+}
+
+TEST_CASE("a temporary Ref is refused only if it owns a copy") {
+  using Ref = Eigen::Ref<const Eigen::MatrixXf>;
+  const Eigen::MatrixXf ones = Eigen::MatrixXf::Ones(3, 4);
+  CHECK(matrix_view(Ref(ones)).data == ones.data());
+  CHECK_THROWS_WITH(matrix_view(Ref(ones * 2)), ContainsSubstring("owns a copy"));
+  CHECK_THROWS_WITH(tensor_view(Ref(ones.col(0) * 2)), ContainsSubstring("owns a copy"));
+  const Ref kept = ones * 2;
+  CHECK(matrix_view(kept).data[0] == 2);
 }
 
 }  // namespace weft::test

@@ -47,7 +47,8 @@ TEST_CASE("the manual's stream") {
   const auto result = vad.run({frame, sample_rate});
 
   CHECK(result.ok());
-  CHECK(vad.run({frame, sample_rate}).outputs[0].values<float>()[0] == 2);
+  const auto next = vad.run({frame, sample_rate});
+  CHECK(next.outputs[0].values<float>()[0] == 2);
 }
 
 TEST_CASE("the manual's quantized graph") {

@@ -4,6 +4,8 @@
 #include <weft/eigen.hpp>
 #include <weft/executor.hpp>
 #include <weft/gemm.hpp>
+#include <weft/generate.hpp>
+#include <weft/generate/async.hpp>
 #include <weft/graph.hpp>
 #include <weft/linked_operators.hpp>
 #include <weft/onnx.hpp>

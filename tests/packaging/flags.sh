@@ -15,6 +15,8 @@ for flags in \
   "clang++-19 -std=c++20 -O3 -march=native" \
   "aarch64-linux-gnu-g++ -std=c++20 -O0 -mcpu=cortex-a53" \
   "aarch64-linux-gnu-g++ -std=c++20 -O0 -mcpu=cortex-a72+crypto" \
+  "aarch64-linux-gnu-g++ -std=c++20 -O0 -march=armv8.2-a+rcpc+ssbs" \
+  "aarch64-linux-gnu-g++ -std=c++20 -O0 -march=armv8-a+sve" \
   "aarch64-linux-gnu-g++ -std=c++20 -O0 -mcpu=cortex-a76"; do
   # shellcheck disable=SC2086
   step "$flags" compile $flags

@@ -5,6 +5,8 @@ source=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d -t 'weft packaging XXXXXX')
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+# shellcheck disable=SC2034
+version=$(sed -nE 's/^#define WEFT_VERSION_\w+ //p' "$source/include/weft/version.hpp" | paste -sd.)
 cp -r "$source/tests/packaging/consumer" consumer
 
 # step TITLE COMMAND...: shows the command's output only if it fails.
@@ -20,7 +22,7 @@ consume() {
 
 fails_saying() { ! "${@:2}" >said 2>&1 && grep -F "$1" said; }
 
-(($#)) || set -- cmake conan vcpkg flags
+(($#)) || set -- cmake release_1 tool conan vcpkg newest musl flags
 for part; do
   # shellcheck disable=SC1090
   . "$source/tests/packaging/$part.sh"

@@ -5,28 +5,22 @@
 vcpkg_work=$(mktemp -d)
 trap 'rm -rf "$work" "$vcpkg_work"' EXIT
 export VCPKG_ROOT=$vcpkg_work/tool/share/vcpkg VCPKG_DISABLE_METRICS=1 VCPKG_FORCE_SYSTEM_BINARIES=1
-export VCPKG_BINARY_SOURCES=clear X_VCPKG_ASSET_SOURCES='clear;x-block-origin'
+export VCPKG_BINARY_SOURCES=clear
 
 install_port() {
   local port
-  for port in boost-asio eigen3 protozero; do
+  for port in boost-asio eigen3 flatbuffers protozero; do
     mkdir -p "$vcpkg_work/ports/$port"
     echo "{\"name\": \"$port\", \"version\": \"1\"}" >"$vcpkg_work/ports/$port/vcpkg.json"
     echo 'set(VCPKG_POLICY_EMPTY_PACKAGE enabled)' >"$vcpkg_work/ports/$port/portfile.cmake"
   done
-  "$vcpkg_work/tool/bin/vcpkg" install 'weft[asio,eigen]' --no-downloads --enforce-port-checks \
-    --overlay-ports="$source/cmake/package/vcpkg" --overlay-ports="$vcpkg_work/ports"
+  "$vcpkg_work/tool/bin/vcpkg" install 'weft[asio,eigen,tflite]' --enforce-port-checks \
+    --overlay-ports="$vcpkg_work/package/vcpkg" --overlay-ports="$vcpkg_work/ports"
 }
 
-has_weft_version() {
-  local version
-  version=$(sed -nE 's/^#define WEFT_VERSION_\w+ //p' "$source/include/weft/version.hpp" | paste -sd.)
-  grep -F "\"version\": \"$version\"" "$source/cmake/package/vcpkg/weft/vcpkg.json"
-}
-
-step "the port has Weft's version" has_weft_version
+step "write the archive and the port" "$source/cmake/package/make.sh" "$vcpkg_work/package"
 step "install vcpkg from conda-forge" micromamba create --quiet --yes --prefix "$vcpkg_work/tool" \
   --override-channels --channel conda-forge vcpkg
 step "vcpkg with every feature" install_port
-step "a consumer of the port" consume ported run_model '-DCOMPONENTS=onnx;asio;burst;eigen' \
+step "a consumer of the port" consume ported run_model '-DCOMPONENTS=onnx;tflite;asio;burst;eigen' \
   -DCMAKE_TOOLCHAIN_FILE="$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake"

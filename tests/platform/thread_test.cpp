@@ -1,33 +1,18 @@
 // The CPUs that a process may use, from made-up kernel files, and the floating-point mode.
-#include <unistd.h>
-
 #include <cfenv>
-#include <filesystem>
-#include <fstream>
 #include <limits>
-#include <map>
 
 #include "support/catch.hpp"
+#include "support/fake_root.hpp"
+#include "weft/platform/detail/caches.hpp"
 #include "weft/platform/detail/cpu_allowance.hpp"
 #include "weft/platform/detail/float_mode.hpp"
 
 namespace weft::detail {
 namespace {
 
-using Files = std::map<std::string, std::string>;
-
-struct FakeRoot {
-  explicit FakeRoot(const Files& files) {
-    for (const auto& [name, text] : files) {
-      std::filesystem::create_directories((path / name).parent_path());
-      std::ofstream(path / name) << text << '\n';
-    }
-  }
-
-  ~FakeRoot() { std::filesystem::remove_all(path); }
-
-  std::filesystem::path path = std::filesystem::temp_directory_path() / cat("weft-root-", getpid());
-};
+using test::FakeRoot;
+using test::Files;
 
 TEST_CASE("the number of workers honours the cgroup quota") {
   const auto workers = [](const std::string& groups, const Files& limits) {
@@ -46,6 +31,28 @@ TEST_CASE("the number of workers honours the cgroup quota") {
   CHECK(workers("1:cpu:/", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "1000"}}) ==
         8);
   CHECK(workers("", {}) == 8);
+}
+
+TEST_CASE("cache sizes are those of a big core, and its share of a shared L2") {
+  const auto l2 = [](const char* threads, const char* sharers) {
+    Files files;
+    for (const int cpu : {0, 1}) {
+      const auto add = [&](const char* name, const std::string& text) {
+        files[cat("sys/devices/system/cpu/cpu", cpu, "/", name)] = text;
+      };
+      add("cpu_capacity", cpu == 0 ? "400" : "1024");
+      add("cache/index0/level", "1");
+      add("cache/index0/size", "64K");
+      add("cache/index0/shared_cpu_map", threads);
+      add("cache/index2/level", "2");
+      add("cache/index2/size", cpu == 0 ? "128K" : "1024K");
+      add("cache/index2/shared_cpu_map", sharers);
+    }
+    return read_cache_sizes({0, 1}, FakeRoot(files).path).l2 >> 10;
+  };
+  CHECK(l2("2", "2") == 1024);
+  CHECK(l2("2", "f") == 256);
+  CHECK(l2("2,00000002", "2,00000002") == 1024);
 }
 
 TEST_CASE("big cores are all but the slowest kind") {

@@ -12,6 +12,7 @@
 #include "soak/clients.hpp"
 #include "soak/gauges.hpp"
 #include "soak/local_load.hpp"
+#include "soak/sequences.hpp"
 #include "support/child_process.hpp"
 #include "tools/support/runner.hpp"
 #include "tools/support/text.hpp"
@@ -47,7 +48,7 @@ bool comes_to_hold(const std::function<bool()>& condition) {
 bool has_done_everything() {
   const Tally& all = tally();
   return all.local.has_each() && all.remote.has_each() && all.loads > Network::kinds &&
-         all.kills > 0 && all.departures > 0;
+         all.sequences > 0 && all.kills > 0 && all.departures > 0;
 }
 
 /// Reads the gauges at each tick, and prints a line each minute. Throws if a request never ends.
@@ -57,7 +58,7 @@ std::vector<Readings> watch_load(Index ticks) {
     Index seen = 0;
     Index at = 0;
   };
-  std::vector<Pulse> pulses = {{&tally().steady_progress}};
+  std::vector<Pulse> pulses = {{&tally().steady_progress}, {&tally().sequence_progress}};
   for (const Count& count : tally().local_progress) pulses.push_back({&count});
 
   std::vector<Readings> samples(static_cast<std::size_t>(ticks));
@@ -100,7 +101,8 @@ void print_summary(std::span<const Readings> samples, const Leftovers& leftovers
             << "\nlast quarter      " << gauge_medians(samples.last(quarter)) << '\n';
   print_endings("In process, ", tally().local);
   print_endings("From clients, ", tally().remote);
-  std::cout << tally().loads << " models loaded, " << tally().kills << " clients killed, "
+  std::cout << tally().loads << " models loaded, " << tally().sequences
+            << " conversations and streams, " << tally().kills << " clients killed, "
             << tally().departures << " left with requests in flight\n"
             << "Afterwards: " << to_string(leftovers) << '\n'
             << std::flush;
@@ -134,6 +136,10 @@ void run_soak(unsigned workers, Index ticks) {
       ++finished;
     });
   }
+  threads.emplace_back([&] {
+    reporting_faults([&] { drive_sequences(*executor, Dice(7), all.sequence_progress); });
+    ++finished;
+  });
   threads.emplace_back([&] {
     keeper.say();
     if (keeper.join() != 0) report_fault("the process that starts the clients crashed");

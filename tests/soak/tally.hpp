@@ -32,12 +32,14 @@ struct Tally {
   Endings local;
   Endings remote;
   Count loads;
+  Count sequences;  ///< Rounds of a conversation and a stream.
   Count kills;
   Count departures;  ///< Clients that left by themselves, with requests in flight.
 
   /// Each of these waits for every request that it makes, so one that is lost stops its count.
   std::array<Count, local_threads> local_progress;
   Count steady_progress;
+  Count sequence_progress;
 
   std::atomic<int> steady_process;
   std::atomic<bool> is_over;

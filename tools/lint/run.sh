@@ -21,7 +21,7 @@ check_scripts() {
   fi
   sources '*.py' | xargs -0 $tools/bin/ruff check --quiet || status=1
   sources '*.py' | xargs -0 $tools/bin/ruff format --quiet --diff || status=1
-  sources '*.py' ':!tests/*' ':!*/test_package/*' | xargs -0 $tools/bin/mypy --no-error-summary || status=1
+  sources '*.py' ':!tests/*' ':!python/tests/*' ':!*/test_package/*' | xargs -0 $tools/bin/mypy --no-error-summary || status=1
   sources '*.sh' dev .ci/run | xargs -0 shellcheck --severity=warning || status=1
   return $status
 }

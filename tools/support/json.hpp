@@ -15,8 +15,9 @@
 namespace tools {
 
 /// Values in the order of printing, each at a JSON Pointer such as "/high/runs" or "/steps/0/node".
-using JsonValues = std::vector<std::pair<
-    std::string, std::variant<weft::Index, double, std::string, std::vector<weft::Index>>>>;
+using JsonValues = std::vector<
+    std::pair<std::string, std::variant<weft::Index, double, std::string, std::vector<weft::Index>,
+                                        std::vector<std::string>>>>;
 
 void print_json(const JsonValues& values);
 

@@ -161,6 +161,14 @@ void define(CLI::App& app, GenerateCommand& command) {
   app.footer("Example:\n  weft generate smollm.onnx --tokens 1,9690,198 --count 32");
 }
 
+void define(CLI::App& app, ReportCommand& command) {
+  add_seconds(app, command.seconds);
+  app.add_flag("--json", command.json, "Print JSON instead of Markdown");
+  add_threads(app, command.threads);
+  app.footer(
+      "It needs no files, and sends nothing anywhere.\n\nExample:\n  weft report > report.md");
+}
+
 void define(CLI::App& app, ServeCommand& command) {
   app.add_option("NAME=MODEL", command.models, "A model file, and the name that clients ask for")
       ->required()
@@ -219,6 +227,7 @@ int run_tool(int argc, char** argv) {
   add_command<BenchCommand>(app, "bench", "Measure the latency of one request at a time", status);
   add_command<MixCommand>(app, "mix", "Measure an urgent model beside a heavy one", status);
   add_command<GenerateCommand>(app, "generate", "Continue a prompt with a language model", status);
+  add_command<ReportCommand>(app, "report", "Check and measure Weft on this machine", status);
   add_command<ServeCommand>(app, "serve", "Run models for other processes", status);
   app.footer(
       "Examples:\n"

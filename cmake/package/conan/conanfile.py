@@ -1,69 +1,76 @@
-"""Weft for Conan 2: `conan create cmake/package/conan`."""
+"""Weft for Conan 2. `./dev package` writes the conandata.yml that names its sources."""
 
-import re
 from pathlib import Path
+from typing import Any
 
 from conan import ConanFile
+from conan.errors import ConanInvalidConfiguration
 from conan.tools.build import check_min_cppstd
-from conan.tools.cmake import CMake, CMakeToolchain, cmake_layout
-from conan.tools.files import copy
+from conan.tools.files import copy, get
+from conan.tools.layout import basic_layout
 
-DEPENDENCIES = {
-    "onnx": "protozero/[>=1.7.1]",
-    "tflite": "flatbuffers/[>=2.0.6]",
-    "asio": "boost/[>=1.81]",
-    "eigen": "eigen/[>=3.4]",
+required_conan_version = ">=2.1"
+
+# For each option: the package that it needs, the part of that which it uses, and its targets.
+PARTS = {
+    "onnx": ("protozero/[>=1.7.1 <2]", "protozero::protozero", ["onnx"]),
+    "tflite": ("flatbuffers/[>=2.0.6]", "flatbuffers::flatbuffers", ["tflite"]),
+    "asio": ("boost/[>=1.81 <2]", "boost::headers", ["asio", "burst"]),
+    "eigen": ("eigen/[>=3.4]", "eigen::eigen", ["eigen"]),
 }
+MODULES = Path("lib", "cmake", "weft")
 
 
 class Weft(ConanFile):  # type: ignore[misc]
     name = "weft"
     description = "Neural networks of different urgency on a few CPU cores"
     license = "MIT"
+    topics = "inference", "scheduling", "onnx", "tflite", "header-only"
     package_type = "header-library"
-    settings = "os", "arch", "compiler", "build_type"
-    options = {f"with_{component}": [True, False] for component in DEPENDENCIES}
-    default_options = {f"with_{component}": component == "onnx" for component in DEPENDENCIES}
+    # Conan replaces these two with objects of its own.
+    settings: Any = "os", "arch", "compiler", "build_type"
+    options: Any = {f"with_{part}": [True, False] for part in PARTS}
+    default_options = {f"with_{part}": part == "onnx" for part in PARTS}
+    no_copy_source = True
 
-    def checkout(self) -> Path:
-        return Path(self.recipe_folder).parents[2]
-
-    def set_version(self) -> None:
-        header = (self.checkout() / "include/weft/version.hpp").read_text()
-        self.version = ".".join(re.findall(r"#define WEFT_VERSION_\w+ (\d+)", header))
-
-    def export_sources(self) -> None:
-        for pattern in ("CMakeLists.txt", "LICENSE", "include/*", "cmake/*.cmake", "cmake/*.in"):
-            copy(self, pattern, self.checkout(), self.export_sources_folder)
-
-    def requirements(self) -> None:
-        for component, reference in DEPENDENCIES.items():
-            if getattr(self.options, f"with_{component}"):
-                self.requires(reference, transitive_headers=True)
-
-    def validate(self) -> None:
-        check_min_cppstd(self, 20)
+    def chosen_parts(self) -> list[tuple[str, str, list[str]]]:
+        return [PARTS[part] for part in PARTS if self.options.get_safe(f"with_{part}")]
 
     def layout(self) -> None:
-        cmake_layout(self)
+        basic_layout(self, src_folder="src")
 
-    def generate(self) -> None:
-        CMakeToolchain(self).generate()
-
-    def build(self) -> None:
-        CMake(self).configure({"BUILD_TESTING": "OFF"})
-
-    def package(self) -> None:
-        CMake(self).install()
-        copy(self, "LICENSE", self.source_folder, Path(self.package_folder, "licenses"))
+    def requirements(self) -> None:
+        for reference, _, _ in self.chosen_parts():
+            self.requires(reference, transitive_headers=True)
 
     def package_id(self) -> None:
         self.info.clear()
 
+    def validate(self) -> None:
+        check_min_cppstd(self, 20)
+        if self.settings.os != "Linux":
+            raise ConanInvalidConfiguration("Weft runs only on Linux")
+
+    def source(self) -> None:
+        get(self, **self.conan_data["sources"][self.version], strip_root=True)
+
+    def package(self) -> None:
+        source, package = Path(self.source_folder), Path(self.package_folder)
+        copy(self, "LICENSE", source, package / "licenses")
+        copy(self, "*", source / "include", package / "include")
+        copy(self, "weft-operators.cmake", source / "cmake/package", package / MODULES)
+
     def package_info(self) -> None:
-        self.cpp_info.bindirs = []
-        self.cpp_info.libdirs = []
-        self.cpp_info.system_libs = ["pthread"]
-        # Weft's own package files have the components and `weft_add_operators`.
-        self.cpp_info.set_property("cmake_find_mode", "none")
-        self.cpp_info.builddirs = ["share/cmake/weft"]
+        self.cpp_info.set_property("cmake_target_name", "weft::all")
+        # This file only defines `weft_add_operators`. Conan generates the package files.
+        self.cpp_info.set_property("cmake_build_modules", [str(MODULES / "weft-operators.cmake")])
+        needs: dict[str, list[str]] = {"weft": []} | {
+            target: ["weft", used] for _, used, targets in self.chosen_parts() for target in targets
+        }
+        for target, requires in needs.items():
+            component = self.cpp_info.components[target]
+            component.requires = requires
+            component.bindirs = []
+            component.libdirs = []
+        self.cpp_info.components["weft"].system_libs = ["pthread"]
+        self.cpp_info.components["weft"].builddirs = [str(MODULES)]

@@ -14,13 +14,9 @@
 namespace weft::detail::ipc {
 
 struct OutputSet {
-  struct Output {
-    TensorView view;
-    bool fits = true;
-  };
-
   std::shared_ptr<const ModelInfo> model;
-  std::vector<Output> outputs;
+  std::vector<TensorView> outputs;
+  std::vector<bool> fits;  ///< For each output, whether its buffer was large enough.
 };
 
 }  // namespace weft::detail::ipc
@@ -54,18 +50,36 @@ class Outputs {
   [[nodiscard]] std::size_t size() const noexcept { return set_ ? set_->outputs.size() : 0; }
 
   /// Throws if there is no such output.
-  const TensorView& operator[](std::size_t position) const { return find({}, position).view; }
-  const TensorView& operator[](std::string_view name) const { return find(name, size()).view; }
+  const TensorView& operator[](std::size_t position) const& { return at(find({}, position)); }
+  const TensorView& operator[](std::string_view name) const& { return at(find(name, size())); }
+
+  /// An output of a temporary result may be gone by the next statement.
+  [[deprecated("keep the result in a variable, since its outputs go with it")]]
+  const TensorView& operator[](std::size_t position) const&& {
+    return (*this)[position];
+  }
+  [[deprecated("keep the result in a variable, since its outputs go with it")]]
+  const TensorView& operator[](std::string_view name) const&& {
+    return (*this)[name];
+  }
+
+  /// The outputs in the order of `Model::outputs`.
+  [[nodiscard]] const TensorView* begin() const noexcept {
+    return set_ ? set_->outputs.data() : nullptr;
+  }
+  [[nodiscard]] const TensorView* end() const noexcept { return begin() + size(); }
 
   /// False if that output had a buffer that was too small. Throws if there is no such output.
-  [[nodiscard]] bool fits(std::size_t position) const { return find({}, position).fits; }
-  [[nodiscard]] bool fits(std::string_view name) const { return find(name, size()).fits; }
+  [[nodiscard]] bool fits(std::size_t position) const { return fits_at(find({}, position)); }
+  [[nodiscard]] bool fits(std::string_view name) const { return fits_at(find(name, size())); }
 
  private:
-  [[nodiscard]] const detail::ipc::OutputSet::Output& find(std::string_view name,
-                                                           std::size_t position) const {
+  [[nodiscard]] const TensorView& at(std::size_t position) const { return set_->outputs[position]; }
+  [[nodiscard]] bool fits_at(std::size_t position) const { return set_->fits[position]; }
+
+  [[nodiscard]] std::size_t find(std::string_view name, std::size_t position) const {
     detail::require(size() > 0, "there are no outputs, since the request did not get that far");
-    return set_->outputs[detail::find_value(set_->model->outputs, name, position, "output")];
+    return detail::find_value(set_->model->outputs, name, position, "output");
   }
 
   std::shared_ptr<const detail::ipc::OutputSet> set_;

@@ -1,6 +1,7 @@
 // A strided view of a matrix, or of a stack of them, in memory that it does not own.
 #pragma once
 
+#include <ranges>
 #include <type_traits>
 
 #include "weft/core/arithmetic.hpp"
@@ -56,6 +57,33 @@ MatrixView<T> row_major(T* data, Index rows, Index columns, Index row_stride = 0
 template <class T>
 MatrixView<T> column_major(T* data, Index rows, Index columns, Index column_stride = 0) noexcept {
   return {data, rows, columns, 1, column_stride != 0 ? column_stride : rows};
+}
+
+namespace detail {
+
+/// Such as a vector, an array or a span, but no temporary that owns its elements.
+template <class Range>
+concept LastingElements =
+    std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+    std::ranges::borrowed_range<Range> && std::is_class_v<std::remove_cvref_t<Range>>;
+
+}  // namespace detail
+
+/// The same for a container or a span. Throws unless it has exactly `rows * columns` elements.
+template <detail::LastingElements Range>
+auto row_major(Range&& elements, Index rows, Index columns) {
+  detail::require(rows >= 0 && columns >= 0 &&
+                      detail::checked_product(rows, columns) == std::ranges::ssize(elements),
+                  "a ", rows, "x", columns, " matrix cannot have ", std::ranges::size(elements),
+                  " elements");
+  return row_major(std::ranges::data(elements), rows, columns);
+}
+
+/// The same for a container or a span, with the same check.
+template <detail::LastingElements Range>
+auto column_major(Range&& elements, Index rows, Index columns) {
+  const auto view = row_major(std::forward<Range>(elements), rows, columns);
+  return column_major(view.data, rows, columns);
 }
 
 }  // namespace weft

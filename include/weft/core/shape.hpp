@@ -8,6 +8,7 @@
 #include <string>
 
 #include "weft/core/arithmetic.hpp"
+#include "weft/core/print.hpp"
 
 namespace weft {
 

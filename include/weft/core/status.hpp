@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "weft/core/error.hpp"
+#include "weft/core/print.hpp"
 
 namespace weft {
 
@@ -84,6 +85,12 @@ class Status {
   StatusCode code_ = StatusCode::ok;
   std::shared_ptr<const std::string> message_;
 };
+
+/// The code, and the message if that says more, as in `invalid: input "x" is missing`.
+inline std::string to_string(const Status& status) {
+  const std::string_view code = to_string(status.code());
+  return status.message() == code ? std::string(code) : detail::cat(code, ": ", status.message());
+}
 
 namespace detail {
 

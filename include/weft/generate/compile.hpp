@@ -101,8 +101,8 @@ inline bool is_decoder(const Graph& graph) {
          std::ranges::any_of(graph.inputs, detail::is_growing_past, &ValueInfo::name);
 }
 
-/// Makes a Decoder of a graph with the inputs `input_ids` and `past_key_values.*`, perhaps also
-/// `attention_mask` and `position_ids`, and the outputs `logits` and `present.*`. Move the graph
+/// Makes a Decoder of a graph with the inputs `input_ids` and `past_key_values.N`, perhaps also
+/// `attention_mask` and `position_ids`, and the outputs `logits` and `present.N`. Move the graph
 /// in, and each weight is freed as soon as it is packed. Throws an Error as `compile` does.
 inline Decoder compile_decoder(Graph graph, const OperatorRegistry& operators,
                                const DecoderOptions& options = {}) {

@@ -16,19 +16,45 @@ using FromEigen =
     std::conditional_t<std::is_same_v<T, Eigen::half>, Float16,
                        std::conditional_t<std::is_same_v<T, Eigen::bfloat16>, BFloat16, T>>;
 
+/// Accepts what derives from a dense expression, as `head`, `tail` and `segment` do from a block.
+template <class Derived>
+void as_dense(const Eigen::DenseBase<Derived>&);
+
+/// A `Ref<const M>` evaluates what it cannot refer to into a matrix of its own.
+template <class M>
+inline constexpr bool may_own_copy = false;
+template <class M, int options, class Stride>
+inline constexpr bool may_own_copy<Eigen::Ref<const M, options, Stride>> = true;
+template <class M>
+inline constexpr bool may_own_copy<const M> = may_own_copy<M>;
+
+/// Eigen keeps that matrix in a protected member.
+template <class Ref>
+struct RefInspector : Ref {
+  static bool owns_copy(const Ref& ref) noexcept {
+    return ref.size() > 0 && ref.data() == (ref.*&RefInspector::m_object).data();
+  }
+};
+
 }  // namespace detail
 
 /// An Eigen expression that lies in memory, unlike a sum or a product. A temporary that owns its
 /// memory is none, since a view would outlive it.
 template <class M, class Plain = std::remove_cvref_t<M>>
 concept EigenInMemory =
-    std::is_base_of_v<Eigen::DenseBase<Plain>, Plain> &&
+    requires(const Plain& plain) { detail::as_dense(plain); } &&
     ((Plain::Flags & Eigen::DirectAccessBit) != 0) &&
     (std::is_lvalue_reference_v<M> || !std::is_base_of_v<Eigen::PlainObjectBase<Plain>, Plain>);
 
-/// For GEMM. The view is of const elements if the expression is read-only.
+/// For GEMM. The view is of const elements if the expression is read-only. Throws for a
+/// temporary `Ref<const>` that owns a copy, since the view would outlive that.
 template <EigenInMemory M>
-auto matrix_view(M&& matrix) noexcept {
+auto matrix_view(M&& matrix) noexcept(!detail::may_own_copy<M>) {
+  if constexpr (detail::may_own_copy<M>) {
+    detail::require(!detail::RefInspector<std::remove_const_t<M>>::owns_copy(matrix),
+                    "this temporary Eigen::Ref owns a copy, which a view would outlive: keep the "
+                    "Ref in a variable");
+  }
   using Scalar = std::remove_pointer_t<decltype(matrix.data())>;
   using Plain = detail::FromEigen<std::remove_const_t<Scalar>>;
   using T = std::conditional_t<std::is_const_v<Scalar>, const Plain, Plain>;

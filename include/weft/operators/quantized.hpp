@@ -15,6 +15,17 @@
 #include "weft/plan/registry.hpp"
 
 namespace weft {
+namespace detail {
+
+inline void add_quantized_passes(OperatorRegistry& registry) {
+  registry.add_pass({"sink_dequantization", 0, NodePass{sink_dequantization}});
+  registry.add_pass({"tabulate_functions", 0, NodePass{Tabulator()}});
+  registry.add_pass({"fuse_quantized", 0, NodePass{fuse_quantized}});
+  registry.add_pass({"fuse_quantized_epilogues", 30, NodePass{fuse_quantized_epilogues}});
+  add_linking_passes(registry);
+}
+
+}  // namespace detail
 
 /// Adds the operators that quantize, dequantize and compute on 8-bit tensors, and the passes
 /// "sink_dequantization", "tabulate_functions", "fuse_quantized", "fuse_quantized_epilogues",
@@ -114,12 +125,7 @@ inline void add_quantized_operators(OperatorRegistry& registry) {
   registry.add<detail::Requantize>("weft.Requantize", {.inputs = {5}});
   registry.add<detail::LookUp>("weft.LookUp", {.inputs = {2}});
 
-  registry.add_pass({"sink_dequantization", 0, detail::NodePass{detail::sink_dequantization}});
-  registry.add_pass({"tabulate_functions", 0, detail::NodePass{detail::Tabulator()}});
-  registry.add_pass({"fuse_quantized", 0, detail::NodePass{detail::fuse_quantized}});
-  registry.add_pass(
-      {"fuse_quantized_epilogues", 30, detail::NodePass{detail::fuse_quantized_epilogues}});
-  detail::add_linking_passes(registry);
+  detail::add_quantized_passes(registry);
 }
 
 }  // namespace weft

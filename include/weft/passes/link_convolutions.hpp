@@ -132,7 +132,8 @@ inline void concatenate_in_place(Rewriter& graph, Node& node) {
     total = checked_sum(total, sizes[part.conv ? 0 : 1]);
   }
   // The joint tensor goes from one convolution to the next, in the order that they have.
-  std::ranges::stable_sort(parts, std::less<>(), &JoinedPart::producer);
+  std::ranges::sort(parts, {},
+                    [](const JoinedPart& part) { return std::pair(part.producer, part.position); });
 
   Node join{is_quantized ? "weft.QuantizedJoin" : "weft.Join", {""}, node.outputs, {}, node.name};
   if (is_quantized) join.inputs = {"", node.inputs[0], node.inputs[1]};

@@ -43,7 +43,7 @@ struct ModelOptions {
   Index max_nesting = 32;
 
   /// With f16 or bf16, convolutions and matrix products round their operands to that type, where
-  /// the CPU has instructions for it. On any other CPU nothing changes. docs/performance.md states
+  /// the CPU has instructions for it. On any other CPU nothing changes. docs/quantization.md states
   /// the error.
   Arithmetic arithmetic = Arithmetic::f32;
 };

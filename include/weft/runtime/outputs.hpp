@@ -23,8 +23,24 @@ class Outputs {
   }
 
   /// Throws if there is no such output.
-  const TensorView& operator[](std::size_t position) const { return find({}, position); }
-  const TensorView& operator[](std::string_view name) const { return find(name, size()); }
+  const TensorView& operator[](std::size_t position) const& { return find({}, position); }
+  const TensorView& operator[](std::string_view name) const& { return find(name, size()); }
+
+  /// An output of a temporary result may be gone by the next statement.
+  [[deprecated("keep the result in a variable, since its outputs go with it")]]
+  const TensorView& operator[](std::size_t position) const&& {
+    return (*this)[position];
+  }
+  [[deprecated("keep the result in a variable, since its outputs go with it")]]
+  const TensorView& operator[](std::string_view name) const&& {
+    return (*this)[name];
+  }
+
+  /// The outputs in the order of `Model::outputs`.
+  [[nodiscard]] const TensorView* begin() const noexcept {
+    return source_ ? source_->outputs().data() : nullptr;
+  }
+  [[nodiscard]] const TensorView* end() const noexcept { return begin() + size(); }
 
  private:
   [[nodiscard]] const TensorView& find(std::string_view name, std::size_t position) const {

@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import soundfile
@@ -28,7 +28,7 @@ weft.onnxruntime.install()  # Piper asks for ONNX Runtime, and gets Weft.
 from piper import PiperVoice  # noqa: E402
 from transformers import AutoTokenizer, WhisperProcessor  # noqa: E402
 
-Sound = NDArray[Any]
+Sound: TypeAlias = NDArray[Any]
 
 RATE = 16_000
 FRAME = 512  # The samples that the detector takes at a time, and so its deadline: 32 ms.
@@ -107,7 +107,7 @@ def microphone(sound: Sound) -> Iterator[tuple[float, Sound]]:
 
 
 def converse(sound: Sound, detector: weft.Stream, answerer: Answerer) -> Sound | None:
-    """Listens until the sound is over and its last question is answered, and returns that answer."""
+    """Listens until the sound is over, and returns the answer to its last question."""
     heard: list[Sound] = []
     latencies: list[float] = []
     speech_start: int | None = None
@@ -137,7 +137,9 @@ def converse(sound: Sound, detector: weft.Stream, answerer: Answerer) -> Sound |
                 break
     late = sum(latency > FRAME / RATE for latency in latencies)
     print(
-        f"The detector ran {len(latencies)} times: median {1e3 * statistics.median(latencies):.2f} ms, longest {1e3 * max(latencies):.2f} ms, {late} too late."
+        f"The detector ran {len(latencies)} times:",
+        f"median {1e3 * statistics.median(latencies):.2f} ms,",
+        f"longest {1e3 * max(latencies):.2f} ms, {late} too late.",
     )
     return answer.result() if answer else None
 

@@ -118,7 +118,7 @@ class IOBinding:
                 type_name(result.dtype),
             ):
                 raise ValueError(
-                    f"output {name!r} is {result.dtype} {result.shape}, which the bound value is not"
+                    f"output {name!r} is {result.dtype} {result.shape}, unlike the bound value"
                 )
             if bound is not None:
                 bound.update_inplace(result)

@@ -2,7 +2,8 @@
 
 import weft
 
-_NAMES = "EngineError EPFail Fail InvalidArgument InvalidGraph InvalidProtobuf NoModel NoSuchFile NotImplemented RuntimeException"
+_NAMES = """EngineError EPFail Fail InvalidArgument InvalidGraph InvalidProtobuf NoModel NoSuchFile
+    NotImplemented RuntimeException"""
 BY_NAME: dict[str, type[weft.Error]] = {
     name: type(name, (weft.Error,), {}) for name in _NAMES.split()
 }

@@ -118,7 +118,7 @@ class InferenceSession:
         user_data: Any = None,
         run_options: RunOptions | None = None,
     ) -> None:
-        """Another thread calls `callback(outputs, user_data, error)`. The error is empty on success."""
+        """Another thread calls `callback(outputs, user_data, error)`, where "" is no error."""
 
         def report(future: concurrent.futures.Future[list[Array]]) -> None:
             error = future.exception()
@@ -192,7 +192,7 @@ class InferenceSession:
         providers: Providers | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
     ) -> None:
-        """As in ONNX Runtime, one that is not available gets a warning, and the CPU runs the model."""
+        """As in ONNX Runtime, one that is absent gets a warning, and the CPU runs the model."""
         for provider in [providers] if isinstance(providers, str) else providers or ():
             name = provider if isinstance(provider, str) else provider[0]
             if name != PROVIDER:

@@ -82,6 +82,14 @@ struct GenerateCommand {
   [[nodiscard]] int execute() const;
 };
 
+struct ReportCommand {
+  double seconds = 48;
+  bool json = false;
+  unsigned threads = 0;
+
+  [[nodiscard]] int execute() const;
+};
+
 struct ServeCommand {
   std::vector<std::string> models;
   std::string socket;

@@ -1,6 +1,4 @@
-"""Builds and runs the project in tests/packaging/consumer against the package."""
-
-from pathlib import Path
+"""Builds and runs a small program against the package."""
 
 from conan import ConanFile
 from conan.tools.build import can_run
@@ -17,15 +15,11 @@ class WeftTest(ConanFile):
     def layout(self) -> None:
         cmake_layout(self)
 
-    def program(self) -> str:
-        return "run_model" if self.dependencies["weft"].options.with_onnx else "executor_only"
-
     def build(self) -> None:
         cmake = CMake(self)
-        consumer = Path(self.recipe_folder).parents[3] / "tests/packaging/consumer"
-        cmake.configure(build_script_folder=str(consumer))
-        cmake.build(target=self.program())
+        cmake.configure()
+        cmake.build()
 
     def test(self) -> None:
         if can_run(self):
-            self.run(f"./{self.program()}", cwd=self.build_folder, env="conanrun")
+            self.run("./test_package", cwd=self.build_folder, env="conanrun")

@@ -125,7 +125,11 @@ class PendingHandler {
     const auto allocator = allocator_of(pending->handler_);
     auto call = boost::asio::bind_allocator(
         allocator, [handler = std::move(pending->handler_), value = outcome]() mutable {
-          boost::asio::get_associated_cancellation_slot(handler).clear();
+          // Without an executor of its own the handler runs on a worker, where clearing the slot
+          // would race with a signal. A signal that comes late finds the request done.
+          if constexpr (has_own_executor) {
+            boost::asio::get_associated_cancellation_slot(handler).clear();
+          }
           std::move(handler)(std::move(value));
         });
     pending.reset();
@@ -137,21 +141,26 @@ class PendingHandler {
   }
 
  private:
+  /// `system_executor` is given as the default explicitly. Newer versions of Boost would choose
+  /// `inline_executor`, to which nothing can be posted.
+  using Executor = boost::asio::associated_executor_t<Handler, boost::asio::system_executor>;
+  static constexpr bool has_own_executor = !std::is_same_v<Executor, boost::asio::system_executor>;
+
   static auto allocator_of(const Handler& handler) noexcept {
     return boost::asio::get_associated_allocator(handler, boost::asio::recycling_allocator<void>());
   }
 
-  /// `system_executor` is given as the default explicitly. Newer versions of Boost would choose
-  /// `inline_executor`, to which nothing can be posted.
-  boost::asio::executor_work_guard<
-      boost::asio::associated_executor_t<Handler, boost::asio::system_executor>>
-      work_;
+  boost::asio::executor_work_guard<Executor> work_;
   Handler handler_;
 };
 
 /// The initiation of every operation. See `async_request`.
 template <class Outcome>
 struct InitiateRequest {
+  /// Tokens such as `cancel_after` make their timer on this executor.
+  using executor_type = boost::asio::system_executor;  // NOLINT(readability-identifier-naming)
+  [[nodiscard]] static executor_type get_executor() noexcept { return {}; }
+
   template <class Handler, class Start>
   void operator()(Handler handler, Start&& start) const {
     if constexpr (std::is_lvalue_reference_v<Start>) {

@@ -26,6 +26,7 @@ class Call : public OutputSet {
     packet.outputs.assign(model->outputs.size(), {});
     buffers_.assign(model->outputs.size(), nullptr);
     outputs.reserve(model->outputs.size());  // so that the answer needs no memory
+    fits.resize(model->outputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const GivenInput input = given_at(inputs, i);
       const std::size_t at = find_value(model->inputs, input.name, i, "input");
@@ -50,12 +51,13 @@ class Call : public OutputSet {
     require(answer.outputs.size() == (has_outputs ? buffers_.size() : 0), "it has ",
             answer.outputs.size(), " outputs");
     for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
-      const auto& [fits, type, shape] = answer.outputs[i];
-      const std::byte* const data = fits ? buffers_[i] : nullptr;
+      const auto& [has_room, type, shape] = answer.outputs[i];
+      const std::byte* const data = has_room ? buffers_[i] : nullptr;
       require(data == nullptr ||
                   (size_of(type, shape) <= packet.outputs[i].length && is_aligned(data, type)),
               "output ", i, " cannot be in its buffer");
-      outputs.push_back({{type, shape, data}, fits});
+      outputs.emplace_back(type, shape, data);
+      fits[i] = has_room;
     }
     outcome.status = answer.message.empty() ? answer.status : Status(answer.status, answer.message);
     outcome.delivery = answer.status == StatusCode::rejected ? burst::Delivery::never_sent

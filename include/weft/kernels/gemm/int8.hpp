@@ -146,8 +146,21 @@ struct ShortsDot : InPlaceDot<2, Flips> {
     bool is_second_half;
   };
 
+  /// Keeps Clang from starting the products of a row before those of the last have been added.
+  template <class Vector>
+  WEFT_INLINE static void keep_in_order([[maybe_unused]] Vector& value) {
+#ifdef __clang__
+    __asm__ volatile("" : "+w"(value));
+#endif
+  }
+
   WEFT_INLINE static Steps left(const std::byte* a, Index /*r*/, Index part) {
-    const auto pairs = int16x4_t(ShortsDot::row_bytes(a));
+    // The first statement keeps g++ from starting all rows at once, and then spilling their
+    // products. The second keeps it from taking the lanes apart in general registers.
+    __asm__ volatile("");
+    auto pairs = int16x4_t(ShortsDot::row_bytes(a));
+    __asm__("" : "+w"(pairs));
+    keep_in_order(pairs);
     return {{int8x16_t(WEFT_BY_LANE_OF_4(0, 2 * part, vdupq_lane_s16, pairs)),
              int8x16_t(WEFT_BY_LANE_OF_4(0, 2 * part + 1, vdupq_lane_s16, pairs))},
             false};
@@ -159,13 +172,19 @@ struct ShortsDot : InPlaceDot<2, Flips> {
   }
 
   WEFT_INLINE static int32x4_t add(int32x4_t sum, const Steps& a, const Steps& b, Index /*r*/) {
-    const auto half = [&](int8x16_t bytes) {
-      return b.is_second_half ? vget_high_s8(bytes) : vget_low_s8(bytes);
+    const auto product = [&](int step) {
+      return b.is_second_half ? vmull_high_s8(a.bytes[step], b.bytes[step])
+                              : vmull_s8(vget_low_s8(a.bytes[step]), vget_low_s8(b.bytes[step]));
     };
-    const int16x8_t first = vmull_s8(half(a.bytes[0]), half(b.bytes[0]));
-    if constexpr (Pairs)
-      return vpadalq_s16(sum, vmlal_s8(first, half(a.bytes[1]), half(b.bytes[1])));
-    return vpadalq_s16(vpadalq_s16(sum, first), vmull_s8(half(a.bytes[1]), half(b.bytes[1])));
+    if constexpr (Pairs) {
+      sum = vpadalq_s16(sum, b.is_second_half ? vmlal_high_s8(product(0), a.bytes[1], b.bytes[1])
+                                              : vmlal_s8(product(0), vget_low_s8(a.bytes[1]),
+                                                         vget_low_s8(b.bytes[1])));
+    } else {
+      sum = vpadalq_s16(vpadalq_s16(sum, product(0)), product(1));
+    }
+    keep_in_order(sum);
+    return sum;
   }
 };
 

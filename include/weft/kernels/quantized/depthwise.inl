@@ -44,7 +44,7 @@ template <Index Size, Index Stride, bool IsWhole>
       for (Index g = 0; g < groups; ++g) {
         Bytes16 taps[to_size(Taps::group)];
         WEFT_UNROLL
-        for (Index t = 0; t < Taps::group; ++t) taps[t] = block.padding;
+        for (Bytes16& tap : taps) tap = block.padding;
         if (__builtin_expect(is_inside, 1)) {
           WEFT_UNROLL
           for (Index t = 0, r = g * Taps::group; t < Taps::group; ++t, ++r) {

@@ -1,7 +1,6 @@
 // Sleeping on a word of memory until another thread or process changes it.
 #pragma once
 
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,8 +21,12 @@ enum class FutexScope : std::uint8_t { process, shared_memory };
 
 inline constexpr int all_waiters = std::numeric_limits<int>::max();
 
-inline int futex_operation(int operation, FutexScope scope) noexcept {
-  return scope == FutexScope::process ? operation | FUTEX_PRIVATE_FLAG : operation;
+/// The numbers are those of <linux/futex.h>, which a system with musl may lack.
+enum class FutexOperation : std::uint8_t { wake = 1, wait_bitset = 9 };
+
+inline int futex_operation(FutexOperation operation, FutexScope scope) noexcept {
+  constexpr int private_flag = 128;
+  return static_cast<int>(operation) | (scope == FutexScope::process ? private_flag : 0);
 }
 
 /// Sleeps if `word` holds `expected`, until it is woken or `until` has come. It may also return for
@@ -42,14 +45,16 @@ inline void futex_wait(const FutexWord& word, std::uint32_t expected, TimePoint 
   const bool limited = time / second < std::numeric_limits<std::int32_t>::max();
   if (limited) limit = {static_cast<Long>(time / second), static_cast<Long>(time % second)};
   // The bitset form takes an absolute time on CLOCK_MONOTONIC, which is steady_clock's.
-  syscall(SYS_futex, &word, futex_operation(FUTEX_WAIT_BITSET, scope), expected,
-          limited ? &limit : nullptr, nullptr, FUTEX_BITSET_MATCH_ANY);
+  constexpr std::uint32_t any_waker = 0xffffffff;
+  syscall(SYS_futex, &word, futex_operation(FutexOperation::wait_bitset, scope), expected,
+          limited ? &limit : nullptr, nullptr, any_waker);
 }
 
 /// Wakes up to `count` threads that sleep on `word`. It reads nothing, so the word may be gone.
 inline void futex_wake(const FutexWord* word, int count = all_waiters,
                        FutexScope scope = FutexScope::process) noexcept {
-  syscall(SYS_futex, word, futex_operation(FUTEX_WAKE, scope), count, nullptr, nullptr, 0);
+  syscall(SYS_futex, word, futex_operation(FutexOperation::wake, scope), count, nullptr, nullptr,
+          0);
 }
 
 /// Sleeps until about `until`.

@@ -3,10 +3,8 @@
 #pragma once
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -16,6 +14,7 @@
 
 #include "weft/core/arithmetic.hpp"
 #include "weft/platform/detail/descriptor.hpp"
+#include "weft/platform/detail/file_status.hpp"
 
 namespace weft::detail {
 
@@ -24,7 +23,7 @@ inline Descriptor make_sealed_memory(const char* label, Index bytes) {
   require(bytes > 0 && bytes <= std::numeric_limits<std::ptrdiff_t>::max(),
           "shared memory cannot have ", bytes, " bytes");
   Descriptor file(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!file || ftruncate64(file.get(), bytes) != 0 ||
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     fail_errno("cannot make ", bytes, " bytes of shared memory");
   }
@@ -35,10 +34,12 @@ inline Descriptor make_sealed_memory(const char* label, Index bytes) {
 /// shrinking, and not made of huge pages, which may run out.
 inline Index sealed_size(const Descriptor& file) {
   const int seals = fcntl(file.get(), F_GET_SEALS);
-  struct statfs64 system{};
-  struct stat64 status{};
-  require(seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && fstatfs64(file.get(), &system) == 0 &&
-              system.f_type == TMPFS_MAGIC && fstat64(file.get(), &status) == 0,
+  constexpr int tmpfs_magic = 0x01021994;
+  FileSystemStatus system{};
+  FileStatus status{};
+  require(seals >= 0 && (seals & F_SEAL_SHRINK) != 0 &&
+              read_file_system_status(file.get(), &system) == 0 && system.f_type == tmpfs_magic &&
+              read_file_status(file.get(), &status) == 0,
           "shared memory must be a memfd of ordinary pages that is sealed against shrinking");
   require(status.st_size <= std::numeric_limits<std::ptrdiff_t>::max(), "shared memory of ",
           status.st_size, " bytes does not fit this address space");

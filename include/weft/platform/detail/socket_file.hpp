@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "weft/core/detail/non_copyable.hpp"
+#include "weft/platform/detail/file_status.hpp"
 #include "weft/platform/detail/local_socket.hpp"
 
 namespace weft::detail {
@@ -64,9 +65,9 @@ class SocketFile : NonCopyable {
   }
 
  private:
-  [[nodiscard]] ino64_t inode() const noexcept {
-    struct stat64 status{};
-    return lstat64(path_.c_str(), &status) == 0 ? status.st_ino : 0;
+  [[nodiscard]] std::uint64_t inode() const noexcept {
+    FileStatus status{};
+    return read_link_status(path_.c_str(), &status) == 0 ? status.st_ino : 0;
   }
 
   /// Keeps two servers that start together from both finding a file stale. A server holds the lock
@@ -97,7 +98,7 @@ class SocketFile : NonCopyable {
   }
 
   std::filesystem::path path_;
-  ino64_t inode_ = 0;
+  std::uint64_t inode_ = 0;
 };
 
 }  // namespace weft::detail

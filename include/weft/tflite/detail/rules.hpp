@@ -56,8 +56,13 @@ inline const Strings& builtin_names() {
       "STABLEHLO_COMPOSITE STABLEHLO_SHIFT_LEFT STABLEHLO_CBRT STABLEHLO_CASE ";
   static const Strings names = [] {
     Strings words(1);
-    for (const char letter : text)
-      letter == ' ' ? words.push_back({}) : words.back().push_back(letter);
+    for (const char letter : text) {
+      if (letter == ' ') {
+        words.emplace_back();
+      } else {
+        words.back() += letter;
+      }
+    }
     words.pop_back();
     return words;
   }();

@@ -1,4 +1,4 @@
-#include "networks.hpp"
+#include "tools/support/networks.hpp"
 
 #include <cmath>
 
@@ -7,7 +7,7 @@
 #include "weft/graph.hpp"
 #include "weft/linked_operators.hpp"
 
-namespace demo {
+namespace tools {
 namespace {
 
 using weft::DataType;
@@ -18,18 +18,17 @@ using weft::Value;
 Value random_weights(weft::GraphBuilder& net, const weft::Shape& shape) {
   const Index fan_in = shape.elements() / shape[0];
   const float scale = std::sqrt(6 / static_cast<float>(fan_in));
-  return net.constant(tools::random_tensor(DataType::f32, shape, scale));
+  return net.constant(random_tensor(DataType::f32, shape, scale));
 }
 
-tools::Workload with_random_input(const char* name, const weft::GraphBuilder& net) {
-  const weft::Model model = tools::compile_graph(net.graph());
-  return {name, model,
-          tools::random_inputs(model.inputs(), tools::choose_shapes(model.inputs(), {}))};
+Workload with_random_input(const char* name, const weft::GraphBuilder& net) {
+  const weft::Model model = compile_graph(net.graph());
+  return {name, model, random_inputs(model.inputs(), choose_shapes(model.inputs(), {}))};
 }
 
 }  // namespace
 
-tools::Workload make_keyword_network() {
+Workload make_keyword_network() {
   weft::GraphBuilder net(weft::linked_operators());
   Value x = net.input("features", DataType::f32, {16, 96});
   for (const Index width : {192, 192, 12}) {
@@ -40,7 +39,7 @@ tools::Workload make_keyword_network() {
   return with_random_input("a keyword network", net);
 }
 
-tools::Workload make_image_network() {
+Workload make_image_network() {
   weft::GraphBuilder net(weft::linked_operators());
   Value x = net.input("picture", DataType::f32, {1, 3, 192, 192});
   for (const Index channels : {64, 64, 64, 64, 64, 3}) {
@@ -51,4 +50,4 @@ tools::Workload make_image_network() {
   return with_random_input("an image network", net);
 }
 
-}  // namespace demo
+}  // namespace tools
