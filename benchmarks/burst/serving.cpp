@@ -187,7 +187,7 @@ void measure_serving(const Options& options, Report& report) {
     }
   }
   if (options.wants_case("mixed: urgent")) {
-    measure_mix(tools::make_keyword_network(), demo::make_image_network(), options, report);
+    measure_mix(tools::make_keyword_network(), tools::make_image_network(), options, report);
   }
   if (options.wants_case("crash")) measure_crash(tools::make_image_network(), options, report);
 }

@@ -32,7 +32,8 @@ std::vector<weft::Duration> time_calls(const std::string& socket, int periods) {
   const weft::burst::RequestOptions options{.priority = weft::Priority::high};
   tools::RemoteModel remote(socket, BurstClient::model_name);
   remote.bind(std::array{weft::Tensor(subject.input())});
-  subject.check(remote.run(options)[0]);
+  const weft::burst::Outputs first = remote.run(options);
+  subject.check(first[0]);
 
   std::vector<weft::Duration> latencies;
   latencies.reserve(static_cast<std::size_t>(periods));

@@ -166,7 +166,7 @@ TEST_CASE("Winograd's method runs on any range of patches") {
   }
 
   const detail::WinogradLoops loops(kernels, shape.window, shape.input, shape.input_strides,
-                                    channels);
+                                    channels, channels);
   const GuardedArray<float> scratch(loops.scratch_floats(4));
   std::vector<float> result(to_size(70 * channels));
   for (const auto& [first, end] : {std::pair<Index, Index>{7, loops.patches()}, {0, 7}}) {

@@ -77,9 +77,9 @@ class ImpatientWorker final : private detail::ScopedScratch, public Worker {
 /// The types, shapes and bytes of the outputs.
 std::string fingerprint(const Outputs& outputs) {
   std::string text;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    text += detail::cat(outputs[i].type(), outputs[i].shape());
-    text.append(static_cast<const char*>(outputs[i].data()), outputs[i].bytes().size());
+  for (const TensorView& output : outputs) {
+    text += detail::cat(output.type(), output.shape());
+    text.append(static_cast<const char*>(output.data()), output.bytes().size());
   }
   return text;
 }

@@ -20,9 +20,7 @@ Run run_warm(const std::string& text, float slowdown) {
   Workspace workspace(model);
   count_looks(workspace.job(inputs));
   Run run{count_looks(workspace.job(inputs)), {}};
-  for (std::size_t i = 0; i < workspace.outputs().size(); ++i) {
-    run.outputs.emplace_back(workspace.outputs()[i]);
-  }
+  for (const TensorView& output : workspace.outputs()) run.outputs.emplace_back(output);
   return run;
 }
 

@@ -184,7 +184,8 @@ TEST_CASE("a message that is given in parts is merged, and groups are skipped") 
                          field(2, field(1, field(2, field(1, number(1, 5))))) +
                          field(2, field(1, field(2, field(1, number(1, 6)))));
   // Group 12 holds what would be a graph, and another group.
-  const Bytes group = "\x63" + field(7, node("Hidden", {}, {})) + "\x6b\x6c\x64";
+  const Bytes group =
+      Bytes{'\x63'} + field(7, node("Hidden", {}, {})) + Bytes{'\x6b', '\x6c', '\x64'};
   const Graph graph = graph_from(
       model(node("Constant", {}, {"c"}, attribute("value", 4, halves)) + input(declared)) + group +
       field(7, node("Add", {"x", "c"}, {"y"})));

@@ -27,7 +27,7 @@ TEST_CASE("the report warns of a quota, a slow governor and throttling") {
                        {"sys/fs/cgroup/box/cpu.max", "150000 100000"},
                        {"sys/fs/cgroup/box/cpu.stat", "nr_periods 9\nnr_throttled 4"}}),
              Catch::Contains("1.50 CPUs") && Catch::Contains("4 times"));
-  CHECK(tools::machine_name(FakeRoot({{"proc/cpuinfo", "model name\t: Z80"}}).path) == "Z80");
+  CHECK(tools::machine_name(FakeRoot(Files{{"proc/cpuinfo", "model name\t: Z80"}}).path) == "Z80");
 }
 
 }  // namespace

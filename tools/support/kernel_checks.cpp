@@ -13,7 +13,7 @@ namespace tools {
 namespace {
 
 /// One node, with the input `x` and perhaps constant weights.
-struct Trial {
+struct KernelTrial {
   const char* op;
   weft::Tensor x;
   std::optional<weft::Tensor> weights{};
@@ -35,11 +35,11 @@ struct Trial {
 
 /// The operand types of a trial in floats, or in 8-bit integers.
 template <class X, class W, class Y>
-struct Trials {
+struct KernelTrials {
   static constexpr bool has_floats = std::is_floating_point_v<X>;
 
-  static Trial start(const char* op, const weft::Shape& x, const weft::Shape& w,
-                     const weft::Shape& y) {
+  static KernelTrial start(const char* op, const weft::Shape& x, const weft::Shape& w,
+                           const weft::Shape& y) {
     return {op,
             random_tensor(weft::data_type_of<X>, x),
             random_tensor(weft::data_type_of<W>, w),
@@ -47,11 +47,11 @@ struct Trials {
             weft::Tensor(weft::data_type_of<Y>, y)};
   }
 
-  static Trial product(weft::Index rows) {
+  static KernelTrial product(weft::Index rows) {
     constexpr weft::Index depth = 301;
     constexpr weft::Index columns = 77;
-    Trial trial = start(has_floats ? "MatMul" : "MatMulInteger", {rows, depth}, {depth, columns},
-                        {rows, columns});
+    KernelTrial trial = start(has_floats ? "MatMul" : "MatMulInteger", {rows, depth},
+                              {depth, columns}, {rows, columns});
     const X* x = trial.x.values<X>().data();
     const W* w = trial.weights->template values<W>().data();
     Y* y = trial.expected.values<Y>().data();
@@ -64,13 +64,13 @@ struct Trials {
   }
 
   /// Over a square image without padding. The input and the output have the same channels.
-  static Trial convolution(weft::Index kernel, weft::Index stride, bool is_depthwise) {
+  static KernelTrial convolution(weft::Index kernel, weft::Index stride, bool is_depthwise) {
     constexpr weft::Index channels = 37;
     constexpr weft::Index size = 23;
     const weft::Index depth = is_depthwise ? 1 : channels;
     const weft::Index side = (size - kernel) / stride + 1;
-    Trial trial = start(has_floats ? "Conv" : "ConvInteger", {1, channels, size, size},
-                        {channels, depth, kernel, kernel}, {1, channels, side, side});
+    KernelTrial trial = start(has_floats ? "Conv" : "ConvInteger", {1, channels, size, size},
+                              {channels, depth, kernel, kernel}, {1, channels, side, side});
     trial.attributes = {{"group", channels / depth}, {"strides", weft::Ints{stride, stride}}};
     const X* x = trial.x.values<X>().data();
     const W* w = trial.weights->template values<W>().data();
@@ -89,7 +89,7 @@ struct Trials {
   }
 
   static void check(const Runner& runner, std::vector<KernelCheck>& checks) {
-    const auto add = [&](const char* name, const Trial& trial) {
+    const auto add = [&](const char* name, const KernelTrial& trial) {
       checks.push_back({std::string(has_floats ? "f32 " : "int8 ") + name, trial.mismatch(runner)});
     };
     add("product", product(53));
@@ -102,8 +102,8 @@ struct Trials {
   }
 };
 
-Trial softmax_trial() {
-  Trial trial{"Softmax", random_tensor(weft::DataType::f32, {1001}, 8)};
+KernelTrial softmax_trial() {
+  KernelTrial trial{"Softmax", random_tensor(weft::DataType::f32, {1001}, 8)};
   trial.expected = weft::Tensor(weft::TensorView(trial.x));
   const std::span y = trial.expected.values<float>();
   for (float& value : y) value = std::exp(value);
@@ -116,8 +116,8 @@ Trial softmax_trial() {
 
 std::vector<KernelCheck> check_kernels(const Runner& runner) {
   std::vector<KernelCheck> checks;
-  Trials<float, float, float>::check(runner, checks);
-  Trials<std::uint8_t, std::int8_t, std::int32_t>::check(runner, checks);
+  KernelTrials<float, float, float>::check(runner, checks);
+  KernelTrials<std::uint8_t, std::int8_t, std::int32_t>::check(runner, checks);
   checks.push_back({"f32 softmax", softmax_trial().mismatch(runner)});
   return checks;
 }
