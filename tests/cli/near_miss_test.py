@@ -11,7 +11,7 @@ from weft_tool import main, weft
 OTHER_FILES = {
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
     "HTML": b"\xef\xbb\xbf\r\n<!DOCTYPE html>\r\n<html><title>model.onnx</title></html>",
-    "truncated or damaged": b"\x1c\0\0\0TFL3" + bytes(64),
+    "truncated or damaged": b"\x1c\0\0\0TFL3" + bytes(8),
     "PyTorch": b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.",
     "empty": b"",
 }

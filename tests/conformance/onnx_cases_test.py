@@ -11,9 +11,9 @@ CONFORMANCE = shared_folder() / "conformance-1.24"
 MOST_EXCEPTIONS = 5
 
 
-def read_exceptions() -> set[str]:
+def read_exceptions() -> dict[str, str]:
     lines = Path(__file__).with_name("exceptions.txt").read_text().splitlines()
-    return {line.partition(":")[0] for line in lines if line and not line.startswith("#")}
+    return dict(line.split(": ", 1) for line in lines if line and not line.startswith("#"))
 
 
 class OnnxCases(unittest.TestCase):
@@ -28,8 +28,11 @@ class OnnxCases(unittest.TestCase):
         print(f"{len(in_scope - missing)} of the {len(in_scope)} cases in scope pass")
 
         wrong = {name for name, line in results.items() if line.startswith("FAIL")}
-        self.assertEqual([results[name] for name in sorted((missing | wrong) - exceptions)], [])
-        self.assertEqual(exceptions - missing, set(), "these are no exceptions any more")
+        self.assertEqual(
+            [results[name] for name in sorted((missing | wrong) - exceptions.keys())], []
+        )
+        certain = {name for name, why in exceptions.items() if not why.startswith("on some CPUs")}
+        self.assertEqual(certain - missing, set(), "these are no exceptions any more")
         self.assertLessEqual(len(exceptions), MOST_EXCEPTIONS)
 
 

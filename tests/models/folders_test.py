@@ -6,6 +6,7 @@ import unittest
 
 import numpy as np
 import onnx
+import onnx.numpy_helper
 from weft_tool import IS_EMULATED, check, main, shared_folder, weft
 
 MODELS = shared_folder() / "models"
@@ -62,11 +63,11 @@ class Folders(unittest.TestCase):
             onnx.numpy_helper.to_array(onnx.load_tensor(data / f"output_{i}.pb"))[0]
             for i in range(3)
         )
-        np.testing.assert_allclose(scores, right_scores, rtol=1e-4)
-        atol = json.loads((folder / "data.json").read_text())["atol"]
+        tolerance = json.loads((folder / "data.json").read_text())
+        np.testing.assert_allclose(scores, right_scores, rtol=tolerance["rtol"])
         for label, box, score in zip(labels, boxes, scores, strict=True):
-            same_box = np.isclose(box, right_boxes, rtol=1e-3, atol=atol).all(axis=1)
-            same_score = np.isclose(score, right_scores, rtol=1e-4, atol=0)
+            same_box = np.isclose(box, right_boxes, **tolerance).all(axis=1)
+            same_score = np.isclose(score, right_scores, rtol=tolerance["rtol"], atol=0)
             self.assertTrue((same_box & same_score & (right_labels == label)).any())
 
 

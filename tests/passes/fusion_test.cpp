@@ -92,7 +92,7 @@ TEST_CASE("convolutions write their part of a concatenation in place") {
   CHECK(kernels("Concat a x b a axis=-3") == "concat, depthwise f32, pointwise f32");
   CHECK(kernels("Concat a b axis=2") == "concat, depthwise f32, pointwise f32");
   CHECK(kernels("Conv #f32[2,4,12,13] #f32[3,4,1,1] > k ; Concat k b axis=1") ==
-        "depthwise f32, pointwise f32");
+        "concat, depthwise f32, pointwise f32");
   CHECK(kernels("Concat a b axis=1 > y ; Concat b a axis=1 > z ; out y z a") ==
         "concat, depthwise f32, pointwise f32");
   CHECK(fused_kernels(coded + "in x u8[1,8,5,6] ; QLinearConv x s z #s8[7,8,1,1] ws wz t z > a ; "

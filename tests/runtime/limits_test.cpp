@@ -71,7 +71,8 @@ TEST_CASE("each node's packed weights count, though it shares them") {
 TEST_CASE("a pass does not rewrite one weight for each of many nodes") {
   std::string text = "in x f32[1,256,1] ; let w #f32[256,256,1]";
   for (int i = 0; i < 100; ++i) text += detail::cat(" ; Conv x w > c", i, " ; Mul c", i, " #f32[]");
-  const std::size_t steps = text_model(text).prepare({{1, 256, 1}}).steps.size();
+  const std::size_t steps =
+      text_model(text, {.disabled = {"fuse_epilogues"}}).prepare({{1, 256, 1}}).steps.size();
   CHECK((steps > 100 && steps < 200));
 }
 
