@@ -150,7 +150,7 @@ inline nb::list arrays_of(const weft::Outputs& outputs, nb::handle names, bool c
   if (!names.is_none() && nb::len(names) > 0) {
     for (const nb::handle name : names) add(outputs[nb::cast<std::string_view>(name)]);
   } else {
-    for (std::size_t i = 0; i < outputs.size(); ++i) add(outputs[i]);
+    for (const weft::TensorView& output : outputs) add(output);
   }
   return arrays;
 }

@@ -13,12 +13,18 @@ check_floors() { python3 tools/lint/floors.py; }
 
 check_layout() { python3 -B tools/lint/layout.py; }
 
+tools=build/lint-tools
+
+need_tools() {
+  ! cmp -s tools/lint/requirements.txt $tools/requirements.txt || return 0
+  echo "Installing ruff, mypy and nanobind's headers from PyPI into $tools"
+  python3 -m venv $tools && $tools/bin/pip install --quiet -r tools/lint/requirements.txt &&
+    cp tools/lint/requirements.txt $tools
+}
+
 check_scripts() {
-  local tools=build/lint-tools status=0
-  if [[ ! -x $tools/bin/mypy ]]; then
-    echo "Installing ruff and mypy from PyPI into $tools"
-    python3 -m venv $tools && $tools/bin/pip install --quiet -r tools/lint/requirements.txt || return
-  fi
+  local status=0
+  need_tools || return
   sources '*.py' | xargs -0 $tools/bin/ruff check --quiet || status=1
   sources '*.py' | xargs -0 $tools/bin/ruff format --quiet --diff || status=1
   sources '*.py' ':!tests/*' ':!python/tests/*' ':!*/test_package/*' | xargs -0 $tools/bin/mypy --no-error-summary || status=1
@@ -47,6 +53,7 @@ check_reference() {
 check_snippets() { python3 tools/lint/snippets.py; }
 
 check_tidy() {
+  need_tools || return
   cmake --preset clang -B build/lint --log-level=WARNING -DWEFT_BENCHMARKS="${WEFT_BENCHMARKS:-}" \
     -DWEFT_PEERS="$WEFT_PEERS" -DWEFT_UNITY=OFF >/dev/null &&
     python3 tools/lint/tidy.py build/lint --jobs "$jobs"

@@ -11,6 +11,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -47,6 +48,13 @@ def library_batches() -> list[Batch]:
     other = "x86_64" if platform.machine() == "aarch64" else "aarch64"
     foreign = [*kernels, *LIBRARY.glob("gemm.hpp")]
     return [Batch("library", [], entries), Batch(other, [f"--target={other}-linux-gnu"], foreign)]
+
+
+def python_batches() -> list[Batch]:
+    """The extension module, which has a build of its own."""
+    nanobind = (ROOT / "build/lint-tools/lib").glob("*/site-packages/nanobind/include")
+    flags = [f"-isystem{folder}" for folder in (*nanobind, sysconfig.get_path("include"))]
+    return [Batch("python", flags, sorted(ROOT.glob("python/src/*.cpp")))]
 
 
 def source_batches(build: Path) -> list[Batch]:
@@ -130,7 +138,7 @@ def main() -> int:
     options = parser.parse_args()
     build: Path = options.build.resolve()
 
-    batches = library_batches() + source_batches(build)
+    batches = library_batches() + python_batches() + source_batches(build)
     for batch in batches:
         batch.files = [file for file in batch.files if re.search(options.only, str(file))]
     batches = [batch for batch in batches if batch.files]
