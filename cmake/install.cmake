@@ -13,11 +13,14 @@ install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_dir})
 write_basic_package_version_file(weft-config-version.cmake
                                  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 # Each release serves programs that were written for an earlier one, and the first was 0.1.
-file(APPEND ${PROJECT_BINARY_DIR}/weft-config-version.cmake [[
+file(READ ${PROJECT_BINARY_DIR}/weft-config-version.cmake usual_rules)
+file(CONFIGURE OUTPUT weft-config-version.cmake @ONLY CONTENT [[
 if(NOT PACKAGE_FIND_VERSION_RANGE AND PACKAGE_FIND_VERSION_COUNT GREATER 1
    AND PACKAGE_FIND_VERSION VERSION_LESS 0.1)
-  set(PACKAGE_VERSION_COMPATIBLE FALSE)
+  set(PACKAGE_VERSION @PROJECT_VERSION@)
+  return()
 endif()
+@usual_rules@
 ]])
 install(FILES cmake/package/weft-config.cmake cmake/package/weft-components.cmake
               cmake/package/weft-operators.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake

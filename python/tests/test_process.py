@@ -17,6 +17,7 @@ def big(): return np.ones(1 << 20, np.float32)
 
 CASES = {
     "Ctrl-C cancels a blocking call": """
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     model.run(FOR_EVER, big())

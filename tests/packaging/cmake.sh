@@ -54,7 +54,7 @@ step "find_package with a component" \
   consume found run_model -DCMAKE_PREFIX_PATH="$work/moved" -DCOMPONENTS=onnx
 step "the operators' library has the say on inline functions" prefers_the_library
 step "this version serves its own number" ask_for_version "$version"
-step "it does not serve 0.0.1" fails_saying "compatible with requested version" ask_for_version 0.0.1
+step "it does not serve 0.0.1" fails_saying "were considered" ask_for_version 0.0.1
 step "an output of a temporary result is a warning" fails_saying "keep the result" take_from_a_temporary
 step "find_package with no Boost, Eigen or protozero" \
   consume bare executor_only -DCMAKE_PREFIX_PATH="$work/moved" "${without_dependencies[@]}"

@@ -17,7 +17,7 @@ create_package() {
 consume_package() {
   conan/bin/conan install --requires "weft/$version" --no-remote --profile ./profile "$@" \
     --generator CMakeDeps --generator CMakeToolchain --output-folder from-conan &&
-    consume from-conan/build run_model -DCMAKE_BUILD_TYPE=Debug \
+    consume from-conan/build run_model -DCMAKE_BUILD_TYPE=Debug -DFROM_CONAN=ON \
       -DCMAKE_TOOLCHAIN_FILE="$work/from-conan/conan_toolchain.cmake"
 }
 

@@ -64,9 +64,12 @@ class Weft(ConanFile):  # type: ignore[misc]
         self.cpp_info.set_property("cmake_target_name", "weft::all")
         # This file only defines `weft_add_operators`. Conan generates the package files.
         self.cpp_info.set_property("cmake_build_modules", [str(MODULES / "weft-operators.cmake")])
-        needs: dict[str, list[str]] = {"weft": []} | {
-            target: ["weft", used] for _, used, targets in self.chosen_parts() for target in targets
-        }
+        # A dependency that the profile takes from the system is none of Conan's.
+        packages = {each.ref.name for each in self.dependencies.direct_host.values()}
+        needs: dict[str, list[str]] = {"weft": []}
+        for _, used, targets in self.chosen_parts():
+            is_package = used.partition("::")[0] in packages
+            needs |= dict.fromkeys(targets, ["weft", used] if is_package else ["weft"])
         for target, requires in needs.items():
             component = self.cpp_info.components[target]
             component.requires = requires

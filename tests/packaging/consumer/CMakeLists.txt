@@ -13,7 +13,10 @@ else()
   find_package(weft 0.1 CONFIG REQUIRED COMPONENTS ${COMPONENTS})
 endif()
 
-get_target_property(forced_options weft::weft INTERFACE_COMPILE_OPTIONS)
+# Conan's targets always have an expression there, even if it comes to nothing.
+if(NOT FROM_CONAN)
+  get_target_property(forced_options weft::weft INTERFACE_COMPILE_OPTIONS)
+endif()
 if(forced_options OR NOT "${CMAKE_BUILD_TYPE}" STREQUAL "${own_build_type}" OR DEFINED BUILD_TESTING
    OR TARGET weft_tool)
   message(FATAL_ERROR "Weft has changed this project's settings or added its own programs")

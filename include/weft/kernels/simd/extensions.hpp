@@ -4,10 +4,8 @@
 #include "weft/kernels/simd/target.hpp"
 
 #define WEFT_BEGIN_AVX_VNNI WEFT_BEGIN_TARGET("avx2,fma,f16c,avxvnni")
-#define WEFT_BEGIN_AVX512_VNNI \
-  WEFT_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512vnni")
-#define WEFT_BEGIN_AVX512_BF16 \
-  WEFT_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512bf16")
+#define WEFT_BEGIN_AVX512_VNNI WEFT_BEGIN_TARGET(WEFT_AVX512_FEATURES ",avx512vnni")
+#define WEFT_BEGIN_AVX512_BF16 WEFT_BEGIN_TARGET(WEFT_AVX512_FEATURES ",avx512bf16")
 
 // g++ inlines a function into a region only if the region has all the features of that function.
 // The intrinsics need ARMv8.2, and other inline functions need whatever the command line asked for.

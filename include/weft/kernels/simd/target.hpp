@@ -27,8 +27,15 @@
 #define WEFT_END_TARGET WEFT_PRAGMA(GCC pop_options)
 #endif
 
+// These versions of Clang have a feature of its own for registers of 512 bits, which Zig turns off.
+#if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ <= 21
+#define WEFT_AVX512_FEATURES "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,evex512"
+#else
+#define WEFT_AVX512_FEATURES "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq"
+#endif
+
 #define WEFT_BEGIN_AVX2 WEFT_BEGIN_TARGET("avx2,fma,f16c")
-#define WEFT_BEGIN_AVX512 WEFT_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq")
+#define WEFT_BEGIN_AVX512 WEFT_BEGIN_TARGET(WEFT_AVX512_FEATURES)
 
 #if defined(__clang__)
 #define WEFT_BEGIN_NEON WEFT_BEGIN_TARGET("neon")
