@@ -19,7 +19,7 @@ def place(ratio: float) -> float:
 def main() -> None:
     ratios: dict[str, dict[int, float]] = {}
     for row in json.loads(Path(sys.argv[1]).read_text()):
-        if " " not in row["case"] and row["threads"] in COLOURS:
+        if " " not in row["case"] and row["threads"] in COLOURS and "onnxruntime" in row["peers"]:
             ratio = row["peers"]["onnxruntime"] / row["weft"]
             ratios.setdefault(row["case"], {})[row["threads"]] = ratio
 

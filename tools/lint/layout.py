@@ -23,6 +23,8 @@ RELEASED = ROOT / "tests/interface/release_1_headers.txt"
 
 INTERNAL_FOLDERS = ("kernels/", "lowering/", "passes/", "memory/", "compute/")
 PUBLIC_PARTS_OF_THEM = ("compute/gemm/", "kernels/activation.hpp")
+# Release 1's own tests of the interface include it.
+KEPT_INTERNAL_PATH = "platform/descriptor.hpp"
 
 INCLUDE = re.compile(r'^#include "weft/(.*?)"', re.M)
 NAMESPACE_START = re.compile(r"(?:inline )?namespace ([\w:]*) ?\{")
@@ -81,7 +83,11 @@ def misplaced_headers() -> Iterator[str]:
         if is_internal(path):
             if names:
                 yield f"weft/{path} is internal, but declares the public {', '.join(sorted(names))}"
-        elif not names and not (only_includes(header) and reached_names(header)):
+        elif (
+            path != KEPT_INTERNAL_PATH
+            and not names
+            and not (only_includes(header) and reached_names(header))
+        ):
             yield f"weft/{path} declares no public name; move it into a detail/ folder"
 
 
