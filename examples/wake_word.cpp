@@ -17,7 +17,8 @@ int main(int argc, char** argv) {
   weft::Executor<> executor;
 
   const weft::Model model = weft::load_tflite(path, weft::linked_operators());
-  const weft::TensorQuantization& coding = model.description().quantization.at(model.outputs()[0].name);
+  const weft::TensorQuantization& coding =
+      model.description().quantization.at(model.outputs()[0].name);
   weft::Stream stream(executor, model, {.priority = weft::Priority::high});
 
   const weft::Shape shape = model.inputs()[0].shape.value_or(weft::Shape());

@@ -30,7 +30,8 @@ double memory_bandwidth(unsigned threads) {
   const std::vector<char> ones(bytes_each * threads, 1);
   const auto read = [](const volatile char* first) {
     for (const volatile char* line = first; line < first + bytes_each / streams; line += 64) {
-      for (std::size_t i = 0; i < streams; ++i) [[maybe_unused]] const char byte = line[i * (bytes_each / streams)];
+      for (std::size_t i = 0; i < streams; ++i) [[maybe_unused]]
+        const char byte = line[i * (bytes_each / streams)];
     }
   };
   const auto scan = [&] {

@@ -21,9 +21,12 @@ enum class PoolKind : std::uint8_t { maximum, average, sum };
 inline std::optional<Window> split_off_width(Window& window) {
   constexpr Index comparisons_per_pass = 6;  // What storing and loading a result costs.
   const Index others = window[0].kernel * window[1].kernel;
-  if (window.taps() <= window[2].kernel * window[0].stride * window[1].stride + others + comparisons_per_pass) return std::nullopt;
+  if (window.taps() <=
+      window[2].kernel * window[0].stride * window[1].stride + others + comparisons_per_pass)
+    return std::nullopt;
   Window width = window;
-  for (const std::size_t axis : {0U, 1U}) width[axis] = {.input = window[axis].input, .output = window[axis].input};
+  for (const std::size_t axis : {0U, 1U})
+    width[axis] = {.input = window[axis].input, .output = window[axis].input};
   window[2] = {.input = width[2].output, .output = width[2].output};
   return width;
 }
@@ -79,7 +82,8 @@ class Pool {
       // There is nothing to compute.
     } else if (input.type() == DataType::f32 && !indices) {
       if (const auto width = kind_ == PoolKind::maximum ? split_off_width(window) : std::nullopt) {
-        const Operand rows = planner.allocate(input.type(), width->output_shape(shape[0], shape[1]), channels_last());
+        const Operand rows = planner.allocate(input.type(), width->output_shape(shape[0], shape[1]),
+                                              channels_last());
         add_f32_pool(planner, *width, kind_, false, std::exchange(input, rows), rows);
       }
       add_f32_pool(planner, window, kind_, counts_padding_, input, output);

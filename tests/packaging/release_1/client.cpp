@@ -8,7 +8,7 @@ int main() {
   burst::Pool pool(4096);
   client.share(pool);
   weft::Tensor x = pool.tensor(weft::DataType::f32, {1});
-  const weft::Tensor y = pool.tensor(weft::DataType::f32, {1});
+  weft::Tensor y = pool.tensor(weft::DataType::f32, {1});
   x.values<float>()[0] = 7;
   const bool is_answered = burst::run(client, model, {x}, {y}).ok() && y.values<float>()[0] == 7;
   const burst::Result wrong =

@@ -144,7 +144,9 @@ class ProductGrid {
     constexpr Index scalars_per_call = 300;
     const Index sharers = std::max<Index>(row_blocks_, 1);
     const Index passes_over_b = blocking_.source == GemmSource::per_worker ? 2 : 1;
-    const Index panel_bytes = kernel.b.code_bits != 0 ? kernel.b.panel_bytes(depth) : panel_columns_ * std::max<Index>(depth, 1) * kernel.b.element_bytes;
+    const Index panel_bytes = kernel.b.code_bits != 0 ? kernel.b.panel_bytes(depth)
+                                                      : panel_columns_ * std::max<Index>(depth, 1) *
+                                                            kernel.b.element_bytes;
     work_ = {
         .items = checked_product(checked_product(shape.matrices, strips_),
                                  checked_product(row_blocks_, panels_)),

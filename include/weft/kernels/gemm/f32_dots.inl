@@ -10,7 +10,8 @@ WEFT_INLINE void four_dots(const float* a, const std::array<const float*, 4>& co
   for (; k + lanes <= depth; k += lanes) {
     const Vec left = load(a + k);
     WEFT_UNROLL
-    for (Index i = 0; i < 4 * Index{sizeof(Vec)}; i += cache_line) prefetch(address_number(columns[0], lead + 16 * k + i));
+    for (Index i = 0; i < 4 * Index{sizeof(Vec)}; i += cache_line)
+      prefetch(address_number(columns[0], lead + 16 * k + i));
     WEFT_UNROLL
     for (std::size_t j = 0; j < 4; ++j) sums[j] = fma(left, load(columns[j] + k), sums[j]);
   }
@@ -26,7 +27,8 @@ WEFT_INLINE void four_dots(const float* a, const std::array<const float*, 4>& co
   const auto* b = static_cast<const float*>(call.b.data);
   std::array<float, lanes> dots{};
   // Four columns without gaps are one run of memory, and the next four follow it.
-  const Index lead = call.b.column_stride == call.depth ? std::max<Index>(16 * call.depth, 4096) : 0;
+  const Index lead =
+      call.b.column_stride == call.depth ? std::max<Index>(16 * call.depth, 4096) : 0;
   for (Index column = 0; column < call.columns; column += 4) {
     const Index count = std::min<Index>(call.columns - column, 4);
     std::array<const float*, 4> columns{};  // At the edge, the last column stands in for the rest.

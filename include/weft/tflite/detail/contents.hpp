@@ -194,7 +194,7 @@ class Contents {
   static void read_quantization(const Table& table, TensorEntry& tensor) {
     if (table.choice(4) != 0) tensor.lack = "custom or block-wise quantization is";
     TensorQuantization found{table.numbers<float, float>(2), table.numbers<std::int64_t>(3),
-                       table.integer(6)};
+                             table.integer(6)};
     // Converters also leave these fields on tensors that are not quantized.
     const DataType type = tensor.graph_type().value_or(DataType::f32);
     if (found.scales.empty() || found.scales == Floats{0} || is_floating(type)) return;
