@@ -293,6 +293,13 @@ TEST_CASE("each source of B is chosen by size") {
   CHECK(source(1030, 30, detail::strip_bytes() / 4 / 30 + 1) == GemmSource::ring);
 }
 
+TEST_CASE("a product of null matrices without depth is zero") {
+  const float* const none = nullptr;
+  std::vector<float> c(std::size_t{40} * 70, 1);
+  gemm(column_major(none, 40, 0), row_major(none, 0, 70), row_major(c, 40, 70));
+  CHECK(std::ranges::count(c, 0.0F) == std::ssize(c));
+}
+
 TEST_CASE("a wrong product is refused before anything is written") {
   std::vector<float> memory(400, 1);
   const auto block = [&](Index at, Index rows, Index columns) {

@@ -16,7 +16,10 @@ using test::Files;
 
 TEST_CASE("the number of workers honours the cgroup quota") {
   const auto workers = [](const std::string& groups, const Files& limits) {
-    Files files{{"proc/self/cgroup", groups}};
+    Files files{{"proc/self/cgroup", groups},
+                {"proc/self/mountinfo",
+                 "1 0 0:1 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
+                 "2 1 0:2 / /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu,cpuacct"}};
     for (const auto& [name, text] : limits) files["sys/fs/cgroup/" + name] = text;
     return usable_cpu_count({0, 1, 2, 3, 4, 5, 6, 7}, FakeRoot(files).path);
   };
@@ -31,6 +34,27 @@ TEST_CASE("the number of workers honours the cgroup quota") {
   CHECK(workers("1:cpu:/", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "1000"}}) ==
         8);
   CHECK(workers("", {}) == 8);
+}
+
+TEST_CASE("a cgroup is found wherever its hierarchy, or a part of it, is mounted") {
+  const auto quota = [](const std::string& group, const std::string& mount,
+                        const std::string& folder) {
+    std::string mounts;
+    for (int i = 0; i < 500; ++i) mounts += "1 0 0:1 / /mnt rw - tmpfs cgroup rw,cpu\n";
+    return cpu_quota(FakeRoot({{"proc/self/cgroup", "3:cpu,cpuacct:" + group},
+                               {"proc/self/mountinfo", mounts + "2 1 0:2 " + mount},
+                               {folder + "/cpu.cfs_quota_us", "1500"},
+                               {folder + "/cpu.cfs_period_us", "1000"}})
+                         .path)
+        .cpus;
+  };
+  const std::string type = " rw - cgroup none rw,cpu,cpuacct";
+  CHECK(quota("/app", "/ /dev/cpuctl" + type, "dev/cpuctl/app") == 1.5);
+  CHECK(quota("/docker/7", "/docker/7 /c" + type, "c") == 1.5);
+  CHECK(quota("/docker/7/app", "/docker/7 /c" + type, "c/app") == 1.5);
+  CHECK(quota(R"(/a\x2db/app)", R"(/a\134x2db /my\040c)" + type, "my c/app") == 1.5);
+  CHECK(quota("/docker/71", "/docker/7 /c" + type, "c") == CpuQuota{}.cpus);
+  CHECK(quota("/", "/ /c rw - cgroup none rw,cpuset", "c") == CpuQuota{}.cpus);
 }
 
 TEST_CASE("cache sizes are those of a big core, and its share of a shared L2") {

@@ -112,6 +112,7 @@ class TfliteFile:
     def __init__(self) -> None:
         self.main = Subgraph()
         self.subgraphs = [self.main]
+        self.appends_data = False  # After the FlatBuffer, as files of over 2 GiB do.
 
     def subgraph(self, inputs: Sequence[Tensor] = ()) -> tuple[int, Subgraph]:
         """Adds one whose inputs are like those."""
@@ -134,4 +135,16 @@ class TfliteFile:
         }
 
     def write(self) -> bytes:
-        return flat_buffer(self.table(), b"TFL3")
+        model = self.table()
+        if not self.appends_data:
+            return flat_buffer(model, b"TFL3")
+        start = len(flat_buffer(model, b"TFL3")) // 16 * 32  # Room for the added fields.
+        calls = [call for graph in model[2] for call in graph[3]]
+        after = b""
+        for tables, inline, offset in ((model[4], 0, 1), (calls, 5, 9)):
+            for table in tables:
+                if data := table.pop(inline, None):
+                    table[offset] = np.uint64(start + len(after))
+                    table[offset + 1] = np.uint64(len(data))
+                    after += data + bytes(-len(data) % 16)
+        return flat_buffer(model, b"TFL3").ljust(start, b"\0") + after

@@ -46,6 +46,12 @@ def detection(g: Sketch) -> list[Tensor]:
 
 
 @case
+def data_after_the_flat_buffer(g: Sketch) -> list[Tensor]:
+    g.appends_data = True
+    return detection(g)
+
+
+@case
 def transposed_conv_with_bias(g: Sketch) -> Tensor:
     g.only(np.float32)
     g.uses_default_kernels = True

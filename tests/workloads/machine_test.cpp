@@ -23,7 +23,8 @@ TEST_CASE("the report warns of a quota, a slow governor and throttling") {
              Catch::Contains("600 of its 1800 MHz"));
   CHECK_THAT(warnings({{cpu + "thermal_throttle/core_throttle_count", "3"}}),
              Catch::Contains("heat"));
-  CHECK_THAT(warnings({{"proc/self/cgroup", "0::/box"},
+  CHECK_THAT(warnings({{"proc/self/cgroup", "0::/box/app"},
+                       {"proc/self/mountinfo", "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw"},
                        {"sys/fs/cgroup/box/cpu.max", "150000 100000"},
                        {"sys/fs/cgroup/box/cpu.stat", "nr_periods 9\nnr_throttled 4"}}),
              Catch::Contains("1.50 CPUs") && Catch::Contains("4 times"));

@@ -45,9 +45,10 @@ Throttling Throttling::so_far(const std::string& root) {
   for (const unsigned cpu : weft::detail::allowed_cpus()) {
     counts.by_heat += leading_number(cpu_file(root, cpu, "thermal_throttle/core_throttle_count"));
   }
-  const std::string group = value_after(read_system_file(root + "/proc/self/cgroup"), "0::");
-  counts.by_quota = leading_number(value_after(
-      read_system_file(join(root, "/sys/fs/cgroup", group, "/cpu.stat")), "nr_throttled"));
+  for (const std::string& folder : weft::detail::cpu_cgroup_folders(root)) {
+    counts.by_quota +=
+        leading_number(value_after(read_system_file(folder + "/cpu.stat"), "nr_throttled"));
+  }
   return counts;
 }
 

@@ -71,9 +71,12 @@ class GemmJob final : public Job {
   }
 
  private:
-  GemmJob& accept(const detail::GemmProblem& problem,
-                  std::shared_ptr<const detail::PackedStack> packed, bool flushes_denormals) {
+  GemmJob& accept(detail::GemmProblem problem, std::shared_ptr<const detail::PackedStack> packed,
+                  bool flushes_denormals) {
     detail::check(problem);
+    // With K = 0, A and B may be null. Kernels read nothing of them, but do offset their addresses.
+    if (problem.a.data == nullptr) problem.a.data = problem.c.data;
+    if (problem.b.data == nullptr) problem.b.data = problem.c.data;
     job_.bind(problem);
     packed_ = std::move(packed);
     flushes_denormals_ = flushes_denormals;

@@ -48,10 +48,11 @@ const GemmKernel& choose_kernel(std::optional<Isa> cap, GemmPrecision precision)
 
 /// What a PackedMatrix holds: one packed B for each multi.
 struct PackedStack {
-  PackedStack(const GemmKernel& kernel, const AnyMatrix& b)
+  PackedStack(const GemmKernel& kernel, AnyMatrix b)
       : weights(kernel, checked_blocks(kernel, b), b.columns),
         multis(b.multis),
         memory(checked_product(multis, weights.bytes())) {
+    if (b.rows == 0) b.data = this;  // Nothing is read, but a null address must not be offset.
     for (Index multi = 0; multi < multis && b.columns > 0; ++multi) {
       weights.pack(b.matrix(multi), 0, b.rows, 0, b.columns,
                    memory.data() + multi * weights.bytes());

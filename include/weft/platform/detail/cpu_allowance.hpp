@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <limits>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "weft/platform/detail/cgroup.hpp"
 #include "weft/platform/detail/cpu_set.hpp"
 #include "weft/platform/detail/system_file.hpp"
 
@@ -51,54 +49,6 @@ inline std::vector<unsigned> big_cores(std::vector<unsigned> cpus, const std::st
     if (!big.empty()) return big;
   }
   return cpus;
-}
-
-/// A cgroup's limit on CPU time. Once its threads have together used `cpus` times the `period`, the
-/// kernel stops all of them until the period is over.
-struct CpuQuota {
-  double cpus = std::numeric_limits<double>::infinity();
-  std::chrono::microseconds period{};
-
-  [[nodiscard]] CpuQuota tighter(const CpuQuota& other) const noexcept {
-    return other.cpus < cpus ? other : *this;
-  }
-};
-
-/// The quota of one cgroup, of either version.
-inline CpuQuota cpu_quota_of(const std::string& folder) {
-  std::string limit = read_system_file(folder + "/cpu.max");
-  if (limit.empty()) {
-    limit = cat(read_system_file(folder + "/cpu.cfs_quota_us"), " ",
-                read_system_file(folder + "/cpu.cfs_period_us"));
-  }
-  const Index quota = leading_number(limit);
-  const Index period = leading_number(limit.substr(limit.find(' ') + 1));
-  if (quota <= 0 || period <= 0) return {};
-  return {static_cast<double>(quota) / static_cast<double>(period),
-          std::chrono::microseconds(period)};
-}
-
-/// The tightest quota on this process's cgroup and those above it.
-inline CpuQuota cpu_quota(const std::string& root = "") {
-  const std::string groups = read_system_file(root + "/proc/self/cgroup");
-  CpuQuota quota;
-  for (std::string_view rest = groups; !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find('\n'));  // number:controllers:path
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    line.remove_prefix(line.find(':') + 1);
-    const std::string_view controllers = line.substr(0, line.find(':'));
-    if (!controllers.empty() && cat(",", controllers, ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    const std::string mount =
-        root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    quota = quota.tighter(cpu_quota_of(mount));
-    for (std::string_view path = line.substr(line.find(':') + 1); path.starts_with('/');
-         path = path.substr(0, path.rfind('/'))) {
-      quota = quota.tighter(cpu_quota_of(cat(mount, path)));
-    }
-  }
-  return quota;
 }
 
 /// How many threads can run on `cpus` all the time, and at least one. A fraction of a CPU is left

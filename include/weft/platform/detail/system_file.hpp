@@ -16,11 +16,16 @@ inline auto open_system_file(const char* path) noexcept {
   return std::unique_ptr<std::FILE, int (*)(std::FILE*)>(std::fopen(path, "re"), &std::fclose);
 }
 
-/// The first 8 KiB of a file, or nothing if it cannot be read.
+/// A whole file, or nothing if it cannot be read.
 [[gnu::cold]] inline std::string read_system_file(const std::string& path) {
   const auto file = open_system_file(path.c_str());
-  std::array<char, 8192> text{};
-  return {text.data(), file ? std::fread(text.data(), 1, text.size(), file.get()) : 0};
+  std::string text;
+  std::array<char, 4096> piece{};
+  for (std::size_t size = piece.size(); file && size == piece.size();) {
+    size = std::fread(piece.data(), 1, piece.size(), file.get());
+    text.append(piece.data(), size);
+  }
+  return text;
 }
 
 /// The number that `text` starts with, or else 0.

@@ -111,7 +111,8 @@ class Contents {
       // The first field was too narrow for later operators, and older files lack the other.
       kinds_.push_back({std::max<Index>(code.choice(0), code.integer(3)), code.text(1)});
     }
-    for (const Table& buffer : model.tables(4, "a buffer")) buffers_.push_back(data_of(buffer));
+    for (const Table& buffer : model.tables(4, "a buffer"))
+      buffers_.push_back(data_of(buffer, 0, 1));
     each(model.tables(2, "a subgraph"), "subgraph",
          [&](const Table& table) { subgraphs.push_back(read_subgraph(table)); });
     require(!subgraphs.empty(), "the file has no subgraph");
@@ -136,11 +137,13 @@ class Contents {
     }
   }
 
-  /// A large model has its weights after the FlatBuffer, and their buffers say where.
-  [[nodiscard]] std::span<const std::byte> data_of(const Table& buffer) const {
-    const auto offset = buffer.number<std::uint64_t>(1);
-    const auto size = buffer.number<std::uint64_t>(2);
-    if (offset <= 1) return buffer.bytes(0);
+  /// The bytes in `list_field`. A large model has its weights and custom options after the
+  /// FlatBuffer instead, and says where in `offset_field` and the field after it.
+  [[nodiscard]] std::span<const std::byte> data_of(const Table& table, int list_field,
+                                                   int offset_field) const {
+    const auto offset = table.number<std::uint64_t>(offset_field);
+    const auto size = table.number<std::uint64_t>(offset_field + 1);
+    if (offset <= 1) return table.bytes(list_field);
     const std::span<const std::byte> file = source_->bytes();
     require(offset <= file.size() && size <= file.size() - offset,
             "the file is truncated or damaged: a buffer lies beyond its end");
@@ -239,7 +242,8 @@ class Contents {
       subgraph.operators.push_back(
           {&item_at(kinds_, call.number<std::uint32_t>(0), "operator code"),
            tensor_list(call, 1, subgraph, true), tensor_list(call, 2, subgraph),
-           is_newer ? 0 : call.choice(3), call.table(is_newer ? 12 : 4, "options"), call.bytes(5)});
+           is_newer ? 0 : call.choice(3), call.table(is_newer ? 12 : 4, "options"),
+           data_of(call, 5, 9)});
     });
     return subgraph;
   }
