@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/graph_text.hpp"
@@ -25,6 +26,7 @@ struct DecoderSketch {
   Index block = 0;         ///< If it is not 0, the embeddings have 4 bits in blocks of this size.
   std::string bias{};      ///< Statements that make `bias` of `causal`, in place of the usual one.
   bool is_merged = false;  ///< It also attends to the result of an encoder, as Whisper's does.
+  bool is_traced = false;  ///< It is spelled out as `torch.onnx.export` does GPT-2 by tracing.
 
   [[nodiscard]] Index width() const { return heads * depth; }
 
@@ -100,8 +102,10 @@ struct DecoderSketch {
                          blocks, " > e ; ");
     text += cat(
         "Shape past_key_values.0.key > ps ; Gather ps #s64[]=2 > cached ; Shape input_ids > is ; "
-        "Gather is one > n ; Add cached n > total ; "
-        "Range cached total one > at ; Gather wp at > pe ; Add e pe > x0 ; "
+        "Gather is one > n ; Add cached n > total ; ",
+        is_traced ? "Range zero n one > new ; Add new cached > at ; "
+                  : "Range cached total one > at ; ",
+        "Gather wp at > pe ; Add e pe > x0 ; "
         "Range zero total one > keys ; Unsqueeze at #s64[3]=0,1,3 > queries ; Sub queries keys > "
         "behind ; Less behind zero > ahead ; "
         "Greater behind #s64[]=",
@@ -147,16 +151,23 @@ struct DecoderSketch {
                       name, " perm=[0,2,1,3] > t", name, " ; ");
         }
         for (const auto& [name, kind] : {std::pair("k@", "key"), {"w@", "value"}}) {
-          text += cat("Concat past_key_values.@.", kind, " t", name, " axis=-2 > present.@.", kind,
+          std::string past = cat("past_key_values.@.", kind);
+          if (is_traced)
+            text +=
+                cat("Concat ", std::exchange(past, cat("c", name)), " axis=-2 > c", name, " ; ");
+          text += cat("Concat ", past, " t", name, " axis=-2 > present.@.", kind,
                       " ; Unsqueeze present.@.", kind, " #s64[1]=2 > u", name, " ; Expand u", name,
                       " #s64[3]=", heads / groups, ",1,1 > e", name, " ; Reshape e", name,
                       " #s64[4]=1,", heads, ",-1,", depth, " > all", name, " ; ");
         }
+        text += "Transpose allk@ perm=[0,1,3,2] > kt@ ; MatMul tq@ kt@ > s@ ; ";
+        text += is_traced ? "Shape present.@.value > vs@ ; Gather vs@ #s64[]=3 > d@ ; Cast d@ to=1 "
+                            "> f@ ; Pow f@ #f32[]=0.5 > root@ ; Div s@ root@ > n@ ; Where ahead "
+                            "#f32[]=-3e38 n@ > m@ ; "
+                          : "Mul s@ #f32[]=0.25 > m@ ; ";
         text +=
-            "Transpose allk@ perm=[0,1,3,2] > kt@ ; MatMul tq@ kt@ > s@ ; Mul s@ #f32[]=0.25 > m@ "
-            "; Add m@ bias > b@ ; Softmax b@ > p@ ; "
-            "MatMul p@ allw@ > o@ ; Transpose o@ perm=[0,2,1,3] > j@ ; Reshape j@ #s64[3]=0,0,-1 > "
-            "a@ ; ";
+            "Add m@ bias > b@ ; Softmax b@ > p@ ; MatMul p@ allw@ > o@ ; "
+            "Transpose o@ perm=[0,2,1,3] > j@ ; Reshape j@ #s64[3]=0,0,-1 > a@ ; ";
     }
     text += cat("Add x@ a@ > y@ ; Tanh y@ > x", number + 1, " ; ");
     std::ranges::replace(text, '@', static_cast<char>('0' + number));

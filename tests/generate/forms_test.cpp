@@ -52,6 +52,13 @@ TEST_CASE("every form of attention keeps its cache in place") {
   }
 }
 
+TEST_CASE("the habits of a tracing exporter leave the cache in place") {
+  CHECK(check_decoder({.is_traced = true}) == "");
+  // This mask cannot be made for as many tokens as the cache holds.
+  const DecoderSketch tabled{.bias = "Gather #f32[100]=0 keys > none ; Add causal none > bias ; "};
+  CHECK(tools::make_decoder(tabled.graph(), {.capacity = 300}).why_cache_is_copied() == "");
+}
+
 TEST_CASE("a long cache is read in several parts") {
   CHECK(check_decoder({.form = AttentionForm::group_query, .heads = 2, .groups = 1, .depth = 64},
                       {}, 600) == "");

@@ -132,6 +132,10 @@ TEST_CASE("attention that is spelled out becomes one step") {
                 "IsNaN p > n ; Where n #f32[]=0 p > w ; MatMul w v") == "attention");
   CHECK(kernels("MatMul q k > s ; Where #bool[9,11] #f32[]=-3e38 s > m ; Softmax m > p ; Cast p "
                 "to=1 > c ; MatMul c v") == "attention");
+  CHECK(kernels("MatMul q k > s ; Cast s to=1 > c ; Where #bool[9,11] c #f32[]=-3e38 > m ; Add m "
+                "#f32[2,1,1,11] > b ; Softmax b > p ; MatMul p v") == "attention");
+  CHECK(kernels("MatMul q k > s ; Add #f32[3,9,11] s > b ; Where #bool[9,11] b #f32[]=-3e38 > m ; "
+                "Softmax m > p ; MatMul p v") == "attention");
   CHECK(kernels("MatMul q k > s ; Softmax s axis=2 > p ; MatMul p v").find("attention") ==
         std::string::npos);
   CHECK(kernels("MatMul q k > s ; Add s f32[4,1,1,1,1] > m ; Softmax m > p ; MatMul p v")

@@ -37,6 +37,11 @@ TEST_CASE("no tensor is too large for the operators' arithmetic, even if it take
              ContainsSubstring("more than 65536 phases"));
 }
 
+TEST_CASE("empty weights take no time to pack, however many they are") {
+  CHECK_THAT(text_refusal("ConvTranspose f32[1,0,5] #f32[0,3,2] group=4294967295"),
+             ContainsSubstring("elements"));
+}
+
 TEST_CASE("planning reads no huge operand") {
   for (const char* axes : {"s64[1]", "#s64[1]"}) {
     CHECK_THAT(text_refusal(detail::cat("Expand ", axes, " #s64[1]=9999999999 > axes ; ",

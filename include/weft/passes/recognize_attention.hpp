@@ -3,7 +3,8 @@
 //     softmax(scale Q K^T + bias) V
 //
 // The scale may be on the scores or on either factor. The bias may be a mask that fills scores with
-// a huge negative number, and PyTorch's exporter replaces the NaN of a fully masked row with 0.
+// a huge negative number, or both, and PyTorch's exporter replaces the NaN of a fully masked row
+// with 0.
 #pragma once
 
 #include <cmath>
@@ -34,10 +35,24 @@ inline double number_of(Rewriter& graph, const std::string& name) {
   return value.variable.empty() ? value.of[0] : std::nan("");
 }
 
+/// Follows a value back through the casts that exporters leave where a model asks for float32.
+inline std::string without_casts(Rewriter& graph, std::string name) {
+  while (const Node* cast = private_producer(graph, name, "Cast")) {
+    if (cast->attributes.get<Index>("to", 0) != onnx_type_number(DataType::f32) ||
+        graph.only_reader(cast->inputs[0]) == nullptr ||
+        graph.type(cast->inputs[0]) == DataType::f64) {
+      break;
+    }
+    name = cast->inputs[0];
+  }
+  return name;
+}
+
 /// If `name` is the scaled product of two values, gives `fused` those and the scale.
 inline bool take_scores(Rewriter& graph, const std::string& name, Node& fused) {
   double scale = 1;
-  const Node* product = private_producer(graph, without_scale(graph, name, scale), "MatMul");
+  const Node* product =
+      private_producer(graph, without_scale(graph, without_casts(graph, name), scale), "MatMul");
   if (product == nullptr || graph.only_reader(name) == nullptr) return false;
   for (const std::size_t i : {0U, 1U})
     fused.inputs[i] = without_scale(graph, product->inputs[i], scale);
@@ -45,26 +60,34 @@ inline bool take_scores(Rewriter& graph, const std::string& name, Node& fused) {
   return true;
 }
 
-/// The same for scores that may have a bias or a mask.
-inline bool take_masked_scores(Rewriter& graph, const std::string& name, Node& fused) {
+/// The same for scores that have been through up to `steps` additions of a bias or masks. Those
+/// nodes are applied to the bias of `fused` instead.
+// NOLINTNEXTLINE(misc-no-recursion): bounded by `steps`.
+inline bool take_masked_scores(Rewriter& graph, const std::string& name, Node& fused,
+                               int steps = 2) {
   if (take_scores(graph, name, fused)) return true;
+  const Node* sum = private_producer(graph, name, "Add");
+  const Node* choice = private_producer(graph, name, "Where");
+  if (steps == 0 || (sum == nullptr && choice == nullptr)) return false;
+
+  Node step = sum != nullptr ? *sum : *choice;
+  const std::size_t first = sum != nullptr ? 0 : 1;
   for (const std::size_t side : {0U, 1U}) {
-    if (const Node* sum = private_producer(graph, name, "Add")) {
-      if (!take_scores(graph, sum->inputs[side], fused)) continue;
-      fused.inputs[3] = sum->inputs[1 - side];
-      return true;
-    }
+    std::string& scores = step.inputs[first + side];
+    const std::string& other = step.inputs[first + 1 - side];
     // Adding so large a number to a score gives that number.
     constexpr double absorbing = -1e20;
-    const Node* choice = private_producer(graph, name, "Where");
-    if (choice == nullptr || !(number_of(graph, choice->inputs[2 - side]) < absorbing) ||
-        !take_scores(graph, choice->inputs[1 + side], fused)) {
-      continue;
+    if (sum == nullptr && !(number_of(graph, other) < absorbing)) continue;
+    if (!take_masked_scores(graph, scores, fused, steps - 1)) continue;
+
+    std::string& bias = fused.inputs[3];
+    if (sum != nullptr && bias.empty()) {
+      bias = other;
+    } else {
+      scores = bias.empty() ? graph.add_constant("zero", Tensor::scalar(0.0F)) : bias;
+      step.outputs = {graph.new_name(name)};
+      bias = graph.add(step).outputs[0];
     }
-    Node bias = *choice;
-    bias.inputs[1 + side] = graph.add_constant("zero", Tensor::scalar(0.0F));
-    bias.outputs = {graph.new_name(name)};
-    fused.inputs[3] = graph.add(std::move(bias)).outputs[0];
     return true;
   }
   return false;
@@ -82,16 +105,7 @@ inline void recognize_attention(Rewriter& graph, Node& node) {
       return;
     }
   }
-  // Exporters leave a Cast behind where a model asks for its softmax in float32.
-  while (const Node* cast = private_producer(graph, weights, "Cast")) {
-    if (cast->attributes.get<Index>("to", 0) != onnx_type_number(DataType::f32) ||
-        graph.only_reader(cast->inputs[0]) == nullptr ||
-        graph.type(cast->inputs[0]) == DataType::f64) {
-      return;
-    }
-    weights = cast->inputs[0];
-  }
-  const Node* softmax = graph.producer(weights, "Softmax");
+  const Node* softmax = graph.producer(without_casts(graph, weights), "Softmax");
   if (softmax == nullptr) return;
 
   Node fused{"weft.Attention", {"", "", node.inputs[1], ""},

@@ -204,6 +204,25 @@ inline std::optional<Index> window_of(const Node& node, const Tensor& mask, Inde
   return first > 0 ? std::optional(reach) : std::nullopt;
 }
 
+/// The most tokens, up to `capacity`, for which `make_masks(tokens)` does not throw. GPT-2 cuts its
+/// masks from a table, which may be shorter than the cache.
+template <class MakeMasks>
+Index longest_masked(Index capacity, const MakeMasks& make_masks) {
+  // No table is this short, so a failure here has another cause, which the caller will then meet.
+  constexpr Index shortest_table = 32;
+  Index good = std::min(capacity, shortest_table);
+  Index bad = capacity + 1;
+  for (Index tried = capacity; bad - good > 1; tried = std::midpoint(good, bad)) {
+    try {
+      make_masks(tried);
+      good = tried;
+    } catch (const Error&) {
+      bad = tried;
+    }
+  }
+  return good;
+}
+
 /// All the attention nodes with a past, in a graph whose spelled-out attention has been recognized.
 inline std::vector<AttentionSite> find_attention_sites(Graph& graph,
                                                        const OperatorRegistry& registry,
@@ -231,17 +250,20 @@ inline std::vector<AttentionSite> find_attention_sites(Graph& graph,
     if (!site.mask.empty()) masks.push_back(site.mask);
   }
   if (masks.empty()) return sites;
+  const auto queries = [&](Index total) { return std::min({max_chunk, total, Index{2}}); };
+  const auto make_masks = [&](Index total) {
+    return probe(graph, registry, sites, masks, total - queries(total), queries(total), false);
+  };
+  const Index longest = longest_masked(capacity, make_masks);
   // The end of a full cache shows any window that could matter. Its middle shows whether the window
   // moves with the query, or the keys are in fixed blocks.
-  for (const Index total : {capacity, capacity / 2 + 1}) {
-    const Index count = std::min({max_chunk, total, Index{2}});
-    const std::vector<Tensor> results =
-        probe(graph, registry, sites, masks, total - count, count, false);
+  for (const Index total : {longest, longest / 2 + 1}) {
+    const std::vector<Tensor> results = make_masks(total);
     auto next = results.begin();
     for (AttentionSite& site : sites) {
       if (site.mask.empty()) continue;
-      const std::optional<Index> window = window_of(site.node, *next++, count, total);
-      if (total == capacity) site.window = window;
+      const std::optional<Index> window = window_of(site.node, *next++, queries(total), total);
+      if (total == longest) site.window = window;
       require(window.value_or(total - 1) == std::min(site.window.value_or(total), total - 1),
               site.node, " has a window that does not slide");
     }

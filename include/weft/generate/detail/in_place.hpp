@@ -5,6 +5,7 @@
 #pragma once
 
 #include "weft/generate/detail/attention_sites.hpp"
+#include "weft/generate/detail/habits.hpp"
 #include "weft/generate/detail/lengths.hpp"
 #include "weft/passes/recognize_attention.hpp"
 
@@ -61,6 +62,9 @@ inline Graph with_cache_in_place(Graph graph, const OperatorRegistry& registry, 
                                  Index max_chunk) {
   require(std::ranges::none_of(graph.nodes, has_subgraph), "the graph has a branch or a loop");
   graph.outputs.resize(1);
+  prune(graph);
+  bypass_copies_of_past(graph);
+  NodePass{divide_queries}(graph);
   prune(graph);
   NodePass{recognize_attention}(graph);
   prune(graph);

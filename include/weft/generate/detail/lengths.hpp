@@ -25,7 +25,7 @@ class LengthAnalysis {
     if (growing_.contains(node.outputs[0]) ||
         std::ranges::none_of(node.inputs, [&](const auto& name) { return depends(name); }))
       return;
-    if (shift_positions(graph, node)) return;
+    if (shift_positions(graph, node) || shift_added_positions(graph, node)) return;
     const std::optional<Ints> slopes = slopes_of(graph, node);
     if (slopes && std::ranges::count(*slopes, 0) == std::ssize(*slopes)) return;
     if (slopes) {
@@ -129,6 +129,18 @@ class LengthAnalysis {
                                       {{"axis", *axis}},
                                       node.name}
                                : Node{"Identity", {positions}, node.outputs, {}, node.name});
+    return true;
+  }
+
+  /// The same for positions that are written as a Range plus the length of the past.
+  bool shift_added_positions(Rewriter& graph, Node& node) const {
+    const auto is_range = [&](std::size_t i) {
+      return graph.producer(node.inputs[i], "Range") != nullptr && !depends(node.inputs[i]) &&
+             slope(node.inputs[1 - i]) == 1;
+    };
+    if (node.op != "Add" || (!is_range(0) && !is_range(1))) return false;
+    const Node& from_zero = graph.add({"Add", node.inputs, {graph.new_name(node.outputs[0])}});
+    graph.replace(node, {"Add", {from_zero.outputs[0], length_name}, node.outputs, {}, node.name});
     return true;
   }
 

@@ -5,8 +5,8 @@
 // added up in float32. A panel of A is a sequence of slices for `dot_rows` rows:
 //
 //   scales  One float for each row.
-//   sums    Likewise: the sum of what the row's bytes stand for, which the weights' offsets
-//   multiply. bytes   32 for each row.
+//   sums    Likewise: the sum of what the row's bytes stand for, for the weights' offsets.
+//   bytes   32 for each row.
 #pragma once
 
 #include "weft/kernels/gemm/block_codes.hpp"

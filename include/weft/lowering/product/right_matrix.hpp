@@ -54,7 +54,9 @@ inline Operand add_packing(Planner& planner, const Operand& source, const Packed
                       : weights.blocks();
   const Index slices_per_tap = slices.count() / taps;
   const Index panels = ceil_div(weights.columns(), format.width);
-  const Work work{.items = batches.elements() * slices.count() * panels,
+  // A file can have billions of empty matrices, which no limit on memory would refuse.
+  const Index matrices = weights.bytes() > 0 ? batches.elements() : 0;
+  const Work work{.items = matrices * slices.count() * panels,
                   .scalars = slices.largest() * row.scalars + (format.is_plain ? 40 : 400),
                   .bytes = slices.largest() * row.bytes};
   const auto from = planner.read<void>(source);
