@@ -23,7 +23,7 @@ asio::awaitable<bool> session(weft::ExecutorBase& executor) {
       co_await weft::async_parallel_for(executor, 1000, add, {}, asio::use_awaitable);
   std::cout << "The short loop: " << quick.status.message() << ", with the sum " << sum << '\n';
 
-  // A model is awaited in the same way, with weft::async_run.
+  // The options have a name, because g++ 12 mishandles braced lists inside a co_await.
   const weft::RequestOptions limited{.priority = weft::Priority::low, .timeout = 5ms};
   const weft::Result slow = co_await weft::async_parallel_for(executor, 1'000'000'000'000, add,
                                                               limited, asio::use_awaitable);

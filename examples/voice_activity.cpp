@@ -51,6 +51,7 @@ int main(int argc, char** argv) try {
   weft::Executor<> executor;
   const weft::Tensor picture(weft::DataType::f32, {1, 3, 240, 320});
   std::stop_source stop;
+  // A period that is shorter than a run makes it run back to back.
   const auto camera =
       weft::submit(executor, detector, {picture},
                    {.priority = weft::Priority::low,

@@ -8,6 +8,10 @@ function(weft_add_operators target)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
   add_library(${target} STATIC ${source})
   target_link_libraries(${target} PUBLIC weft::weft)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+    # With no build type, CMake does not optimize, and the kernels would be many times slower.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+  endif()
   # Of an inline function's copies the linker keeps the first, which might come from a file that was
   # compiled with -O0 or -march=native. Link options precede the object files, so with these it
   # keeps this library's. The symbol is weft::linked_operators().

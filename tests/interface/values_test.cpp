@@ -103,6 +103,8 @@ TEST_CASE("statuses, shapes and types can be printed") {
   text << status << ", " << weft::Status() << ", " << weft::DataType::s8 << weft::Shape{2, 3};
   CHECK(text.str() == "invalid: no input, ok, int8[2,3]");
   CHECK(weft::format_as(status.code()) == "invalid");
+  CHECK(weft::format_as(weft::Priority::low) == "low");
+  CHECK(weft::format_as(weft::TensorType{weft::DataType::f32, {1, 3}}) == "float32 [1,3]");
 }
 
 TEST_CASE("a matrix view of a container checks its size") {

@@ -34,8 +34,7 @@ TEST_CASE("the manual's product on the calling thread") {
   const std::vector<float> bias = {1, 1};
   std::vector<float> c(2);
 
-  weft::gemm(weft::row_major(a.data(), m, k), weft::column_major(b.data(), k, n),
-             weft::row_major(c.data(), m, n),
+  weft::gemm(weft::row_major(a, m, k), weft::column_major(b, k, n), weft::row_major(c, m, n),
              {.bias = bias, .activation = weft::Activation::relu()});
 
   CHECK(c == std::vector<float>{12, 0});

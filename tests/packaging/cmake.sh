@@ -53,6 +53,8 @@ step "the lines of the README" follow_readme
 step "find_package with a component" \
   consume found run_model -DCMAKE_PREFIX_PATH="$work/moved" -DCOMPONENTS=onnx
 step "the operators' library has the say on inline functions" prefers_the_library
+step "that library is optimized though no build type is named" \
+  grep -qe -O2 -r found --include=flags.make --include=build.ninja
 step "this version serves its own number" ask_for_version "$version"
 step "it does not serve 0.0.1" fails_saying "were considered" ask_for_version 0.0.1
 step "an output of a temporary result is a warning" fails_saying "keep the result" take_from_a_temporary

@@ -1,4 +1,4 @@
-// Prints statuses, shapes and element types: with `<<`, with `std::format`, and with {fmt} 10.
+// Prints statuses, shapes, types and priorities: with `<<`, with `std::format`, and with {fmt} 10.
 #pragma once
 
 #include <concepts>
@@ -16,14 +16,17 @@ namespace weft {
 
 class Shape;
 class Status;
+struct TensorType;
 enum class DataType : std::uint8_t;
+enum class Priority : std::uint8_t;
 enum class StatusCode : std::uint8_t;
 
 namespace detail {
 
 template <class T>
-concept Printed = std::same_as<T, Shape> || std::same_as<T, Status> || std::same_as<T, DataType> ||
-                  std::same_as<T, StatusCode>;
+concept Printed =
+    std::same_as<T, Shape> || std::same_as<T, Status> || std::same_as<T, DataType> ||
+    std::same_as<T, StatusCode> || std::same_as<T, TensorType> || std::same_as<T, Priority>;
 
 }  // namespace detail
 

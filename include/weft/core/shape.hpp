@@ -78,7 +78,8 @@ class Shape {
   [[nodiscard]] Index elements() const {
     Index product = 1;
     for (const Index size : *this) {
-      detail::require(size >= 0, "shape ", *this, " has a negative or open size");
+      detail::require(size >= 0, "shape ", *this,
+                      " has a negative or open size; put a number in its place");
       product = detail::checked_product(product, size);
     }
     return product;

@@ -15,6 +15,11 @@ struct TensorType {
   Shape shape{};
 };
 
+/// Such as `float32 [1,3]`.
+inline std::string to_string(const TensorType& tensor) {
+  return std::string(to_string(tensor.type)) + ' ' + to_string(tensor.shape);
+}
+
 /// What a graph declares about one of its inputs or outputs.
 struct ValueInfo {
   std::string name;

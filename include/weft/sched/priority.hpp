@@ -7,6 +7,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "weft/core/print.hpp"
+
 namespace weft {
 
 enum class Priority : std::uint8_t { high, medium, low };

@@ -58,6 +58,9 @@ class alignas(cache_line) SubmissionQueue {
     if (pending.arrivals.empty()) return;
     queue.append(level, pending.arrivals);
     pending.recent = {};
+    // Another worker that looked between clearing one flag and raising the other would miss the
+    // work.
+    signals_->raise(Signals::ready({level}));
     signals_->flags.fetch_and(~Signals::arrived({level}));
   }
 
