@@ -35,7 +35,7 @@ KERNELS = (
     Kernel("f32 8x12", r"neon::multiply_f32_tile<8l, 3l, \(weft::detail::F32Loop\)3>"),
     Kernel("f32 in order", r"neon::multiply_f32_tile<8l, 3l, \(weft::detail::F32Loop\)5>"),
     Kernel("int8 smull 4x16", r"neon::int8::PairsDot, 4l, 4l, false>", ("cortex-a55",)),
-    Kernel("int8 sdot 4x16", r"neon::dot::Dot, 4l, 4l, false>"),
+    Kernel("int8 sdot 4x16", r"neon::dot::DoubledDot<false>, 4l, 4l, false>"),
     Kernel("int8 sdot in order", r"neon::dot::Dot, 4l, 4l, true>"),
     Kernel("int8 smmla 8x12", r"neon::i8mm::Dot, 4l, 6l, false>", ("neoverse-v2",)),
     Kernel("f16 widened 8x12", r"by_lane::Dot<weft::Float16>, 8l, 3l, false>"),

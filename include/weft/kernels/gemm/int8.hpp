@@ -211,8 +211,45 @@ namespace weft::detail::neon::dot {
 
 #include "weft/kernels/gemm/narrow/tile.inl"
 
+/// It reads whole vectors of A, and so needs half the loads of `QuadsDot` for that.
+template <bool Flips>
+struct DoubledDot : RowDot<int32x4_t, 4, 4, 16, 1, 1> {
+  static constexpr Index parts = 4;
+
+  struct Row {
+    int8x16_t bytes;
+    Index part;
+  };
+
+  WEFT_INLINE static Row left(const std::byte* a, Index /*r*/, Index part) {
+    return {int8x16_t(Flips ? load_flipped(a) : load_as<Bytes16>(a)), part};
+  }
+
+  WEFT_INLINE static int8x16_t right(const std::byte* b, Index v, Index part) {
+    return load_as<int8x16_t>(b + 64 * part + 16 * v);
+  }
+
+  WEFT_INLINE static int32x4_t add(int32x4_t sum, const Row& a, int8x16_t b, Index /*r*/) {
+#ifdef __clang__
+    sum = WEFT_BY_LANE_OF_4(0, a.part, vdotq_laneq_s32, sum, b, a.bytes);
+#else
+    // With the intrinsic, g++ reorders the parts, and then copies or spills the sums.
+    if (a.part == 0)
+      __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sum) : "w"(b), "w"(a.bytes));
+    if (a.part == 1)
+      __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[1]" : "+w"(sum) : "w"(b), "w"(a.bytes));
+    if (a.part == 2)
+      __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[2]" : "+w"(sum) : "w"(b), "w"(a.bytes));
+    if (a.part == 3)
+      __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[3]" : "+w"(sum) : "w"(b), "w"(a.bytes));
+#endif
+    return sum;
+  }
+};
+
 template <bool Flips>
 struct QuadsDot : InPlaceDot<2, Flips> {
+  using Doubled = DoubledDot<Flips>;
   static constexpr Index packed_group = 4;
   static constexpr bool has_in_order_loop = true;
 

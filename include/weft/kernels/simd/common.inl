@@ -18,6 +18,14 @@ WEFT_INLINE V load_as(const void* from) {
 
 template <class V>
 WEFT_INLINE void store_as(void* to, V v) {
+#if defined(__aarch64__) && !defined(__clang__)
+  // g++ turns a memcpy of 16 bytes into a store of two general registers, by way of the stack.
+  if constexpr (sizeof v == 16 && !std::is_class_v<V>) {
+    using Unaligned [[gnu::aligned(1), gnu::may_alias]] = V;
+    *static_cast<Unaligned*>(to) = v;
+    return;
+  }
+#endif
   std::memcpy(to, &v, sizeof v);
 }
 

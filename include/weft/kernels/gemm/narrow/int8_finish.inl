@@ -24,26 +24,46 @@ inline void find_column_terms(const ByteCall& bytes, const Band& band,
     store(&terms.scale[to_size(n)], Vec{});
     store(&terms.bias[to_size(n)], Vec{});
   }
-  const Index nr = bytes.scheme.nr;
+  // This runs for each tile, and in a thin product costs as much as several rows. So all that does
+  // not change is copied out of the loop, and an operand that is absent reads as zeros.
+  static constexpr std::array<std::uint32_t, band_columns> zeros{};
+  const auto words_of = [&](const void* values) {
+    return values != nullptr ? static_cast<const std::uint32_t*>(values) + band.column
+                             : zeros.data();
+  };
+  const std::uint32_t* const bias = words_of(bytes.call.epilogue.bias);
+  const std::uint32_t* const float_bias = words_of(conversion.float_bias);
+  const std::uint32_t* const scales = words_of(conversion.scales);
   const float multiplier = bytes.encodes_directly() ? conversion.c_multiplier : 1;
-  const std::byte* sums =
-      first_panel(bytes.scheme, bytes.call, band) + bytes.call.b.panel_bytes - 4 * nr;
-  for (Index n = 0, lane = 0; n < band.columns; n += lanes, lane += lanes) {
-    if (lane == nr) {
-      lane = 0;
-      sums += bytes.call.b.panel_bytes;
-    }
-    const auto words = [&](const void* values) {
-      if (values == nullptr) return WordVec{};
-      return load_first<WordVec>(static_cast<const std::uint32_t*>(values) + band.column + n,
-                                 band.columns - n);
-    };
-    const WordVec shift = load_as<WordVec>(sums + 4 * lane) * bytes.a_zero;
-    store_as(&terms.offset[to_size(n)], words(bytes.call.epilogue.bias) - shift);
-    store_as(&terms.b_zero[to_size(n)], words(conversion.b_zeros) + bytes.b_zero);
-    store_as(&terms.bias[to_size(n)], Vec(words(conversion.float_bias)) * multiplier);
-    const Vec scales = conversion.scales != nullptr ? Vec(words(conversion.scales)) : broadcast(1);
-    store_as(&terms.scale[to_size(n)], scales * (conversion.scale * multiplier));
+  const Vec common_scale = broadcast(conversion.scale * multiplier);
+  const Vec without_scales = conversion.scales != nullptr ? Vec{} : common_scale;
+  const std::uint32_t a_zero = bytes.a_zero;
+  const Index columns = band.columns;
+  const Index nr = bytes.scheme.nr;
+  const Index panel_bytes = bytes.call.b.panel_bytes;
+
+  // The sums of a panel's columns are at its end.
+  const std::byte* panel_end = first_panel(bytes.scheme, bytes.call, band) + panel_bytes;
+  const std::byte* sums = panel_end - 4 * nr;
+  const auto find = [&](Index n, Index count) __attribute__((always_inline)) {
+    store_as(&terms.offset[to_size(n)],
+             load_first<WordVec>(bias + n, count) - load_as<WordVec>(sums) * a_zero);
+    store_as(&terms.bias[to_size(n)], load_first<Vec>(float_bias + n, count) * multiplier);
+    store_as(&terms.scale[to_size(n)],
+             fma(load_first<Vec>(scales + n, count), common_scale, without_scales));
+  };
+  Index n = 0;
+  for (; n + lanes <= columns; n += lanes) {
+    find(n, lanes);
+    sums += 4 * lanes;
+    if (sums == panel_end && n + lanes < columns) sums = (panel_end += panel_bytes) - 4 * nr;
+  }
+  if (n < columns) find(n, columns - n);
+
+  const std::uint32_t* const b_zeros = words_of(conversion.b_zeros);
+  for (n = 0; bytes.has_b_zero && n < columns; n += lanes) {
+    store_as(&terms.b_zero[to_size(n)],
+             load_first<WordVec>(b_zeros + n, columns - n) + bytes.b_zero);
   }
 }
 
@@ -105,6 +125,15 @@ WEFT_INLINE void encode_band(const ByteCall& bytes, const Band& band, const Colu
 
 inline void write_requantized(const ByteCall& bytes, const Band& band, const ColumnTerms& terms,
                               std::byte* sums) noexcept {
+  if constexpr (vector_isa == Isa::neon) {
+    // Its multiply-add overwrites the addend, so even a bias of zero would cost a copy.
+    if (bytes.encodes_directly() && bytes.conversion.float_bias == nullptr) {
+      return encode_band(bytes, band, terms, sums,
+                         [](const std::byte* sum, const VectorTerms& its) {
+                           return to_float(IntVec(load_as<WordVec>(sum) + its.offset)) * its.scale;
+                         });
+    }
+  }
   if (bytes.encodes_directly()) {
     return encode_band(bytes, band, terms, sums, [&](const std::byte* sum, const VectorTerms& its) {
       return real_value(sum, its);

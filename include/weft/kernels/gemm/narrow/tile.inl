@@ -13,7 +13,8 @@
 //   write(sums, stride, r, v, sum)  stores as 32-bit elements
 //
 // A Dot that `has_in_order_loop` also has `run_in_order`, a loop over the steps of a full tile that
-// is scheduled for an in-order core.
+// is scheduled for an in-order core. Other cores use its `Doubled`, if it has one and the depth
+// allows: a Dot for the same panels, with steps that are twice as deep.
 
 /// One instruction for each of `Rows` x `Width` registers. `left(r)` and `right(v)` load them.
 template <class Dot, Index Rows, Index Width, class Left, class Right>
@@ -141,6 +142,10 @@ struct Tiled : Dot {
     if constexpr (requires { Dot::has_in_order_loop; }) {
       if (is_in_order_core())
         return multiply_tiles<Dot, Dot::rows, Dot::vectors, true>(product, 0, wide);
+    }
+    if constexpr (requires { typename Dot::Doubled; }) {
+      if (product.depth % Dot::Doubled::group == 0)
+        return multiply_tiles<typename Dot::Doubled, Dot::rows>(product, 0, wide);
     }
     multiply_tiles<Dot, Dot::rows>(product, 0, wide);
   }
