@@ -95,7 +95,7 @@ template <Index Rows>
     return floats != nullptr ? static_cast<const float*>(floats) + count : nullptr;
   };
   GemmCall part = call;
-  part.b = RightOperand::packed(decoded, panel_floats * Index{sizeof(float)});
+  part.b = {.data = decoded, .panel_bytes = panel_floats * Index{sizeof(float)}};
   part.upcoming = {};
   const auto* panel = static_cast<const std::byte*>(call.b.data);
   for (Index column = 0; column < call.columns; column += code_columns) {

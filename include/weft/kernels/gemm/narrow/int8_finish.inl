@@ -129,7 +129,7 @@ inline void write_requantized(const ByteCall& bytes, const Band& band, const Col
     // Its multiply-add overwrites the addend, so even a bias of zero would cost a copy.
     if (bytes.encodes_directly() && bytes.conversion.float_bias == nullptr) {
       return encode_band(bytes, band, terms, sums,
-                         [](const std::byte* sum, const VectorTerms& its) {
+                         [&](const std::byte* sum, const VectorTerms& its) {
                            return to_float(IntVec(load_as<WordVec>(sum) + its.offset)) * its.scale;
                          });
     }
