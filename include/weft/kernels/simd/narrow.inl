@@ -17,7 +17,7 @@ WEFT_INLINE V load_first(const void* from, Index count) {
   // The bytes are assembled in 64-bit words. A CPU cannot forward a series of single-byte stores to
   // the vector load that follows, which would wait for all of them to reach the cache.
   std::array<std::uint64_t, 2> words{};
-  for (std::size_t word = 0; count > 0; ++word, count -= 8, from += 8) {
+  for (std::size_t word = 0; word < words.size() && count > 0; ++word, count -= 8, from += 8) {
     std::uint64_t bits = 0;
     for (Index i = 0; i < std::min<Index>(count, 8); ++i) {
       bits |= std::uint64_t{from[i]}
