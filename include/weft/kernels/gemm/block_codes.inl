@@ -95,6 +95,7 @@ template <Index Rows>
     return floats != nullptr ? static_cast<const float*>(floats) + count : nullptr;
   };
   GemmCall part = call;
+  // With `RightOperand::packed`, g++ at -O0 would warn that `decoded` is not written yet.
   part.b = {.data = decoded, .panel_bytes = panel_floats * Index{sizeof(float)}};
   part.upcoming = {};
   const auto* panel = static_cast<const std::byte*>(call.b.data);
