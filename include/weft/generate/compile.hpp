@@ -9,11 +9,15 @@
 namespace weft {
 namespace detail {
 
-inline OperatorRegistry with_decoder_operators(OperatorRegistry registry) {
+inline OperatorRegistry with_decoder_operators(OperatorRegistry registry,
+                                               const ModelOptions& options) {
   const OperatorTraits traits{.inputs = {1, 17}, .outputs = {2}, .typed_like = {0, -1}};
   registry.add<FunctionOp>("weft.CachedAttention", traits, cached_attention_op);
   registry.add<FunctionOp>("weft.CachedGroupQueryAttention", traits, cached_group_query_op);
-  add_tied_weights(registry, tokens_name);
+  add_half_weights(registry);
+  add_tied_weights(
+      registry, tokens_name,
+      std::ranges::find(options.disabled, half_weights_pass) == options.disabled.end());
   return registry;
 }
 
@@ -115,7 +119,7 @@ inline Decoder compile_decoder(Graph graph, const OperatorRegistry& operators,
       is_decoder(graph),
       R"(a decoder has the inputs "input_ids" and "past_key_values.*" and the output "logits", but this model has the inputs )",
       list_names(graph.inputs));
-  const OperatorRegistry registry = with_decoder_operators(operators);
+  const OperatorRegistry registry = with_decoder_operators(operators, options.model);
   const Shape tokens = find_named(graph.inputs, tokens_name)->shape.value_or(Shape());
   const Shape logits = find_named(graph.outputs, "logits")->shape.value_or(Shape());
   Index max_chunk = tokens.rank() == 2 && tokens[1] > 0 ? 1 : options.max_chunk;
@@ -149,7 +153,9 @@ inline Decoder compile_decoder(Graph graph, const OperatorRegistry& operators,
     normalize_integer_inputs(*first);
     prune(*first);
     std::vector<Feed> feeds = feeds_of(*first, {}, context_inputs);
-    context = {compile(std::move(*first), registry, options.model), std::move(feeds)};
+    ModelOptions for_many_rows = options.model;
+    for_many_rows.disabled.emplace_back(half_weights_pass);
+    context = {compile(std::move(*first), registry, for_many_rows), std::move(feeds)};
   }
   std::vector<Feed> feeds = feeds_of(graph, derived, context_inputs);
   const auto core = std::make_shared<DecoderCore>(

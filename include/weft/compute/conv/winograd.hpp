@@ -1,7 +1,7 @@
-// The loops of Winograd's method for a 3x3 or 5x5 convolution of stride 1, in float32.
+// The loops of Winograd's method for a convolution of stride 1, in float32.
 //
-// The output is cut into square *patches*. The input under a patch is transformed into one vector
-// of channels for each of 16 or 36 *positions*. Each position is an ordinary matrix product with
+// The output is cut into *patches*. The input under a patch is transformed into one vector
+// of channels for each of up to 36 *positions*. Each position is an ordinary matrix product with
 // transformed weights, and a second transform turns the products into the patch's pixels.
 // kernels/winograd.hpp has the transforms and says why this saves multiplications.
 //
@@ -128,30 +128,36 @@ class WinogradLoops {
  private:
   using Strides = std::array<Index, 3>;  ///< Of images, rows and pixels.
 
-  [[nodiscard]] Index patches_along(const WindowAxis& axis) const noexcept {
-    const Index span = kernels_->patch * axis.dilation;
+  static Index patches_along(const WindowAxis& axis, Index patch) noexcept {
+    const Index span = patch * axis.dilation;
     return axis.output / span * axis.dilation + std::min(axis.output % span, axis.dilation);
   }
 
-  /// The square of `side` pixels that belongs to a patch, in an image of those sizes.
+  /// The pixels that belong to a patch, `side` in each of their rows, in an image of those sizes.
   [[nodiscard]] PatchArea area(Index patch, const Strides& strides, Index side,
                                std::array<Index, 2> pads,
                                std::array<Index, 2> sizes) const noexcept {
     // Where the patch of that number starts, and the range of its pixels that is inside the image.
-    const auto along = [&](Index number, Index dilation, Index pad, Index size) {
+    // A line has so little arithmetic that divisions would count, so most patches avoid them.
+    const auto along = [](Index number, Index outputs, Index pixels, Index dilation, Index pad,
+                          Index size) {
       const auto steps = [&](Index distance) {
-        return dilation == 1 ? distance : ceil_div(std::max<Index>(distance, 0), dilation);
+        return distance <= 0                   ? 0
+               : distance >= pixels * dilation ? pixels
+                                               : ceil_div(distance, dilation);
       };
       const Index phase = dilation == 1 ? 0 : number % dilation;
-      const Index start = (number - phase) * kernels_->patch + phase - pad;
-      return std::array{start, std::max<Index>(steps(-start), 0),
-                        std::min(side, steps(size - start))};
+      const Index start = (number - phase) * outputs + phase - pad;
+      return std::array{start, steps(-start), steps(size - start)};
     };
-    const Index row = patch / across_;
-    const auto [y, first_row, end_row] = along(row % down_, rows_.dilation, pads[0], sizes[0]);
+    const Index row = patch < across_ ? 0 : patch / across_;
+    const Index image = row < down_ ? 0 : row / down_;
+    const auto [y, first_row, end_row] =
+        along(row - image * down_, kernels_->height(kernels_->patch), kernels_->height(side),
+              rows_.dilation, pads[0], sizes[0]);
     const auto [x, first_column, end_column] =
-        along(patch % across_, columns_.dilation, pads[1], sizes[1]);
-    return {row / down_ * strides[0] + y * strides[1] + x * strides[2],
+        along(patch - row * across_, kernels_->patch, side, columns_.dilation, pads[1], sizes[1]);
+    return {image * strides[0] + y * strides[1] + x * strides[2],
             strides[1] * rows_.dilation,
             strides[2] * columns_.dilation,
             first_row,
@@ -168,8 +174,8 @@ class WinogradLoops {
   Index outputs_;
   Strides input_strides_;
   Strides output_strides_;
-  Index down_ = patches_along(rows_);
-  Index across_ = patches_along(columns_);
+  Index down_ = patches_along(rows_, kernels_->height(kernels_->patch));
+  Index across_ = patches_along(columns_, kernels_->patch);
 };
 
 }  // namespace weft::detail

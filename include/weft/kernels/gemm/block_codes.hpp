@@ -16,8 +16,7 @@
 #include <bit>
 #include <cstring>
 
-#include "weft/core/detail/checks.hpp"
-#include "weft/kernels/gemm/f32.hpp"
+#include "weft/kernels/gemm/decoded.hpp"
 
 namespace weft::detail {
 
@@ -39,11 +38,9 @@ struct BlockCodeKernels {
 
   /// A is read in place and B is packed by `pack_block_codes`, so it has no functions that pack.
   [[nodiscard]] GemmKernel for_format(const BlockCodeFormat& format) const noexcept {
-    // A panel is decoded once for this many rows, which every float32 register tile divides.
-    constexpr Index rows = 48;
     const GemmKernelTraits traits{.name = "f32 x block codes",
                                   .isa = isa,
-                                  .a = {.width = rows},
+                                  .a = {.width = rows_per_decoding},
                                   .b = {.width = panel_columns,
                                         .element_bytes = 1,
                                         .depth_multiple = format.group,

@@ -87,39 +87,21 @@ template <Index Rows>
   activate(call.epilogue.activation, strip.c, strip.c, call.columns, Rows, strip.c_stride);
 }
 
-[[gnu::noinline]] inline void multiply_decoded_panels(const GemmCall& call) noexcept {
-  WEFT_ASSERT(call.depth <= deepest_code_block);
-  constexpr Index panel_floats = deepest_code_block * f32_nr;
-  alignas(cache_line) float decoded[to_size(deepest_code_block * code_columns)];
-  const auto later = [](const void* floats, Index count) {
-    return floats != nullptr ? static_cast<const float*>(floats) + count : nullptr;
-  };
-  GemmCall part = call;
-  // With `RightOperand::packed`, g++ at -O0 would warn that `decoded` is not written yet.
-  part.b = {.data = decoded, .panel_bytes = panel_floats * Index{sizeof(float)}};
-  part.upcoming = {};
-  const auto* panel = static_cast<const std::byte*>(call.b.data);
-  for (Index column = 0; column < call.columns; column += code_columns) {
-    decode_panel(*call.b.format, panel, call.depth,
-                 [&](Index k, Index v, Vec weights) __attribute__((always_inline)) {
-                   store(decoded + v / f32_panel_vectors * panel_floats + k * f32_nr +
-                             v % f32_panel_vectors * lanes,
-                         weights);
-                 });
-    part.columns = std::min(code_columns, call.columns - column);
-    part.c = static_cast<float*>(call.c) + column;
-    part.epilogue.bias = later(call.epilogue.bias, column);
-    part.epilogue.residual = later(call.epilogue.residual, column);
-    GemmF32::multiply(part);
-    panel += call.b.panel_bytes;
-  }
+[[gnu::noinline]] inline void decode_code_panel(const GemmCall& call, const std::byte* panel,
+                                                float* to) noexcept {
+  decode_panel(*call.b.format, panel, call.depth,
+               [&](Index k, Index v, Vec weights) __attribute__((always_inline)) {
+                 store(to + (v / f32_panel_vectors * deepest_code_block + k) * f32_nr +
+                           v % f32_panel_vectors * lanes,
+                       weights);
+               });
 }
 
 inline void multiply_block_codes(const GemmCall& call) noexcept {
   WEFT_ASSERT(call.a.table == nullptr && call.a.panel_bytes == 0 && call.b.format != nullptr);
   if (call.rows == 1) return multiply_codes_in_registers<1>(call);
   if (call.rows == 2) return multiply_codes_in_registers<2>(call);
-  multiply_decoded_panels(call);
+  multiply_decoded_panels<code_columns, deepest_code_block>(call, decode_code_panel);
 }
 
 inline constexpr BlockCodeKernels block_code_kernels = {.isa = vector_isa,

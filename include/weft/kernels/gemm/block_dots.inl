@@ -72,13 +72,50 @@ WEFT_INLINE void sum_slice(const std::int8_t* bytes, const std::byte* words, std
   for (Index j = 0; j < Rows * Vectors; ++j) totals[j] = Dot::total(sums[j]);
 }
 
-/// Adds the whole depth to `out`, which has a row of `code_columns` for each row. `panel` is at the
-/// tile's first column.
+/// The panels that a tile takes together: one from each of `MemoryStreams`' runs.
+struct PanelSet {
+  const std::byte* first;  ///< At the tile's first column.
+  Index count;
+  Index stride;
+};
+
+/// Adds one slice to `out`, which has a row of `code_columns` for each row.
+template <Index Rows, Index Vectors, Index Bits>
+WEFT_INLINE void add_slice(const std::byte* slice, const std::byte* header, const std::byte* words,
+                           bool has_offsets, Vec middle, float* out) {
+  const auto* bytes =
+      static_cast<const std::int8_t*>(static_cast<const void*>(slice + 8 * dot_rows));
+  IntVec totals[to_size(Rows * Vectors)];
+  sum_slice<Rows, Vectors, Bits>(bytes, words, 0, totals);
+  if constexpr (Bits == 8 && Dot::codes == DotCodes::nibbles) {
+    IntVec upper[to_size(Rows * Vectors)];
+    sum_slice<Rows, Vectors, Bits>(bytes, words, 4, upper);
+    WEFT_UNROLL
+    for (Index j = 0; j < Rows * Vectors; ++j) totals[j] += upper[j] << 4;
+  }
+  WEFT_UNROLL
+  for (Index v = 0; v < Vectors; ++v) {
+    const Vec scales = load_as<Vec>(header + v * Index{sizeof(Vec)});
+    const Vec offsets =
+        fma(scales, middle,
+            has_offsets ? load_as<Vec>(header + code_row_bytes + v * Index{sizeof(Vec)}) : Vec{});
+    WEFT_UNROLL
+    for (Index r = 0; r < Rows; ++r) {
+      float* const sum = out + r * code_columns + v * lanes;
+      const Vec shifted =
+          fma(offsets, broadcast(load_as<float>(slice + 4 * (dot_rows + r))), load(sum));
+      store(sum, fma(to_float(totals[r * Vectors + v]), scales * load_as<float>(slice + 4 * r),
+                     shifted));
+    }
+  }
+}
+
+/// Adds the whole depth to `out`, which has the rows of one panel after those of another.
 template <Index Rows, Index Vectors, Index Bits>
 [[gnu::noinline]] void sum_tile(const PanelFormat& format, const std::byte* slice,
-                                const std::byte* panel, Index depth, float* out) noexcept {
+                                const PanelSet& panels, Index depth, float* out) noexcept {
   constexpr Index slice_word_bytes = dot_slice * Bits / 32 * code_row_bytes;
-  constexpr Index prefetch_lead = 4096;
+  constexpr Index prefetch_lead = Rows == 1 ? slice_word_bytes + code_row_bytes : 4096;
   constexpr bool is_flipped = Bits == 8 && Dot::codes == DotCodes::signed_bytes;
   const bool has_offsets = format.group_floats == 2;
   const Vec middle = broadcast(is_flipped    ? (has_offsets ? 128.0F : 0.0F)
@@ -86,69 +123,57 @@ template <Index Rows, Index Vectors, Index Bits>
                                              : -float{1 << (Bits - 1)});
   const Index header_bytes = format.group_floats * code_row_bytes;
   const Index group_mask = format.depth_multiple - 1;
+  const Index count = Rows == 1 ? panels.count : 1;
+  const Index stride = panels.stride;
 
-  const std::byte* header = panel;
-  for (Index k = 0; k < depth; k += dot_slice, slice += slice_bytes, panel += slice_word_bytes) {
-    if ((k & group_mask) == 0) header = std::exchange(panel, panel + header_bytes);
-    if (Vectors == code_vectors) {
-      WEFT_UNROLL
-      for (Index i = 0; i < slice_word_bytes + code_row_bytes; i += cache_line)
-        prefetch(address_number(panel, i + prefetch_lead));
-    }
-    const auto* bytes =
-        static_cast<const std::int8_t*>(static_cast<const void*>(slice + 8 * dot_rows));
-    IntVec totals[to_size(Rows * Vectors)];
-    sum_slice<Rows, Vectors, Bits>(bytes, panel, 0, totals);
-    if constexpr (Bits == 8 && Dot::codes == DotCodes::nibbles) {
-      IntVec upper[to_size(Rows * Vectors)];
-      sum_slice<Rows, Vectors, Bits>(bytes, panel, 4, upper);
-      WEFT_UNROLL
-      for (Index j = 0; j < Rows * Vectors; ++j) totals[j] += upper[j] << 4;
-    }
-    WEFT_UNROLL
-    for (Index v = 0; v < Vectors; ++v) {
-      const Vec scales = load_as<Vec>(header + v * Index{sizeof(Vec)});
-      const Vec offsets =
-          fma(scales, middle,
-              has_offsets ? load_as<Vec>(header + code_row_bytes + v * Index{sizeof(Vec)}) : Vec{});
-      WEFT_UNROLL
-      for (Index r = 0; r < Rows; ++r) {
-        float* const sum = out + r * code_columns + v * lanes;
-        const Vec shifted =
-            fma(offsets, broadcast(load_as<float>(slice + 4 * (dot_rows + r))), load(sum));
-        store(sum, fma(to_float(totals[r * Vectors + v]), scales * load_as<float>(slice + 4 * r),
-                       shifted));
+  const std::byte* words = panels.first;
+  const std::byte* header = words;
+  for (Index k = 0; k < depth; k += dot_slice, slice += slice_bytes, words += slice_word_bytes) {
+    if ((k & group_mask) == 0) header = std::exchange(words, words + header_bytes);
+    for (Index p = 0; p < count; ++p) {
+      if (Vectors == code_vectors) {
+        WEFT_UNROLL
+        for (Index i = 0; i < slice_word_bytes + code_row_bytes; i += cache_line)
+          prefetch(address_number(words, p * stride + i + prefetch_lead));
       }
+      add_slice<Rows, Vectors, Bits>(slice, header + p * stride, words + p * stride, has_offsets,
+                                     middle, out + p * code_columns);
     }
   }
+}
+
+/// Applies the epilogue to one row of a panel's sums.
+WEFT_INLINE void finish_row(const F32Strip& strip, const float* sums, Index row, Index column,
+                            Index columns_left) {
+  if (columns_left < code_columns)
+    return finish_ragged_tile(strip, sums, row, 1, column, columns_left);
+  F32Tile<1, code_vectors, false> tile;
+  WEFT_UNROLL
+  for (Index v = 0; v < code_vectors; ++v) tile.sums[v] = load(sums + v * lanes);
+  tile.finish(strip, row, column);
 }
 
 /// One panel of A past all the panels of B. Each row's result is the same for any number of rows.
 template <Index Rows, Index Bits>
 void multiply_rows(const GemmCall& call, const F32Strip& strip, Index row, Index rows) noexcept {
   constexpr Index vectors = Rows == 1 ? code_vectors : Dot::vectors;
+  constexpr Index runs = Rows == 1 ? MemoryStreams::most : 1;
   static_assert(code_vectors % vectors == 0);
   const auto* slices =
       static_cast<const std::byte*>(call.a.data) + row / dot_rows * call.a.panel_bytes;
-  const auto* panel = static_cast<const std::byte*>(call.b.data);
-  for (Index column = 0; column < call.columns;
-       column += code_columns, panel += call.b.panel_bytes) {
-    alignas(cache_line) float sums[to_size(Rows * code_columns)] = {};
-    for (Index v = 0; v < code_vectors && column + v * lanes < call.columns; v += vectors) {
-      sum_tile<Rows, vectors, Bits>(*call.b.format, slices, panel + v * Index{sizeof(Vec)},
-                                    call.depth, sums + v * lanes);
+  const MemoryStreams streams(ceil_div(call.columns, code_columns), runs);
+  for (Index position = 0; position < streams.length(); ++position) {
+    alignas(cache_line) float sums[to_size(runs * Rows * code_columns)] = {};
+    PanelSet panels{static_cast<const std::byte*>(call.b.data) + position * call.b.panel_bytes,
+                    runs == 1 ? 1 : streams.count(position), streams.length() * call.b.panel_bytes};
+    for (Index v = 0; v < code_vectors && position * code_columns + v * lanes < call.columns;
+         v += vectors, panels.first += vectors * Index{sizeof(Vec)}) {
+      sum_tile<Rows, vectors, Bits>(*call.b.format, slices, panels, call.depth, sums + v * lanes);
     }
-    for (Index r = 0; r < rows; ++r) {
-      if (call.columns - column < code_columns) {
-        finish_ragged_tile(strip, sums + r * code_columns, row + r, 1, column,
-                           call.columns - column);
-        continue;
-      }
-      F32Tile<1, code_vectors, false> tile;
-      WEFT_UNROLL
-      for (Index v = 0; v < code_vectors; ++v)
-        tile.sums[v] = load(sums + r * code_columns + v * lanes);
-      tile.finish(strip, row + r, column);
+    for (Index p = 0; p < panels.count; ++p) {
+      const Index column = streams.piece(p, position) * code_columns;
+      for (Index r = 0; r < rows; ++r)
+        finish_row(strip, sums + (p + r) * code_columns, row + r, column, call.columns - column);
     }
   }
 }

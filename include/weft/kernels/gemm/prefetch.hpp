@@ -33,6 +33,38 @@ inline std::uintptr_t address_number(const void* data, Index bytes_later = 0) no
   __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
+/// A core gets about half as much again from memory if it reads at four distant places in turn,
+/// rather than straight through. So a kernel that is bound by its weights cuts them into *runs* of
+/// equal length, and takes the same piece of each run together.
+class MemoryStreams {
+ public:
+  static constexpr Index most = 4;
+
+  /// How many bytes ahead to prefetch in each run. A longer lead competes with the prefetcher of a
+  /// large core and slows it down, while a small core may not follow four runs without any.
+  static constexpr Index lead = 512;
+
+  explicit MemoryStreams(Index pieces, Index runs = most) noexcept
+      : pieces_(pieces), length_(ceil_div(pieces, runs)) {}
+
+  /// The pieces in a run. The last runs may have fewer.
+  [[nodiscard]] Index length() const noexcept { return length_; }
+
+  /// How many runs have a piece at that position.
+  [[nodiscard]] Index count(Index position) const noexcept {
+    return ceil_div(pieces_ - position, length_);
+  }
+
+  /// The number of that piece of a run, or of the last of all if the run has ended.
+  [[nodiscard]] Index piece(Index run, Index position) const noexcept {
+    return std::min(run * length_ + position, pieces_ - 1);
+  }
+
+ private:
+  Index pieces_;
+  Index length_;
+};
+
 /// Walks through upcoming memory with one addition per step, which an inner loop can afford. Only
 /// `begin_pass`, between such loops, turns or stops.
 class Prefetcher {

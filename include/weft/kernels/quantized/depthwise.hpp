@@ -103,6 +103,38 @@ struct ByteDepthwiseCall {
   }
 };
 
+/// Where each slot of the weights finds its tap. A slot of padding reads one of the other taps.
+struct WindowSlots {
+  /// Fills it in for output row `y`, and returns whether none of its rows is padding.
+  bool find(const ByteDepthwiseCall& call, Index y) noexcept {
+    const DepthwiseFormat format = call.format;
+    const std::uint8_t* const* const given = call.rows + y * format.rows;
+    const Index count = format.slots();
+    const Index dilation = call.dilation;
+    const Index pixel_stride = call.pixel_stride;
+    bool has_all_rows = true;
+    for (Index i = 0, row = 0, k = 0; i < count; ++i) {
+      if (format.has_columns()) {
+        const Index tap = std::max<Index>(format.tap_in(i), 0);
+        row = tap / format.width;
+        k = tap % format.width;
+      }
+      rows[i] = given[row];
+      distances[i] = k * dilation;
+      offsets[i] = k * dilation * pixel_stride;
+      has_all_rows &= given[row] != nullptr;
+      if (++k < format.width) continue;
+      k = 0;
+      row = row + 1 < format.rows ? row + 1 : 0;
+    }
+    return has_all_rows;
+  }
+
+  const std::uint8_t* rows[ByteDepthwiseCall::most_taps];
+  Index distances[ByteDepthwiseCall::most_taps];  ///< In pixels, from the window's first column.
+  Index offsets[ByteDepthwiseCall::most_taps];    ///< The same in elements.
+};
+
 struct ByteDepthwiseKernel {
   Isa isa;
   Index group;

@@ -95,53 +95,50 @@ inline void convolve_sliding(const ByteDepthwiseCall& call) noexcept {
   }
 }
 
+/// The sums of one pixel. `load_tap(slot)` gives the block of channels that a slot multiplies.
+template <class LoadTap>
+WEFT_INLINE void sum_slots(const DepthwiseBlock& block, Index slots, const LoadTap& load_tap,
+                           IntVec* sums) {
+  WEFT_UNROLL
+  for (Index v = 0; v < block_vectors; ++v) sums[v] = block.start[v];
+  const std::byte* weights = block.weights;
+  for (Index slot = 0; slot < slots; weights += Taps::group_bytes) {
+    Bytes16 taps[to_size(Taps::group)];
+    WEFT_UNROLL
+    for (Bytes16& tap : taps) tap = load_tap(slot++) ^ block.flip;
+    const Taps::Column column = Taps::column(taps);
+    WEFT_UNROLL
+    for (Index v = 0; v < block_vectors; ++v) sums[v] = Taps::add(sums[v], column, weights, v);
+  }
+}
+
 /// Any window, and any type of result.
 [[gnu::noinline]] inline void convolve_generally(const ByteDepthwiseCall& call) noexcept {
-  // The row and the distance along it of each slot. One of padding reads the first tap.
-  struct Slot {
-    std::int32_t row;
-    std::int32_t distance;
-  };
-  Slot slots[ByteDepthwiseCall::most_taps];
-  const DepthwiseFormat& format = call.format;
-  const Index count = format.slots();
-  for (Index i = 0, row = 0, k = 0; i < count; ++i) {
-    if (format.has_columns()) {
-      const Index tap = std::max<Index>(format.tap_in(i), 0);
-      row = tap / format.width;
-      k = tap % format.width;
-    }
-    slots[i] = {static_cast<std::int32_t>(row), static_cast<std::int32_t>(k * call.dilation)};
-    if (++k < format.width) continue;
-    k = 0;
-    row = row + 1 < format.rows ? row + 1 : 0;
-  }
-
-  for (Index channel = 0; channel < call.channels; channel += block_size) {
-    const DepthwiseBlock block(call, channel, Taps::is_signed);
-    for (Index y = 0; y < call.out_rows; ++y) {
-      const std::uint8_t* const* const rows = call.rows + y * format.rows;
+  const Index slots = call.format.slots();
+  const Index reach = (call.format.width - 1) * call.dilation;
+  WindowSlots window;
+  for (Index y = 0; y < call.out_rows; ++y) {
+    const bool has_all_rows = window.find(call, y);
+    for (Index channel = 0; channel < call.channels; channel += block_size) {
+      const DepthwiseBlock block(call, channel, Taps::is_signed);
       for (Index pixel = 0; pixel < call.out_pixels; ++pixel) {
         const Index first = call.origin + pixel * call.stride;
+        const Index start = first * call.pixel_stride + channel;
+        const auto inner_tap = [&](Index slot) __attribute__((always_inline)) {
+          return load_as<Bytes16>(window.rows[slot] + (start + window.offsets[slot]));
+        };
+        const auto any_tap = [&](Index slot) __attribute__((always_inline)) {
+          const Index at = start + window.offsets[slot];
+          const Index x = first + window.distances[slot];
+          return window.rows[slot] != nullptr && x >= 0 && x < call.width
+                     ? load_bytes(window.rows[slot] + at, block.count)
+                     : block.padding;
+        };
         IntVec sums[to_size(block_vectors)];
-        WEFT_UNROLL
-        for (Index v = 0; v < block_vectors; ++v) sums[v] = block.start[v];
-        const std::byte* weights = block.weights;
-        for (const Slot* slot = slots; slot != slots + count; weights += Taps::group_bytes) {
-          Bytes16 taps[to_size(Taps::group)];
-          WEFT_UNROLL
-          for (Bytes16& tap : taps) {
-            const std::uint8_t* const row = rows[slot->row];
-            const Index x = first + (slot++)->distance;
-            const bool is_inside = row != nullptr && x >= 0 && x < call.width;
-            tap = (is_inside ? load_bytes(row + x * call.pixel_stride + channel, block.count)
-                             : block.padding) ^
-                  block.flip;
-          }
-          const Taps::Column column = Taps::column(taps);
-          WEFT_UNROLL
-          for (Index v = 0; v < block_vectors; ++v)
-            sums[v] = Taps::add(sums[v], column, weights, v);
+        if (has_all_rows && block.count == block_size && first >= 0 && first + reach < call.width) {
+          sum_slots(block, slots, inner_tap, sums);
+        } else {
+          sum_slots(block, slots, any_tap, sums);
         }
         const Index at = y * call.out_row_stride + pixel * call.out_stride + channel;
         block.finish(sums, static_cast<std::byte*>(call.out) + at * block.size);

@@ -40,11 +40,13 @@ class Convolver {
     } else if (suits_thin_kernel(columns, inputs, taps)) {
       packed_ = pack_convolution_weights(planner, thin_f32_kernel(), weights);
     } else {
-      const bool is_square = (taps == 9 || taps == 25) && weights.shape()[4] == weights.shape()[5];
-      if (choices.allows_winograd && groups_ == 1 && is_square)
-        winograd_ = std::make_unique<Winograd>();
-      // Winograd's method saves more than 16-bit arithmetic does.
-      if (!winograd_) half_ = HalfProduct(choices.arithmetic, inputs, columns);
+      const Index height = weights.shape()[4];
+      const bool may_transform = choices.allows_winograd && groups_ == 1 &&
+                                 weights.shape()[3] == 1 &&
+                                 Winograd::takes(height, weights.shape()[5]);
+      // Winograd's method saves more than 16-bit arithmetic does, except for a kernel of one row.
+      if (!may_transform || height == 1) half_ = HalfProduct(choices.arithmetic, inputs, columns);
+      if (may_transform && !half_) winograd_ = std::make_unique<Winograd>();
       packed_ = half_ ? pack_convolution_weights(planner, half_.kernel(),
                                                  half_.narrowed(planner, weights, natural_order(6)))
                       : pack_convolution_weights(planner, f32_kernel(), weights);

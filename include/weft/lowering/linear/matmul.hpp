@@ -11,12 +11,19 @@
 
 namespace weft::detail {
 
+/// How constant float32 weights are packed, if not for the usual microkernel.
+struct WeightPacking {
+  const GemmKernel* kernel = nullptr;
+  Index deepest = INT32_MAX;
+};
+
 class MatMul {
  public:
   MatMul(Setup& setup, ProductForm form)
       : MatMul(setup, form, get_activation(setup.attributes())) {}
 
-  MatMul(Setup& setup, ProductForm form, const Activation& activation)
+  MatMul(Setup& setup, ProductForm form, const Activation& activation,
+         const WeightPacking& packing = {})
       : operands_(setup, form),
         alpha_(setup.attributes().get<float>("alpha", 1)),
         beta_(setup.attributes().get<float>("beta", 1)),
@@ -25,7 +32,7 @@ class MatMul {
       constant_.emplace(operands_.right(b));
       has_constant_vector_ = b.rank() == 1;
       // A single column is not packed, because it is multiplied as the vector that it is.
-      if (b.type() == DataType::f32 && constant_->shape.back() > 1) pack(setup);
+      if (b.type() == DataType::f32 && constant_->shape.back() > 1) pack(setup, packing);
       setup.release_input(1);
     }
   }
@@ -60,8 +67,9 @@ class MatMul {
   }
 
  private:
-  void pack(Setup& setup) {
+  void pack(Setup& setup, const WeightPacking& packing) {
     RightMatrix& b = *constant_;
+    if (packing.kernel != nullptr) return b.pack(setup.planner(), *packing.kernel, packing.deepest);
     half_ = HalfProduct(setup.arithmetic(), b.shape[b.shape.rank() - 2], b.shape.back());
     if (half_) b.data = half_.narrowed(setup.planner(), b.data, b.data.order());
     b.pack(setup.planner(), half_ ? half_.kernel() : f32_kernel());

@@ -82,7 +82,7 @@ class GemmStep final : public StepRunner {
 inline Operand batched_f32_product(Planner& planner, Operand a, RightMatrix b,
                                    FloatEpilogue epilogue, const Shape& shape,
                                    const HalfProduct& half) {
-  const GemmKernel& kernel = half ? half.kernel() : f32_kernel();
+  const GemmKernel& kernel = b.packed ? b.packed->kernel() : f32_kernel();
   Operand c = planner.allocate(DataType::f32, shape);
   if (c.elements() == 0 || GemmStep::try_add(planner, a, b, epilogue, c)) return c;
   epilogue.has_half_operands = static_cast<bool>(half);

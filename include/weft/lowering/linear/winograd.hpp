@@ -1,4 +1,4 @@
-// The steps of Winograd's method for 3x3 and 5x5 convolutions of stride 1, and the choice of that
+// The steps of Winograd's method for convolutions of stride 1, and the choice of that
 // method. compute/conv/winograd.hpp has the loops, and explains patches and positions.
 #pragma once
 
@@ -36,7 +36,7 @@ struct WinogradSteps {
     add_weight_fetch();
     const Index group = 2 * f32_kernel().mr();
     const Index pitch = loops.product_pitch();
-    const Index pixels = loops.kernels().patch * loops.kernels().patch;
+    const Index pixels = loops.kernels().height(loops.kernels().patch) * loops.kernels().patch;
     const Work work{.items = loops.patches(),
                     .flops = positions() * (2 * loops.inputs() * weights.shape.back() +
                                             transform_flops * (loops.inputs() + pitch)) +
@@ -143,6 +143,13 @@ class Winograd : NonCopyable {
     for (const auto& variant : variants_) delete variant.load(std::memory_order_relaxed);
   }
 
+  /// Whether there are transforms for a kernel of that height and width.
+  static bool takes(Index height, Index width) {
+    return std::ranges::any_of(best_winograd_kernels(), [&](const WinogradKernels& kernels) {
+      return suits(kernels, height, width);
+    });
+  }
+
   /// Adds the convolution's steps and returns true, if this method suits it and is the fastest.
   /// `direct` is the constant weights of one group, as `add_convolution` takes them.
   bool add_steps(Planner& planner, const Window& window, const Operand& input,
@@ -151,10 +158,7 @@ class Winograd : NonCopyable {
     const Index outputs = output.shape()[1];
     const bool is_flat = window[0].kernel == 1 && window[0].input == 1 && window[0].output == 1 &&
                          window[0].pad == 0;
-    const Index kernel = window[1].kernel;
-    if (!is_flat || window[2].kernel != kernel || window[1].stride * window[2].stride != 1 ||
-        inputs < 16)
-      return false;
+    if (!is_flat || window[1].stride * window[2].stride != 1 || inputs < 16) return false;
     const auto loops_of = [&](std::size_t variant) {
       return WinogradLoops(best_winograd_kernels()[variant], window, input.shape(), input.strides(),
                            outputs, output.strides()[4]);
@@ -163,12 +167,13 @@ class Winograd : NonCopyable {
     // It takes more memory and rounds more than the direct method, so it has to win clearly.
     constexpr double margin = 0.85;
     double least =
-        margin * cost(input.shape()[0] * window.pixels(), window.taps(), inputs, outputs, false);
+        margin * cost(input.shape()[0] * window.pixels(), window.taps(), inputs, outputs, 0);
     std::size_t best = variants_.size();
     for (std::size_t i = 0; i < variants_.size(); ++i) {
-      const WinogradLoops loops = loops_of(i);
-      if (loops.kernels().kernel != kernel) continue;
-      const double time = cost(loops.patches(), loops.kernels().positions(), inputs, outputs, true);
+      const WinogradKernels& kernels = best_winograd_kernels()[i];
+      if (!suits(kernels, window[1].kernel, window[2].kernel)) continue;
+      const double time = cost(loops_of(i).patches(), kernels.positions(), inputs, outputs,
+                               kernels.is_line ? 1 : 2);
       if (time >= least) continue;
       least = time;
       best = i;
@@ -187,12 +192,17 @@ class Winograd : NonCopyable {
   }
 
  private:
-  /// The time of `products` matrix products of that many rows, counted in vector operations.
-  static double cost(Index rows, Index products, Index inputs, Index outputs, bool transforms) {
-    constexpr double transform_per_channel = 20;
+  static bool suits(const WinogradKernels& kernels, Index height, Index width) noexcept {
+    return width == kernels.kernel && height == kernels.height(width);
+  }
+
+  /// The time of `products` matrix products of that many rows, counted in vector operations, with
+  /// transforms along that many axes.
+  static double cost(Index rows, Index products, Index inputs, Index outputs, Index axes) {
+    constexpr double transform_per_channel = 10;
     constexpr double fetch_per_weight = 14;  // They come from memory once, however few the rows.
     const auto weights = static_cast<double>(products * inputs * round_up(outputs, 8));
-    const auto channels = static_cast<double>(transforms ? products * (inputs + outputs) : 0);
+    const auto channels = static_cast<double>(axes * products * (inputs + outputs));
     return static_cast<double>(rows) * (2 * weights + transform_per_channel * channels) +
            fetch_per_weight * weights;
   }
@@ -208,7 +218,7 @@ class Winograd : NonCopyable {
     return is_first ? *made.release() : *known;
   }
 
-  std::array<std::atomic<WinogradWeights*>, 3> variants_{};  ///< Owned, and one for each kernel.
+  std::array<std::atomic<WinogradWeights*>, winograd_variants> variants_{};  ///< Owned.
 };
 
 }  // namespace weft::detail

@@ -24,7 +24,7 @@ class WinogradWeights final : public SharedWork {
         direct_memory_(direct.data.value()),
         result_(direct) {
     const GemmKernel& kernel = direct.packed->kernel();
-    const Index inputs = direct.shape[1] / (kernels.kernel * kernels.kernel);
+    const Index inputs = direct.shape[1] / kernels.taps();
     // The output transform reads whole vectors, so there are columns of zeros up to the next one.
     const Index columns = round_up(direct.shape[2], kernels.lanes);
     result_.packed.emplace(kernel, DepthBlocks({inputs}, deepest_block(kernel, columns)), columns);
@@ -57,7 +57,7 @@ class WinogradWeights final : public SharedWork {
       return touch_pages(memory.data() + first,
                          std::min<Index>(touch_bytes, std::ssize(memory) - first));
     }
-    const Index taps = kernels_.kernel * kernels_.kernel;
+    const Index taps = kernels_.taps();
     const Index inputs = weights.blocks().depth();
     const Index width = weights.kernel().nr();
     const Index piece_rows = piece_floats / width;  // A piece is this many rows of one panel.

@@ -128,7 +128,12 @@ class Tabulator {
                .inputs = {copy.source, copy.table},
                .outputs = node.outputs,
                .name = node.name};
-    if (x) {  // With no function in between, a linear map is quicker, and often changes nothing.
+    // With no function in between, a linear map is quicker, and often changes nothing. But where it
+    // is all that reads a look-up, one table does both.
+    const bool extends_table = x && graph.producer(x->values, "weft.LookUp") != nullptr &&
+                               graph.only_reader(x->values) != nullptr &&
+                               graph.only_reader(node.inputs[0]) != nullptr;
+    if (x && !extends_table) {
       fused.op = "weft.Requantize";
       fused.inputs = {x->values, x->scale, x->zero, y.scale, y.zero};
     }

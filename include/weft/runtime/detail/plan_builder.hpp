@@ -322,8 +322,10 @@ class PlanBuilder final : public Planning {
   }
 
   /// Has each result computed straight into its output buffer if it can, and otherwise adds a copy.
+  /// The copies share a step, since the many small states of a streaming model cost little else.
   void place_outputs() {
     Planner& planner = assembler_.begin_node(program_.outputs_label);
+    std::vector<std::pair<Operand, Operand>> copies;
     const auto place = [&](std::size_t i) {
       const Operand& result = results_[i];
       if (sequence_layout(result) != nullptr) {
@@ -335,10 +337,15 @@ class PlanBuilder final : public Planning {
       output_bytes_ = checked_sum(output_bytes_, size_of(type, result.shape()));
       const auto position = static_cast<Index>(i);
       if (type == result.type() && assembler_.place_in_output(result, position)) return;
-      const Shape order = natural_order(result.rank());
-      assembler_.place_in_output(converted(planner, result, type, order), position);
+      const Operand target = planner.allocate(type, result.shape());
+      assembler_.place_in_output(target, position);
+      if (type != result.type()) return copy(planner, result, target);
+      copies.emplace_back(result, target);
     };
     const bool is_done = visit_some(results_.size(), place);
+    CopyStep step(planner);
+    for (const auto& [source, target] : copies) step.add(source, target);
+    step.finish();
     end_node_then(is_done ? &PlanBuilder::finish : &PlanBuilder::place_outputs);
   }
 
