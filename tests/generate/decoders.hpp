@@ -27,6 +27,7 @@ struct DecoderSketch {
   std::string bias{};      ///< Statements that make `bias` of `causal`, in place of the usual one.
   bool is_merged = false;  ///< It also attends to the result of an encoder, as Whisper's does.
   bool is_traced = false;  ///< It is spelled out as `torch.onnx.export` does GPT-2 by tracing.
+  Arithmetic trained_in = Arithmetic::f32;  ///< Its float32 weights are exact in this type.
 
   [[nodiscard]] Index width() const { return heads * depth; }
 
@@ -80,13 +81,16 @@ struct DecoderSketch {
                "] ; let zero #s64[]=0 ; let one #s64[]=1 ; ");
   }
 
-  static Graph with_random_weights(Graph graph) {
+  [[nodiscard]] Graph with_random_weights(Graph graph) const {
     for (auto& [name, value] : graph.constants) {
       if (name[0] != 'w') continue;
       value = random_tensor(value.shape(), static_cast<unsigned>(name[1]), value.type());
       for (float& weight :
-           value.type() == DataType::f32 ? value.values<float>() : std::span<float>())
+           value.type() == DataType::f32 ? value.values<float>() : std::span<float>()) {
         weight /= 4;
+        if (trained_in == Arithmetic::f16) weight = static_cast<float>(Float16(weight));
+        if (trained_in == Arithmetic::bf16) weight = static_cast<float>(BFloat16(weight));
+      }
     }
     return graph;
   }

@@ -5,6 +5,7 @@
 #include "tools/support/decoding.hpp"
 #include "tools/support/runner.hpp"
 #include "weft/generate/generator.hpp"
+#include "weft/kernels/gemm/half_weights.hpp"
 
 namespace weft::test {
 namespace {
@@ -110,6 +111,25 @@ TEST_CASE("tied weights are held once") {
   };
   const Index weights = DecoderSketch::vocabulary * sketch.width();
   CHECK(bytes({"tie_weights"}) - bytes({}) >= (sketch.block == 0 ? 4 * weights : weights / 2));
+}
+
+TEST_CASE("weights that were trained in 16 bits are kept in 16 bits") {
+  const DecoderSketch sketch{.depth = GENERATE(6, 136),
+                             .is_merged = GENERATE(false, true),
+                             .trained_in = GENERATE(Arithmetic::f16, Arithmetic::bf16)};
+  CHECK(check_decoder(sketch, {}, 9) == "");
+  const auto bytes = [&](const DecoderSketch& its, const Strings& disabled) {
+    return tools::make_decoder(its.graph(), {.capacity = 9, .model = {.disabled = disabled}})
+        .constant_bytes();
+  };
+  const Strings off = {"keep_weights_in_16_bits"};
+  const Index saved = bytes(sketch, off) - bytes(sketch, {});
+  if (sketch.trained_in == Arithmetic::bf16 ||
+      WEFT_FOR_ISA(detail::best_isa(), half_weight_kernels).has_fast_f16) {
+    // Each of the two layers has products with twice as many columns as the width.
+    CHECK(saved >= 2 * (4 * sketch.width() * sketch.width()));
+  }
+  CHECK(bytes({}, off) == bytes({}, {}));
 }
 
 TEST_CASE("what is no decoder is refused") {

@@ -100,6 +100,12 @@ TEST_CASE("block-quantized weights give the product of what their codes stand fo
       CHECK(multiply_codes(kernel, rows, rows == 2 ? 3 : kernel.nr() + 9,
                            kernel.pack_a != nullptr ? CodedWeights::depth : 123) == -1);
     }
+    // One row takes several panels together, from runs of unequal length.
+    for (const Index panels : {4, 6}) {
+      CAPTURE(kernel.name, to_string(kernel.isa), panels);
+      CHECK(multiply_codes(kernel, 1, panels * kernel.nr() + 3,
+                           kernel.pack_a != nullptr ? CodedWeights::depth : 123) == -1);
+    }
     const CodedWeights b(kernel, 5);
     for (Index k = 0; k < CodedWeights::depth; k += 7)
       CHECK(block_coded_weight(b.format, b.group_at(k, 3), k % format.group, 3) == b.at(k, 3));

@@ -19,10 +19,11 @@ struct Margins {
 };
 
 /// Returns the first wrong element of the output, or -1.
-Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margins& cut,
+Index convolve_patch(const WinogradKernels& kernels, Index channels, Margins cut,
                      const Activation& activation, bool has_terms) {
   const Index side = kernels.side();
-  const Index taps = kernels.kernel * kernels.kernel;
+  const Index taps = kernels.taps();
+  if (kernels.is_line) cut.top = cut.bottom = 0;
   const Index padded = round_up(channels, kernels.lanes);
   const Index run = padded + 1;
   const GuardedFloats weights = varied(span_of(taps, run, padded), 0, 1);
@@ -30,8 +31,9 @@ Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margi
   kernels.weights(weights.data(), run, padded, weight_runs.data(), run);
 
   // The image holds only the pixels that are inside, so the guard page follows the last of them.
-  PatchArea in{0,        side * (channels + 2), channels + 1, cut.top, side - cut.bottom,
-               cut.left, side - cut.right};
+  PatchArea in{
+      0,        side * (channels + 2), channels + 1, cut.top, kernels.height(side) - cut.bottom,
+      cut.left, side - cut.right};
   in.offset = -cut.top * in.row_stride - cut.left * in.pixel_stride;
   const auto at = [](const PatchArea& area, Index y, Index x) {
     return area.offset + y * area.row_stride + x * area.pixel_stride;
@@ -42,9 +44,13 @@ Index convolve_patch(const WinogradKernels& kernels, Index channels, const Margi
   for (Index i = 0; i < image_runs.size(); ++i) weight_runs[i] *= image_runs[i];
 
   // A margin of more than the padding also cuts the output.
-  const PatchArea area{
-      2, side * (channels + 3),        channels + 3, 0, kernels.patch - cut.bottom / 2,
-      0, kernels.patch - cut.right / 2};
+  const PatchArea area{2,
+                       side * (channels + 3),
+                       channels + 3,
+                       0,
+                       kernels.height(kernels.patch) - cut.bottom / 2,
+                       0,
+                       kernels.patch - cut.right / 2};
   const Index size = at(area, area.end_row - 1, area.end_column - 1) + channels;
   const GuardedFloats bias = varied(channels, 2);
   const GuardedFloats residual = varied(size, 3);
@@ -77,7 +83,7 @@ TEST_CASE("Winograd's transforms give the plain convolution, also at the edges o
     for (const WinogradKernels& kernels : WEFT_FOR_ISA(isa, winograd_kernels)) {
       for (const Index channels : {16, 17, 23, 32, 35}) {
         for (const Margins& cut : margins) {
-          CAPTURE(to_string(isa), kernels.patch, channels, &cut - margins);
+          CAPTURE(to_string(isa), kernels.patch, kernels.taps(), channels, &cut - margins);
           CHECK(convolve_patch(kernels, channels, cut, {}, false) == -1);
           CHECK(convolve_patch(kernels, channels, cut, Activation::clamp(-1, 2), true) == -1);
           CHECK(convolve_patch(kernels, channels, cut, Activation::silu(), true) == -1);

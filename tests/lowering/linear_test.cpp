@@ -219,7 +219,9 @@ TEST_CASE("Winograd's method is chosen by cost, agrees with plain loops, and can
     Graph graph{.inputs = {{"x", DataType::f32, g.image}},
                 .outputs = {{"y"}},
                 .nodes = {{"Conv", {"x", "w"}, {"y"}, g.attributes()}}};
-    graph.constants["w"] = Tensor(DataType::f32, {g.outputs, g.image[1], 3, 3});
+    Shape weights{g.outputs, g.image[1]};
+    for (const Index size : g.kernel) weights.push_back(size);
+    graph.constants["w"] = Tensor(DataType::f32, weights);
     auto steps = make_model(graph, linked_operators(), options).prepare({g.image}).steps;
     std::erase_if(steps, [](const auto& step) {
       return step.kernel == "winograd weights" || step.kernel == "winograd fetch";
@@ -232,7 +234,13 @@ TEST_CASE("Winograd's method is chosen by cost, agrees with plain loops, and can
       {{{1, 70, 14, 15}, 81, 1, {3, 3}, {1, 1}, {1, 1}, {1, 1, 1, 1}}, "winograd input"},
       {{{1, 128, 6, 6}, 100, 1, {3, 3}, {1, 1}, {1, 1}, {1, 1, 1, 1}}, "winograd input"},
       {{{1, 300, 12, 12}, 270, 1, {3, 3}}, "winograd input"},  // in slices of channels
-      {{{1, 64, 3, 3}, 64, 1, {3, 3}}, "indirect f32"}};
+      {{{1, 64, 3, 3}, 64, 1, {3, 3}}, "indirect f32"},
+      {{{2, 40, 101}, 37, 1, {3}, {1}, {2}, {2, 1}}, "winograd f32"},
+      {{{1, 32, 150}, 32, 1, {5}, {1}, {1}, {4, 0}}, "winograd f32"},
+      {{{1, 33, 203}, 24, 1, {7}, {1}, {12}, {36, 36}}, "winograd f32"},
+      {{{2, 24, 5, 19}, 32, 1, {1, 7}, {1, 1}, {2, 1}, {1, 3, 2, 3}}, "winograd f32"},
+      {{{1, 130, 90}, 170, 1, {5}, {1}, {3}, {6, 6}}, "winograd input"},
+      {{{1, 64, 8}, 64, 1, {5}}, "indirect f32"}};
   for (const auto& [geometry, kernel] : cases) {
     CHECK(kernel_of(geometry, {}) == kernel);
     CHECK(kernel_of(geometry, {.disabled = {"winograd"}}) == "indirect f32");

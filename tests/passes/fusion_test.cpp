@@ -53,7 +53,8 @@ TEST_CASE("a PRelu, a scale, a shift and an addend after the activation go into 
   const auto [convolution, kernel] = GENERATE(
       table<std::string, std::string>({{"#f32[32,32,1,1]", "pointwise f32"},
                                        {"#f32[32,1,3,3] group=32 pads=[1,1,1,1]", "depthwise f32"},
-                                       {"#f32[32,32,3,3] pads=[1,1,1,1]", "winograd"}}));
+                                       {"#f32[32,32,3,3] pads=[1,1,1,1]", "winograd"},
+                                       {"#f32[32,32,1,5] pads=[0,2,0,2]", "winograd"}}));
   const std::string start = "in x f32[2,32,23,26] ; Conv x " + convolution + " > c ; ";
   const std::string tail =
       "Tanh c > a ; PRelu a #f32[32,1,1] > p ; Mul p #f32[1]=3 > m ; Sub m #f32[]=2 > b ; ";

@@ -140,6 +140,12 @@ TEST_CASE("any chain of element-wise functions of one tensor is one table") {
   CHECK(net.kernels_for(net.bytes(y, 0.03125F)) == "look up");
 }
 
+TEST_CASE("a change of scale after a table goes into the table") {
+  QuantizedNet net({3, 100}, GENERATE(u8, s8));
+  const Value y = net.bytes(net.add("Sigmoid", {net.x}), 0.0078125F, 0);
+  CHECK(net.kernels_for(net.bytes(y, 0.03125F)) == "look up");
+}
+
 TEST_CASE("data moves as bytes") {
   QuantizedNet net({1, 4, 3, 5}, GENERATE(u8, s8));
   Value y = net.add("Pad", {net.x, net.ints({0, 0, 1, 0, 0, 0, 0, 1})});

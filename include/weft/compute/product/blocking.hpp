@@ -79,8 +79,11 @@ inline Blocking packed_blocking(const PackedWeights& weights, const ProductShape
                                            .bytes = columns * kernel.b.element_bytes});
   const Index blocks_per_round = has_few_rows ? round_depth / block_depth : 1;
   const Index bytes = has_few_rows && row_blocks > 1 ? narrow_strip_bytes : strip_bytes();
+  // One row reads each weight once, so no cache bounds its strips, and long calls stream best.
+  const Index widest =
+      shape.rows == 1 ? shape.columns : bytes / (block_depth * kernel.b.element_bytes);
   return {GemmSource::packed, blocks, even_piece(blocks.count(), blocks_per_round),
-          even_strips(kernel, shape, bytes / (block_depth * kernel.b.element_bytes), true)};
+          even_strips(kernel, shape, widest, true)};
 }
 
 /// A B that is not packed: `depth` rows, laid out as `strides` says.

@@ -62,8 +62,9 @@ constexpr Index staging_bytes(Index rows, Index columns) noexcept {
 
 /// The block's part of `matrix`, with contiguous rows. If it has to be staged, it is in half number
 /// `half` of the staging memory, which holds its values only if it `is_read`.
-inline Strided contiguous_part(const Strided& matrix, const ProductBlock& block, std::byte* staging,
-                               Index half, bool is_read) noexcept {
+[[gnu::always_inline]] inline Strided contiguous_part(const Strided& matrix,
+                                                      const ProductBlock& block, std::byte* staging,
+                                                      Index half, bool is_read) noexcept {
   const Strided part = matrix.from(block.row, block.column);
   if (part.column_stride == 1) return part;
   WEFT_ASSERT(staging != nullptr);

@@ -121,10 +121,11 @@ class ProductGrid {
   }
 
   /// A block's share of the packed weights that the next strip reads. All the blocks of a strip
-  /// together thus prefetch the next. Weights that fit the L2 cache need none of this.
+  /// together thus prefetch the next. Weights that fit the L2 cache need none of this, and a single
+  /// row has no time to spare for it.
   [[nodiscard]] Upcoming upcoming(const PackedWeights& weights, const std::byte* memory,
                                   const ProductBlock& block) const noexcept {
-    if (weights.bytes() <= l2_bytes_) return {};
+    if (weights.bytes() <= l2_bytes_ || rows_ == 1) return {};
     const Index distance = whole_strip(block.strip, block.k).columns;
     const Upcoming all = weights.after(memory, block.k, block.column, block.columns, distance);
     return all.share(block.row, block.rows, rows_);

@@ -77,8 +77,9 @@ template <Index Size, Index Stride, bool IsWhole>
 
 inline void convolve_sliding(const ByteDepthwiseCall& call) noexcept {
   const bool is_small = call.format.width == 3;
+  DepthwiseBlock block(call, Taps::is_signed);
   for (Index channel = 0; channel < call.channels; channel += block_size) {
-    const DepthwiseBlock block(call, channel, Taps::is_signed);
+    block.move_to(call, channel);
     const auto choose = [&]<bool IsWhole>() {
       return is_small           ? call.stride == 1 ? slide<3, 1, IsWhole> : slide<3, 2, IsWhole>
                        : call.stride == 1 ? slide<5, 1, IsWhole>
@@ -117,10 +118,11 @@ WEFT_INLINE void sum_slots(const DepthwiseBlock& block, Index slots, const LoadT
   const Index slots = call.format.slots();
   const Index reach = (call.format.width - 1) * call.dilation;
   WindowSlots window;
+  DepthwiseBlock block(call, Taps::is_signed);
   for (Index y = 0; y < call.out_rows; ++y) {
     const bool has_all_rows = window.find(call, y);
     for (Index channel = 0; channel < call.channels; channel += block_size) {
-      const DepthwiseBlock block(call, channel, Taps::is_signed);
+      block.move_to(call, channel);
       for (Index pixel = 0; pixel < call.out_pixels; ++pixel) {
         const Index first = call.origin + pixel * call.stride;
         const Index start = first * call.pixel_stride + channel;

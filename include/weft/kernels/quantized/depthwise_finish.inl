@@ -16,20 +16,25 @@ struct TapsOf {
 
 /// The constants of one block of channels, and the epilogue that uses them.
 struct DepthwiseBlock {
-  /// `takes_signed` is that of the instruction.
-  DepthwiseBlock(const ByteDepthwiseCall& call, Index first, bool takes_signed) noexcept
+  /// `takes_signed` is that of the instruction. Call `move_to` before the first use.
+  DepthwiseBlock(const ByteDepthwiseCall& call, bool takes_signed) noexcept
       : encode(call.epilogue.conversion),
         flip(call.coding.is_signed == takes_signed ? Bytes16{} : Bytes16{} + 128),
         padding(Bytes16{} + static_cast<std::uint8_t>(call.coding.zero)),
         epilogue(&call.epilogue),
-        weights(call.weights + first / block_size * call.format.block_bytes() + 4 * block_size),
-        channel(first),
-        count(std::min(block_size, call.channels - first)),
-        size(size_of(call.epilogue.conversion.output)) {
+        size(size_of(call.epilogue.conversion.output)),
+        block_bytes(call.format.block_bytes()),
+        zero(static_cast<std::uint32_t>(call.coding.zero + call.coding.flip() -
+                                        (takes_signed ? 128 : 0))) {}
+
+  /// Makes it the block that starts with channel `first`.
+  WEFT_INLINE void move_to(const ByteDepthwiseCall& call, Index first) noexcept {
+    weights = call.weights + first / block_size * block_bytes + 4 * block_size;
+    channel = first;
+    count = std::min(block_size, call.channels - first);
     const Conversion& conversion = epilogue->conversion;
-    const auto zero = static_cast<std::uint32_t>(call.coding.zero + call.coding.flip() -
-                                                 (takes_signed ? 128 : 0));
     const float multiplier = size == 1 ? conversion.c_multiplier : 1;
+    WEFT_UNROLL
     for (Index v = 0; v < block_vectors; ++v) {
       const auto words = [&](const void* all) __attribute__((always_inline)) {
         if (all == nullptr || count <= v * lanes) return WordVec{};
@@ -69,8 +74,10 @@ struct DepthwiseBlock {
   Bytes16 flip;     ///< Makes the input's bytes what the instruction takes.
   Bytes16 padding;  ///< The zero point, before that.
   const SumEpilogue* epilogue;
-  const std::byte* weights;
-  Index channel;
-  Index count;
+  const std::byte* weights = nullptr;
+  Index channel = 0;
+  Index count = 0;
   Index size;  ///< Of a result, in bytes.
+  Index block_bytes;
+  std::uint32_t zero;  ///< The input's zero point, as the instruction sees it.
 };

@@ -45,7 +45,7 @@ class ByteDepthwise {
             byte_depthwise_band(*kernel,
                                 {layout, band, static_cast<const std::uint8_t*>(tile[x]),
                                  static_cast<std::byte*>(out), scratch},
-                                {sums.left_coding(tile), tile[w], sums(tile, 0)});
+                                {sums.left_coding(tile), tile[w], sums(tile)});
           };
     };
     return {"depthwise int8",

@@ -141,27 +141,37 @@ class SumRefs {
         fixed_{{.output = recipe.output, .scale = recipe.alpha}, nullptr, recipe.activation},
         scale_varies_(varies(recipe.b.scale)),
         zero_varies_(varies(recipe.b.zero)),
-        bias_is_real_(recipe.bias && recipe.bias.type() == DataType::f32) {}
+        bias_is_real_(recipe.bias && recipe.bias.type() == DataType::f32) {
+    if (!is_unknown(recipe.y.scale) && !is_unknown(recipe.y.zero) &&
+        !recipe.any_parameter(is_unknown)) {
+      constant_ = find(Frame(nullptr), {});
+    }
+  }
 
   [[nodiscard]] Coding left_coding(const Frame& frame) const noexcept { return a_(frame); }
 
-  SumEpilogue operator()(const Frame& frame, Index column, const Offsets& at = {}) const noexcept {
+  SumEpilogue operator()(const Frame& frame, const Offsets& at = {}) const noexcept {
+    return constant_ && (at[0] | at[1] | at[2] | at[3] | at[4]) == 0 ? *constant_ : find(frame, at);
+  }
+
+ private:
+  [[nodiscard]] SumEpilogue find(const Frame& frame, const Offsets& at) const noexcept {
     const Coding a = a_(frame, at[0], at[1]);
     SumEpilogue epilogue = fixed_;
     Conversion& conversion = epilogue.conversion;
     conversion.a_zero = a.zero;
     conversion.scale *= a.scale;
     if (const float* scale = frame[b_scale_]) {
-      if (scale_varies_) conversion.scales = scale + at[2] + column;
+      if (scale_varies_) conversion.scales = scale + at[2];
       if (!scale_varies_) conversion.scale *= scale[at[2]];
     }
     if (const std::int32_t* zero = frame[b_zero_]) {
-      if (zero_varies_) conversion.b_zeros = zero + at[3] + column;
+      if (zero_varies_) conversion.b_zeros = zero + at[3];
       if (!zero_varies_) conversion.b_zero = zero[at[3]];
     }
     if (const void* bias = frame[bias_]) {
-      if (bias_is_real_) conversion.float_bias = static_cast<const float*>(bias) + at[4] + column;
-      if (!bias_is_real_) epilogue.bias = static_cast<const std::int32_t*>(bias) + at[4] + column;
+      if (bias_is_real_) conversion.float_bias = static_cast<const float*>(bias) + at[4];
+      if (!bias_is_real_) epilogue.bias = static_cast<const std::int32_t*>(bias) + at[4];
     }
     if (!is_byte(conversion.output)) return epilogue;
 
@@ -177,7 +187,8 @@ class SumRefs {
     return epilogue;
   }
 
- private:
+  static bool is_unknown(const Operand& x) { return x && (!x.is_constant() || x.elements() == 0); }
+
   static bool varies(const Operand& x) noexcept {
     return x && x.rank() > 0 && x.shape().back() > 1;
   }
@@ -191,6 +202,9 @@ class SumRefs {
   bool scale_varies_;
   bool zero_varies_;
   bool bias_is_real_;
+  /// That for offsets of 0, if all operands are constants. A tiny step would notice finding it
+  /// anew.
+  std::optional<SumEpilogue> constant_;
 };
 
 /// The Output that product/steps.hpp asks for.
@@ -214,7 +228,7 @@ class QuantizedOutput {
 
   ProductOutput operator()(const Frame& frame, Index matrix) const noexcept {
     const auto at = nest_.offsets(matrix);
-    const SumEpilogue epilogue = sums_(frame, 0, {at[1], at[2], at[3], at[4], at[5]});
+    const SumEpilogue epilogue = sums_(frame, {at[1], at[2], at[3], at[4], at[5]});
     return {.c = placed(c_strides_, frame[c_], at[0]),
             .bias = epilogue.bias,
             .activation = epilogue.activation,

@@ -76,7 +76,7 @@ inline void add_byte_winograd(Planner& planner, const Window& window, const Oper
       call.outputs = std::min(count * width, outputs - channel);
       call.weights = tile[w] + channel * fixed.inputs;
       call.out = tile[y] + channel * out_size;
-      call.epilogue = sums(tile, channel);
+      call.epilogue = sums(tile).from_channel(channel);
       call.patch_count = 0;
       const Index first = item / panels * group;
       item += groups * count;
