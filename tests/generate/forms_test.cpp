@@ -125,7 +125,7 @@ TEST_CASE("weights that were trained in 16 bits are kept in 16 bits") {
   const Strings off = {"keep_weights_in_16_bits"};
   const Index saved = bytes(sketch, off) - bytes(sketch, {});
   if (sketch.trained_in == Arithmetic::bf16 ||
-      WEFT_FOR_ISA(detail::best_isa(), half_weight_kernels).has_fast_f16) {
+      WEFT_FOR_ISA(best_isa(), half_weight_kernels).has_fast_f16) {
     // Each of the two layers has products with twice as many columns as the width.
     CHECK(saved >= 2 * (4 * sketch.width() * sketch.width()));
   }
