@@ -17,9 +17,12 @@ namespace weft::detail {
 inline constexpr const char* half_weights_pass = "keep_weights_in_16_bits";
 
 /// Gives `node` the attribute that names the format of `weights`, or returns false if they have
-/// none.
-inline bool choose_half_format(const Tensor* weights, Node& node) {
-  if (weights == nullptr || weights->shape().rank() != 2) return false;
+/// none. Reading them counts against the budget of the pass, since many nodes may share them.
+inline bool choose_half_format(Rewriter& graph, const Tensor* weights, Node& node) {
+  if (weights == nullptr || weights->shape().rank() != 2 || weights->bytes().empty() ||
+      !graph.has_room_for(std::ssize(weights->bytes()))) {
+    return false;
+  }
   const bool is_wide = weights->type() == DataType::f32;
   const bool is_bf16 = is_wide && are_exact_in_bf16(weights->values<float>());
   const bool fits =
@@ -88,7 +91,8 @@ inline void keep_weights_in_16_bits(Rewriter& graph, Node& node) {
   if (!is_one_of(node.op, {"MatMul", "weft.MatMul", "Gemm", "weft.Gemm"})) return;
   Node narrow = node;
   narrow.op = node.op.ends_with("Gemm") ? "weft.HalfWeightGemm" : "weft.HalfWeightMatMul";
-  if (choose_half_format(graph.constant(node, 1), narrow)) graph.replace(node, std::move(narrow));
+  if (choose_half_format(graph, graph.constant(node, 1), narrow))
+    graph.replace(node, std::move(narrow));
 }
 
 /// The pass comes after all that fuse other nodes into a product.

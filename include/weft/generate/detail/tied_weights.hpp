@@ -147,7 +147,7 @@ inline void tie_floats(Rewriter& graph, Node& head, Node& reader, bool allows_ha
   Node tied{"weft.TiedHead", {head.inputs[0], reader.inputs[0]}, head.outputs, {}, head.name};
   const Tensor* table = graph.constant(reader, 0);
   if (!allows_halves || reader.attributes.get<Index>("axis", 0) != 0 ||
-      !choose_half_format(table, tied)) {
+      !choose_half_format(graph, table, tied)) {
     return graph.replace(head, std::move(tied));
   }
   tied.op = "weft.HalfTable";

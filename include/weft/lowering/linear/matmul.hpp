@@ -69,8 +69,9 @@ class MatMul {
  private:
   void pack(Setup& setup, const WeightPacking& packing) {
     RightMatrix& b = *constant_;
-    if (packing.kernel != nullptr) return b.pack(setup.planner(), *packing.kernel, packing.deepest);
     half_ = HalfProduct(setup.arithmetic(), b.shape[b.shape.rank() - 2], b.shape.back());
+    if (!half_ && packing.kernel != nullptr)
+      return b.pack(setup.planner(), *packing.kernel, packing.deepest);
     if (half_) b.data = half_.narrowed(setup.planner(), b.data, b.data.order());
     b.pack(setup.planner(), half_ ? half_.kernel() : f32_kernel());
     b.type = DataType::f32;
