@@ -12,7 +12,8 @@ struct HalfWeights {
   static constexpr Index vector_bytes = 2 * lanes;
 
   WEFT_INLINE static Vec widen(const std::byte* from) {
-    return IsF16 ? load_f16(from) : load_bf16(from);
+    if constexpr (IsF16) return load_f16(from);
+    return load_bf16(from);
   }
 
   /// `b` is float32, and each of its values fits.
