@@ -1,7 +1,7 @@
 // Keeps a decoder's float32 weights in 16 bits, where that changes none of their values.
 //
-// A token takes as long as reading the weights does, so this nearly doubles the rate. A product of
-// many rows loses a few percent, which is why other models do not get it.
+// A token takes about as long as reading the weights does, and this halves them. A product of many
+// rows loses about a tenth, which is why other models do not get it.
 // kernels/gemm/half_weights.hpp has the format.
 #pragma once
 
