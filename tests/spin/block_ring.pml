@@ -1,7 +1,8 @@
 /* A model of sync/detail/block_ring.hpp under the cursors and blocking calls of sync/ping_pong.hpp.
  *
- * Safety: from its start to its end, a use sees every part of its own block. Liveness: every thread
- * returns, with every use done. Each WITHOUT_ macro removes one guard.
+ * Safety: from its start to its end, a use sees every part of its own block, and `is_finished` is
+ * false for that block. Liveness: every thread returns, with every use done and every block
+ * finished. Each WITHOUT_ macro removes one guard.
  */
 #define BUFFERS 2
 #define BLOCKS 3
@@ -19,6 +20,7 @@ byte sleepers; /* sync/detail/event_count.hpp, as a bit for each thread */
 
 #define SLOT (block % BUFFERS)
 #define IS_WHOLE (written[SLOT * PARTS] == block && written[SLOT * PARTS + 1] == block)
+#define IS_FINISHED(b) (number[(b) % BUFFERS] >= (b) + BUFFERS)
 
 #ifdef WITHOUT_FREE_CHECK
 #define CAN_FILL(b) (!ready[(b) % BUFFERS])
@@ -73,7 +75,10 @@ proctype consumer() {
   :: take(uses, BLOCKS * USES, CAN_USE(uses / USES));
      if :: claim == BLOCKS * USES -> break :: else fi;
      d_step { block = claim / USES; assert(IS_WHOLE); claim = 0 }
-     d_step { assert(IS_WHOLE); uses_done++; count[SLOT]--; last = count[SLOT] == 0 }
+     d_step {
+       assert(IS_WHOLE && !IS_FINISHED(block));
+       uses_done++; count[SLOT]--; last = count[SLOT] == 0
+     }
 #ifdef WITHOUT_USE_COUNT
      last = true;
 #endif
@@ -88,5 +93,5 @@ proctype consumer() {
 init {
   atomic { number[1] = 1; run producer(); run producer(); run consumer(); run consumer() }
   _nr_pr == 1;
-  assert(uses_done == BLOCKS * USES)
+  assert(uses_done == BLOCKS * USES && IS_FINISHED(0) && IS_FINISHED(1) && IS_FINISHED(2))
 }

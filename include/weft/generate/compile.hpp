@@ -15,9 +15,7 @@ inline OperatorRegistry with_decoder_operators(OperatorRegistry registry,
   registry.add<FunctionOp>("weft.CachedAttention", traits, cached_attention_op);
   registry.add<FunctionOp>("weft.CachedGroupQueryAttention", traits, cached_group_query_op);
   add_half_weights(registry);
-  add_tied_weights(
-      registry, tokens_name,
-      std::ranges::find(options.disabled, half_weights_pass) == options.disabled.end());
+  add_tied_weights(registry, tokens_name, is_allowed(options, half_weights_pass));
   return registry;
 }
 

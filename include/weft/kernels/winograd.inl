@@ -133,22 +133,21 @@ void winograd_weights(const float* from, Index from_stride, Index count, float* 
 template <Index Side, bool IsLine>
 void winograd_input(const float* image, const PatchArea& where, Index channels, float* to,
                     Index to_stride) noexcept {
-  constexpr Index side = Side;
   const PatchArea area = where;
   const auto transform = [&](const auto& is_inside) __attribute__((always_inline)) {
     for (Index next = 0; next < channels; next += lanes) {
       const Index c = std::min(next, channels - lanes);  // the last vector overlaps
-      transform_patch<IsLine, side, side, WinogradLine<side - 2, 3>::input>(
+      transform_patch<IsLine, Side, Side, WinogradLine<Side - 2, 3>::input>(
           [&](Index y, Index x) __attribute__((always_inline)) {
             const Index at = area.offset + c + y * area.row_stride + x * area.pixel_stride;
             return is_inside(y, x) ? load(image + at) : Vec{};
           },
           [&](Index y, Index x, Vec v)
-              __attribute__((always_inline)) { store(to + (y * side + x) * to_stride + c, v); });
+              __attribute__((always_inline)) { store(to + (y * Side + x) * to_stride + c, v); });
     }
   };
-  if (area.end_row - area.first_row == (IsLine ? 1 : side) &&
-      area.end_column - area.first_column == side) {
+  if (area.end_row - area.first_row == (IsLine ? 1 : Side) &&
+      area.end_column - area.first_column == Side) {
     return transform([](Index, Index) { return true; });
   }
   transform([&](Index y, Index x) {

@@ -1,8 +1,10 @@
 // The choices that are made when a graph becomes a Model.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/core/arithmetic.hpp"
@@ -48,4 +50,11 @@ struct ModelOptions {
   Arithmetic arithmetic = Arithmetic::f32;
 };
 
+namespace detail {
+
+inline bool is_allowed(const ModelOptions& options, std::string_view optimization) {
+  return std::ranges::find(options.disabled, optimization) == options.disabled.end();
+}
+
+}  // namespace detail
 }  // namespace weft

@@ -5,8 +5,6 @@
 // kernels/gemm/half_weights.hpp has the format.
 #pragma once
 
-#include <optional>
-
 #include "weft/kernels/gemm/half_weights.hpp"
 #include "weft/lowering/linear/matmul.hpp"
 #include "weft/passes/rewriter.hpp"
@@ -71,14 +69,7 @@ class HalfWeightTable {
     return {layout, bytes.selected(0, 0)};
   }
 
-  /// The weight in that row and column of the rows of a panel that start at `rows`.
-  static float weight(const GemmKernel& kernel, const std::byte* rows, Index row,
-                      Index column) noexcept {
-    const auto bits = portable::load_as<std::uint16_t>(rows + 2 * (row * kernel.nr() + column));
-    return &kernel == &WEFT_FOR_ISA(kernel.isa, half_weight_kernels).bf16
-               ? static_cast<float>(BFloat16::from_bits(bits))
-               : static_cast<float>(Float16::from_bits(bits));
-  }
+  static constexpr auto weight = half_weight;
 
  private:
   WeightPacking packing_;

@@ -78,13 +78,11 @@ template <Index Rows>
     float sums[to_size(Rows * code_columns)];
     tile.template write<false>(sums, code_columns);
     for (Index r = 0; r < Rows; ++r) {
-      finish_ragged_tile(strip, sums + r * code_columns, r, 1, column,
-                         std::min(code_columns, call.columns - column));
+      finish_row<code_vectors>(strip, sums + r * code_columns, r, column, call.columns - column);
     }
     panel += call.b.panel_bytes;
   }
-  if (call.epilogue.activation.kind <= ActivationKind::clamp) return;
-  activate(call.epilogue.activation, strip.c, strip.c, call.columns, Rows, strip.c_stride);
+  finish_activation(strip, call);
 }
 
 [[gnu::noinline]] inline void decode_code_panel(const GemmCall& call, const std::byte* panel,

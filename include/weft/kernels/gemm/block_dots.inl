@@ -142,17 +142,6 @@ template <Index Rows, Index Vectors, Index Bits>
   }
 }
 
-/// Applies the epilogue to one row of a panel's sums.
-WEFT_INLINE void finish_row(const F32Strip& strip, const float* sums, Index row, Index column,
-                            Index columns_left) {
-  if (columns_left < code_columns)
-    return finish_ragged_tile(strip, sums, row, 1, column, columns_left);
-  F32Tile<1, code_vectors, false> tile;
-  WEFT_UNROLL
-  for (Index v = 0; v < code_vectors; ++v) tile.sums[v] = load(sums + v * lanes);
-  tile.finish(strip, row, column);
-}
-
 /// One panel of A past all the panels of B. Each row's result is the same for any number of rows.
 template <Index Rows, Index Bits>
 void multiply_rows(const GemmCall& call, const F32Strip& strip, Index row, Index rows) noexcept {
@@ -173,7 +162,8 @@ void multiply_rows(const GemmCall& call, const F32Strip& strip, Index row, Index
     for (Index p = 0; p < panels.count; ++p) {
       const Index column = streams.piece(p, position) * code_columns;
       for (Index r = 0; r < rows; ++r)
-        finish_row(strip, sums + (p + r) * code_columns, row + r, column, call.columns - column);
+        finish_row<code_vectors>(strip, sums + (p + r) * code_columns, row + r, column,
+                                 call.columns - column);
     }
   }
 }
@@ -190,8 +180,7 @@ inline void multiply(const GemmCall& call) noexcept {
          : has_nibbles ? multiply_rows<dot_rows, 4>
                    : multiply_rows<dot_rows, 8>)(call, strip, row, rows);
   }
-  if (call.epilogue.activation.kind <= ActivationKind::clamp) return;
-  activate(call.epilogue.activation, strip.c, strip.c, call.columns, call.rows, strip.c_stride);
+  finish_activation(strip, call);
 }
 
 inline constexpr BlockDotKernel kernel = {Dot::isa, code_columns, quantize_rows, multiply};

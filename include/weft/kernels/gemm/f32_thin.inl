@@ -52,8 +52,7 @@ inline void multiply_thin(const GemmCall& call) noexcept {
       finish_ragged_tile(strip, sums, row, rows, column, columns);
     }
   }
-  if (call.epilogue.activation.kind <= ActivationKind::clamp) return;
-  activate(call.epilogue.activation, strip.c, strip.c, call.columns, call.rows, strip.c_stride);
+  finish_activation(strip, call);
 }
 
 inline void pack_columns(const Strided& b, Index depth, Index columns, void* out) noexcept {

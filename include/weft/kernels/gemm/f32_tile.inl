@@ -214,6 +214,24 @@ struct F32Tile {
   }
 }
 
+/// Finishes one row of sums that is `Vectors` wide, of which `columns_left` or all exist in C.
+template <Index Vectors>
+WEFT_INLINE void finish_row(const F32Strip& strip, const float* sums, Index row, Index column,
+                            Index columns_left) {
+  if (columns_left < Vectors * lanes)
+    return finish_ragged_tile(strip, sums, row, 1, column, columns_left);
+  F32Tile<1, Vectors, false> tile;
+  WEFT_UNROLL
+  for (Index v = 0; v < Vectors; ++v) tile.sums[v] = load(sums + v * lanes);
+  tile.finish(strip, row, column);
+}
+
+/// A tile applies a clamp itself. Any other activation is a pass over the finished C.
+WEFT_INLINE void finish_activation(const F32Strip& strip, const GemmCall& call) {
+  if (call.epilogue.activation.kind <= ActivationKind::clamp) return;
+  activate(call.epilogue.activation, strip.c, strip.c, call.columns, call.rows, strip.c_stride);
+}
+
 WEFT_INLINE void prefetch_tile_of_c(const F32Strip& strip, Index row, Index column) {
   const float* c = strip.c + row * strip.c_stride + column;
   WEFT_UNROLL

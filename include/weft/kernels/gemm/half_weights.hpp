@@ -41,3 +41,17 @@ inline bool are_exact_in_f16(std::span<const float> values) noexcept {
 
 #define WEFT_ISA_BODY "weft/kernels/gemm/half_weights.inl"
 #include "weft/kernels/simd/for_each_isa.inl"
+
+namespace weft::detail {
+
+/// Reads back the weight in that row and column of the rows of a panel that start at `rows`.
+/// `kernel` is one of the two of `half_weight_kernels`.
+inline float half_weight(const GemmKernel& kernel, const std::byte* rows, Index row,
+                         Index column) noexcept {
+  const auto bits = portable::load_as<std::uint16_t>(rows + 2 * (row * kernel.nr() + column));
+  return &kernel == &WEFT_FOR_ISA(kernel.isa, half_weight_kernels).bf16
+             ? static_cast<float>(BFloat16::from_bits(bits))
+             : static_cast<float>(Float16::from_bits(bits));
+}
+
+}  // namespace weft::detail

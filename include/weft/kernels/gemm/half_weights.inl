@@ -66,12 +66,11 @@ struct HalfWeights {
       tile.template write<false>(sums.data(), f32_nr);
       for (Index p = 0; p < streams.count(position); ++p) {
         const Index column = streams.piece(p, position) * f32_nr;
-        finish_ragged_tile(strip, &sums[to_size(p * f32_nr)], 0, 1, column,
-                           std::min(f32_nr, call.columns - column));
+        finish_row<f32_panel_vectors>(strip, &sums[to_size(p * f32_nr)], 0, column,
+                                      call.columns - column);
       }
     }
-    if (call.epilogue.activation.kind <= ActivationKind::clamp) return;
-    activate(call.epilogue.activation, strip.c, strip.c, call.columns, 1, strip.c_stride);
+    finish_activation(strip, call);
   }
 
   static void multiply(const GemmCall& call) noexcept {

@@ -132,7 +132,7 @@ struct WindowSlots {
 
   const std::uint8_t* rows[ByteDepthwiseCall::most_taps];
   Index distances[ByteDepthwiseCall::most_taps];  ///< In pixels, from the window's first column.
-  Index offsets[ByteDepthwiseCall::most_taps];    ///< The same in elements.
+  Index offsets[ByteDepthwiseCall::most_taps];    ///< In elements, which saves each tap a product.
 };
 
 struct ByteDepthwiseKernel {

@@ -102,11 +102,6 @@ struct Compilation {
   bool is_random = false;
   UnsupportedList unsupported{};
 
-  [[nodiscard]] bool allows(std::string_view optimization) const {
-    return std::find(options.disabled.begin(), options.disabled.end(), optimization) ==
-           options.disabled.end();
-  }
-
   /// An assembler for steps that must all run now. Begin one node on it, and then call
   /// `finish_packing`.
   [[nodiscard]] SegmentAssembler start_packing() const {
@@ -143,7 +138,7 @@ class Compiler {
     for (auto& [name, value] : graph_.constants) widen_if_half(name, value);
     fold_constants(false);
     for (const Pass& pass : shared_.registry.passes()) {
-      if (!shared_.unsupported.empty() || !shared_.allows(pass.name)) continue;
+      if (!shared_.unsupported.empty() || !is_allowed(shared_.options, pass.name)) continue;
       if (run(pass)) sort_and_prune();
     }
     fold_constants(true);
@@ -170,7 +165,7 @@ class Compiler {
     void release_input(Index position) override { released.push_back(position); }
     Planner& planner() override { return planner_; }
     [[nodiscard]] bool allows(std::string_view optimization) const override {
-      return compiler_.shared_.allows(optimization);
+      return is_allowed(compiler_.shared_.options, optimization);
     }
 
     [[nodiscard]] Arithmetic arithmetic() const noexcept override {
@@ -272,7 +267,7 @@ class Compiler {
   }
 
   void fold_constants(bool after_passes) {
-    if (!shared_.allows("fold_constants")) return;
+    if (!is_allowed(shared_.options, "fold_constants")) return;
     count_reads();
     const auto is_known = [&](const std::string& name) {
       return name.empty() || graph_.constants.contains(name);
