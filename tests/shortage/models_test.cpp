@@ -58,6 +58,9 @@ class ModelFiles {
 TEST_CASE("loading a model may be denied each allocation and each descriptor") {
   const ModelFiles files;
   const std::filesystem::path path = files.path();
+  // The operator library lends this program its copy of `Error`'s functions, in which UBSan checks
+  // the dynamic type. Its first such check needs a descriptor, so let that happen here.
+  CHECK_THROWS_AS(load_onnx(path / "absent", linked_operators()), Error);
   const Scarce what = GENERATE(Scarce::one_allocation, Scarce::memory, Scarce::descriptors);
   const Index steps = at_each_step(what, [&](Shortage& shortage) {
     std::optional<Model> model;
