@@ -110,6 +110,7 @@ def group_query(g: Draft) -> list[str]:
     packed = [projection(heads + 2 * groups), "", ""] if g.chance() else None
     rotates = g.between(0, 1)
     pairs = g.pick(depth // 2, 8)
+    scores = g.pick(None, None, 2)
     return g.node(
         "com.microsoft.GroupQueryAttention",
         *trimmed(
@@ -126,8 +127,12 @@ def group_query(g: Draft) -> list[str]:
             else "",
             g.operand(g.floats([1, g.pick(1, heads), count, total])) if g.chance(0.3) else "",
             g.constant(g.floats([heads])) if g.chance(0.2) else "",
+            *[""] * 4,
+            # No query is padding, for which ONNX Runtime leaves its output unwritten.
+            g.input(np.full([batch], count, np.int32)) if g.chance(0.3) else "",
         ),
-        outputs=3,
+        outputs=4 if scores else 3,
+        qk_output=scores,
         num_heads=heads,
         kv_num_heads=groups,
         do_rotary=rotates,

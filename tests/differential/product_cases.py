@@ -194,6 +194,7 @@ def block_product(g: Draft) -> list[str]:
         g.floats([columns, blocks], dtype, 0, 15) if bits == 4 else None,
     )
     level = g.pick(0, 1, 4)
+    has_order = bits == 4 and depth % block == 0 and g.chance()
     if level == 4:
         g.tolerance = 2e-2  # It allows A to be rounded to 8 bits, in any way.
     return g.node(
@@ -202,7 +203,7 @@ def block_product(g: Draft) -> list[str]:
         g.constant(codes(g, [columns, blocks, block * bits // 8], np.uint8)),
         g.constant(g.floats([columns, blocks], dtype, -0.05, 0.05)),
         "" if zeros is None else g.constant(zeros),
-        "",
+        g.constant(np.arange(depth, dtype=np.int32) // block) if has_order else "",
         g.constant(g.floats([columns], dtype)) if g.chance() else "",
         K=depth,
         N=columns,

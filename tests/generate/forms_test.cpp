@@ -12,11 +12,12 @@ namespace {
 
 using Catch::Matchers::Contains;
 
-/// Checks the logits after prompts, single tokens and a rewind. Returns why the cache is copied.
-std::string check_decoder(const DecoderSketch& sketch, DecoderOptions options = {},
-                          Index longest = 23) {
+/// Checks that `graph` has the logits of `sketch` after prompts, single tokens and a rewind.
+/// Returns why the cache is copied.
+std::string check_graph(Graph graph, const DecoderSketch& sketch, DecoderOptions options = {},
+                        Index longest = 23) {
   options.capacity = longest + 3;
-  const Decoder decoder = tools::make_decoder(sketch.graph(), options);
+  const Decoder decoder = tools::make_decoder(std::move(graph), options);
   const auto executor = tools::make_executor({.workers = 2});
   Generator generator(*executor, decoder);
   const Tensor encoded = random_tensor({1, 1, 5, sketch.width()});
@@ -35,6 +36,11 @@ std::string check_decoder(const DecoderSketch& sketch, DecoderOptions options = 
   check_after(0);
   check_after(3);
   return decoder.why_cache_is_copied();
+}
+
+std::string check_decoder(const DecoderSketch& sketch, const DecoderOptions& options = {},
+                          Index longest = 23) {
+  return check_graph(sketch.graph(), sketch, options, longest);
 }
 
 TEST_CASE("every form of attention keeps its cache in place") {
@@ -58,6 +64,26 @@ TEST_CASE("the habits of a tracing exporter leave the cache in place") {
   // This mask cannot be made for as many tokens as the cache holds.
   const DecoderSketch tabled{.bias = "Gather #f32[100]=0 keys > none ; Add causal none > bias ; "};
   CHECK(tools::make_decoder(tabled.graph(), {.capacity = 300}).why_cache_is_copied() == "");
+}
+
+TEST_CASE("the tokens and their positions may come in other forms") {
+  const DecoderSketch sketch;
+  Graph graph = sketch.graph();
+  const auto maker_of = [&](std::string_view name) -> Node& {
+    return *std::ranges::find(graph.nodes, name, [](const Node& node) { return node.outputs[0]; });
+  };
+  SECTION("32-bit inputs") { graph.inputs[0].type = graph.inputs[1].type = DataType::s32; }
+  SECTION("an input with one axis") {
+    graph.inputs.push_back({"cache_position", DataType::s64, Shape{-1}});
+    maker_of("pe").inputs[1] = "cache_position";
+  }
+  SECTION("a slice of the table of positions") {
+    graph.constants["axis"] = Tensor::of<Index>({1}, {0});
+    maker_of("pe") = {"Slice", {"wp", "from", "to", "axis"}, {"pe"}};
+    graph.nodes.push_back({"Unsqueeze", {"cached", "axis"}, {"from"}});
+    graph.nodes.push_back({"Unsqueeze", {"total", "axis"}, {"to"}});
+  }
+  CHECK(check_graph(std::move(graph), sketch) == "");
 }
 
 TEST_CASE("a long cache is read in several parts") {

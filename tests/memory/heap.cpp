@@ -13,7 +13,7 @@ namespace weft::test {
 namespace {
 
 std::atomic<Index> calls = 0;
-std::atomic<Index> bytes = 0;
+std::atomic<Index> live_bytes = 0;
 std::atomic<Index> peak = 0;
 std::atomic<Index> limit = INT64_MAX;
 std::atomic<Index> largest_free = 0;
@@ -50,9 +50,9 @@ Index resident_part(void* block) {
 
 bool admit(void* block) {
   const Index size = size_of_block(block);
-  if (bytes + size > limit) return false;
+  if (live_bytes + size > limit) return false;
   ++calls;
-  raise_to(peak, bytes += size);
+  raise_to(peak, live_bytes += size);
   if (size < mebibyte) return true;
   detail::discard_pages(static_cast<std::byte*>(block), size);
   replace_large_block(nullptr, block);
@@ -62,7 +62,7 @@ bool admit(void* block) {
 void forget(void* block) {
   const Index size = size_of_block(block);
   ++calls;
-  bytes -= size;
+  live_bytes -= size;
   if (size < mebibyte) return;
   raise_to(largest_free, resident_part(block));
   replace_large_block(block, nullptr);
@@ -74,8 +74,8 @@ constexpr HeapHooks hooks{admit, forget};
 }  // namespace
 
 Index heap_calls() { return calls; }
-Index heap_bytes() { return bytes; }
-Index take_heap_peak() { return peak.exchange(bytes); }
+Index heap_bytes() { return live_bytes; }
+Index take_heap_peak() { return peak.exchange(live_bytes); }
 Index take_largest_free() { return largest_free.exchange(0); }
 
 Index resident_bytes() {
@@ -84,7 +84,7 @@ Index resident_bytes() {
   return total;
 }
 
-HeapLimit::HeapLimit(Index room) { limit = bytes + room; }
+HeapLimit::HeapLimit(Index room) { limit = live_bytes + room; }
 HeapLimit::~HeapLimit() { limit = INT64_MAX; }
 
 }  // namespace weft::test

@@ -42,6 +42,8 @@ TEST_CASE("outputs are bit-identical to those of an in-process run") {
     CHECK(std::ranges::equal(result.outputs[0].bytes(), expected[0].bytes()));
     CHECK(std::ranges::equal(result.outputs["z"].bytes(), expected[1].bytes()));
     CHECK(result.outputs[0].data() == y.data());
+    const auto bytes_of = [](const auto& output) { return output.bytes(); };
+    CHECK(std::ranges::equal(result.outputs, expected, std::ranges::equal, bytes_of, bytes_of));
   }
 }
 
