@@ -83,7 +83,7 @@ TEST_CASE("the tokens and their positions may come in other forms") {
     graph.nodes.push_back({"Unsqueeze", {"cached", "axis"}, {"from"}});
     graph.nodes.push_back({"Unsqueeze", {"total", "axis"}, {"to"}});
   }
-  CHECK(check_graph(std::move(graph), sketch) == "");
+  CHECK(check_graph(graph, sketch) == "");
 }
 
 TEST_CASE("a long cache is read in several parts") {
